@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+DEMO := runs/demo
+# The release that the tests have run with.
+TORCH ?= torch==2.13.0
+# Each test process keeps to one core, so that two can run side by side.
+PYTEST := TF_CPP_MIN_LOG_LEVEL=3 OMP_NUM_THREADS=1 $(BIN)/pytest -q
+
+.PHONY: demo test lint test-once test-tensorflow test-jax test-torch
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-test: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable ".[test]" "$(TORCH)"
+	touch $@ $(VENV)/.installed
+
+demo: $(VENV)/.installed
+	printf 'Where is the station?\nI am hungry.\nWe will meet again tomorrow.\n' \
+		| $(BIN)/zoo translate --preset=transformer_tiny_ende
+	$(BIN)/python train.py --output_dir=$(DEMO)
+	echo "three hundred forty-two" | $(BIN)/zoo translate --preset=$(DEMO)/preset
+	$(BIN)/python eval.py --preset=$(DEMO)/preset --dataset=numbers_ende
+
+test: lint
+	$(MAKE) --jobs=2 --output-sync --keep-going test-once test-jax test-tensorflow test-torch
+
+lint: $(VENV)/.installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-once: $(VENV)/.installed-test
+	KERAS_BACKEND=tensorflow $(PYTEST) -m any_backend
+
+test-tensorflow test-jax test-torch: test-%: $(VENV)/.installed-test
+	KERAS_BACKEND=$* $(PYTEST) -m "not any_backend"

@@ -1,0 +1,1 @@
+"""Finds a preset by its name."""

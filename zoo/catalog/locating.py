@@ -1,0 +1,44 @@
+"""From what a user calls a preset to the folder that holds it."""
+
+import os
+from pathlib import Path
+
+from zoo.catalog import conversions, definitions
+from zoo.catalog.definitions import Definition
+from zoo.errors import PresetError
+from zoo.settings.base import nearest
+
+PresetName = str | os.PathLike[str]
+
+
+def definition_of(preset: PresetName) -> Definition | None:
+    """Only a string can be a name; a `Path` is always a folder."""
+    return definitions.built_in().get(preset) if isinstance(preset, str) else None
+
+
+def locate(preset: PresetName) -> Path | Definition:
+    """The preset's folder, or its definition if it has no weights yet. Other families' models are converted once."""
+    definition = definition_of(preset)
+    if definition and definition.shipped:
+        return definitions.FOLDER / definition.name
+    if isinstance(preset, str) and preset in definitions.saved():
+        return definitions.saved()[preset]
+    if definition:
+        return conversions.from_hub(definition.source, definition) if definition.source else definition
+    if isinstance(preset, str) and preset.startswith(conversions.HUB_PREFIX):
+        return conversions.from_hub(preset)
+    folder = Path(preset).expanduser()
+    if not os.fspath(preset) or not folder.is_dir():
+        names = [*definitions.built_in(), *definitions.saved()]
+        hint = "" if os.sep in os.fspath(preset) else " " + nearest(os.fspath(preset), names)
+        raise PresetError(f"{os.fspath(preset)!r} is neither a preset's name nor a folder.{hint}")
+    return conversions.from_folder(folder) if conversions.is_foreign(folder) else folder
+
+
+def advice(name: str) -> str:
+    """How to get weights for a preset that has none."""
+    trained = [other for other, known in definitions.built_in().items() if known.shipped or known.source]
+    return (
+        f"{name} has no trained weights. Train it with `zoo train --preset={name} --save_as={name}`, "
+        f"or with adapt and fit. These presets are trained: {', '.join([*trained, *definitions.saved()])}."
+    )

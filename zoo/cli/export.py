@@ -1,0 +1,27 @@
+"""usage: zoo export --preset=NAME --format=ctranslate2 --output_dir=FOLDER [--quantize=int8]
+
+Writes a preset as a CTranslate2 model, with its tokenizer's files beside it."""
+
+from pathlib import Path
+
+from absl import flags
+
+from zoo.cli.shared import PRESET_HELP, define_quantize_flag, trained_folder
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("preset", None, PRESET_HELP, flag_values=values)
+    flags.DEFINE_enum("format", "ctranslate2", ["ctranslate2"], "The format to write.", flag_values=values)
+    flags.DEFINE_string("output_dir", None, "The folder to write; by default exports/PRESET.", flag_values=values)
+    flags.DEFINE_alias("output", "output_dir", flag_values=values)
+    define_quantize_flag(values)
+
+
+def run(values: flags.FlagValues) -> None:
+    preset = trained_folder(values.preset)
+    from zoo.exporters.ctranslate2_model import export
+    from zoo.models import Translator
+
+    folder = Path(values.output_dir or Path("exports", Path(values.preset).resolve().name)).expanduser()
+    export(Translator.from_preset(preset), folder, quantize=values.quantize)
+    print(folder)

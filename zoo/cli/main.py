@@ -1,0 +1,86 @@
+"""`zoo COMMAND`: parses the flags, runs the command, and turns a user's mistake into one message."""
+
+import importlib
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from absl import flags
+
+import zoo
+from zoo.errors import ConfigError, ZooError
+from zoo.messages import say
+from zoo.settings.base import nearest
+
+COMMANDS = {
+    "translate": "Translate files or a pipe, line by line.",
+    "train": "Train or fine-tune a preset.",
+    "eval": "Score a preset, or a file of translations.",
+    "export": "Convert a preset for serving with CTranslate2.",
+    "presets": "List the presets.",
+}
+_HELP = ("-h", "--help", "--helpfull", "--helpshort")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command, and gives its exit status."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python would complain again as it exits
+        return 128 + signal.SIGPIPE
+    except (ZooError, OSError) as error:
+        say(f"error: {error}", style="red")
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 0
+
+
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+    say(f"warning: {message}", style="bold yellow")
+
+
+def _dispatch(arguments: list[str]) -> None:
+    if arguments == ["--version"]:
+        print(zoo.__version__)
+        return
+    if not arguments or arguments[0] in _HELP:
+        print("usage: zoo COMMAND [--flag=value ...]\n")
+        print("\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items()))
+        print("\n`zoo COMMAND --help` lists a command's flags.")
+        return
+    name, *rest = arguments
+    if name not in COMMANDS:
+        raise ConfigError(f"There is no command {name!r}. {nearest(name, COMMANDS)}")
+    command = importlib.import_module(f"zoo.cli.{name}")
+    # Each command has flags of its own, apart from those that libraries define.
+    values = flags.FlagValues()
+    command.define_flags(values)
+    if any(argument in _HELP for argument in rest):
+        print(f"{command.__doc__}\n\n{_flag_help(values)}")
+        return
+    try:
+        positional = values([name, *rest])[1:]
+    except flags.UnrecognizedFlagError as error:
+        raise ConfigError(f"Unknown flag --{error.flagname}. {nearest(error.flagname, values)}") from None
+    except flags.Error as error:
+        raise ConfigError(str(error)) from None
+    if positional and name != "translate":
+        raise ConfigError(f"`zoo {name}` takes flags only, but got {positional[0]!r}.")
+    command.run(values, *positional)
+
+
+def _flag_help(values: flags.FlagValues) -> str:
+    def entry(flag: flags.Flag[Any]) -> str:
+        default = f" Default: {flag.default}." if flag.default else ""
+        text = flag.help.split(";\n")[0] + default
+        return f"  --{flag.name}\n{flags.text_wrap(text, 100, indent=' ' * 6)}"
+
+    return "\n".join(entry(values[name]) for name in values)

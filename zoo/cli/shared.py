@@ -1,0 +1,90 @@
+"""Flags and output that several commands have."""
+
+import contextlib
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from absl import flags
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from zoo import storage
+from zoo.backends.startup import load_quietly
+from zoo.catalog.locating import advice, locate
+from zoo.errors import ConfigError, UntrainedError
+from zoo.settings.recipe import Recipe
+
+PRESET_HELP = "A preset's name, a folder, or hf://owner/repo."
+
+
+def define_search_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_integer(
+        "beam_size", None, "The beam's width; 1 is greedy. By default the preset's.", flag_values=values
+    )
+    flags.DEFINE_float("length_penalty", None, "The penalty's α. By default the preset's.", flag_values=values)
+
+
+def search_options(values: flags.FlagValues) -> dict[str, Any]:
+    return {"beam_size": values.beam_size, "length_penalty": values.length_penalty}
+
+
+def define_quantize_flag(values: flags.FlagValues) -> None:
+    flags.DEFINE_enum(
+        "quantize", None, ["int8"], "Stores CTranslate2's weights in 8 bits, not float32.", flag_values=values
+    )
+
+
+def define_engine_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_enum("engine", "keras", ["keras", "ctranslate2"], "What runs the model.", flag_values=values)
+    define_quantize_flag(values)
+
+
+def trained_folder(preset: str | None) -> Path:
+    """The folder of a preset that has weights. This loads the frameworks."""
+    if not preset:
+        raise ConfigError("--preset is missing; `zoo presets` lists the names.")
+    load_quietly()
+    found = locate(preset)
+    if not isinstance(found, Path):
+        raise UntrainedError(advice(preset))
+    return found
+
+
+def load_engine(preset: str | None, values: flags.FlagValues) -> Any:
+    """A `Translator`, or its stand-in on CTranslate2."""
+    if values.quantize and values.engine != "ctranslate2":
+        raise ConfigError("--quantize needs --engine=ctranslate2.")
+    Recipe().for_search(**search_options(values))
+    folder = trained_folder(preset)
+    from zoo.exporters.ctranslate2_engine import Engine
+    from zoo.models import Translator
+
+    return (
+        Engine(folder, quantize=values.quantize) if values.engine == "ctranslate2" else Translator.from_preset(folder)
+    )
+
+
+def open_output(name: str | None, inputs: Sequence[Path]) -> contextlib.AbstractContextManager[IO[bytes]]:
+    """Standard output, or a file that appears only once it is whole."""
+    if name in (None, "-"):
+        return contextlib.nullcontext(sys.stdout.buffer)
+    path = Path(str(name)).expanduser()
+    if path.exists() and not path.is_file():
+        return path.open("wb")  # a pipe or a device must not be replaced
+    if path.exists() and any(path.samefile(other) for other in inputs):
+        raise ConfigError(f"--output={name} would overwrite the input.")
+    return storage.atomic_file(path)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(*header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.columns[0].no_wrap = True
+    for row in rows:
+        table.add_row(*row)
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 240  # so that each row is one line for grep
+    console.print(table)

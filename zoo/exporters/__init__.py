@@ -1,0 +1,1 @@
+"""Converts a model for serving with CTranslate2, and runs it there."""

@@ -1,0 +1,163 @@
+"""Writes a `Translator` as a CTranslate2 model folder."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from zoo import storage
+from zoo.errors import ConfigError, PresetError
+from zoo.extras import require
+from zoo.layers.positions import sinusoids
+from zoo.models import Translator
+from zoo.settings.architecture import Architecture
+
+# CTranslate2 reads sinusoids from a table, so they have a last position there.
+SINUSOID_POSITIONS = 2048
+MODEL_FILE = "model.bin"
+_ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu_tanh": "GELUTanh", "swish": "SWISH"}
+_BANNED_LOGIT = -1e4  # within float16's range
+
+
+def library() -> Any:
+    return require("ctranslate2", extra="ctranslate2", purpose="CTranslate2")
+
+
+def check_expressible(config: Architecture) -> None:
+    stacks = (config.encoder, config.decoder)
+    refusals = {
+        "key_dim different from value_dim": any(shape.key_dim != shape.value_dim for shape in stacks),
+        "position_encoding='alibi'": config.position_encoding == "alibi",
+        "a decoder_hidden_dim different from hidden_dim": config.decoder.hidden_dim != config.hidden_dim,
+    }
+    if refused := [name for name, applies in refusals.items() if applies]:
+        raise ConfigError(f"CTranslate2 cannot express {' or '.join(refused)}; use the Keras engine for this model.")
+
+
+def export(model: Translator, folder: Path, *, quantize: str | None = None) -> None:
+    """Writes the model, with its tokenizer's files and `zoo.json` beside it."""
+    check_expressible(model.backbone.architecture)
+    model.encode_for_search([])  # refuses a model without a vocabulary or weights
+    if folder.exists() and not (folder / "zoo.json").exists() and (folder.is_file() or any(folder.iterdir())):
+        raise PresetError(f"{folder} is neither empty nor an earlier export; give the export a folder of its own.")
+    spec = _spec(model)
+    spec.validate()
+    spec.optimize(quantization=quantize or "float32")
+    with storage.atomic_folder(folder) as staged:
+        spec.save(str(staged))
+        model.preprocessor.tokenizer.save_assets(str(staged))
+        notes = {"source_prefix": model.preprocessor.source_prefix, "origin": model.card.origin}
+        storage.write_json(staged / "zoo.json", notes | {"licence": model.card.licence})
+
+
+def vocabulary(tokenizer: Any, size: int, *, target: bool) -> list[str]:
+    """A name for each row of a token table."""
+    pieces = tokenizer.get_vocabulary(target=target)
+    return pieces + [f"<unused_{row}>" for row in range(len(pieces), size)]
+
+
+def _array(value: Any) -> np.ndarray:
+    return np.ascontiguousarray(ops.convert_to_numpy(value), "float32")
+
+
+def _spec(model: Translator) -> Any:
+    specs, backbone, tokenizer = library().specs, model.backbone, model.preprocessor.tokenizer
+    config = backbone.architecture
+    spec = specs.TransformerSpec(
+        _stack(specs.TransformerEncoderSpec, backbone.encoder), _stack(specs.TransformerDecoderSpec, backbone.decoder)
+    )
+    table = backbone.decoder_embedding
+    spec.encoder.embeddings[0].weight = _array(backbone.token_embedding.embeddings)
+    spec.decoder.embeddings.weight = _array(table.embeddings)
+    spec.decoder.projection.weight = _array(table.embeddings if config.tie_output else table.output_embeddings)
+    # The bans are built in, so that they hold wherever the folder is served.
+    bias = _array(table.bias).copy() if config.output_bias else np.zeros(table.vocabulary_size, "float32")
+    bias[model.banned_token_ids()] = _BANNED_LOGIT
+    spec.decoder.projection.bias = bias
+    if config.scale_output:
+        spec.decoder.scale_outputs = config.hidden_dim**-0.5
+
+    targets = vocabulary(tokenizer, config.target_vocabulary_size, target=True)
+    spec.register_source_vocabulary(vocabulary(tokenizer, config.vocabulary_size, target=False))
+    spec.register_target_vocabulary(targets)
+    spec.config.bos_token = spec.config.decoder_start_token = targets[tokenizer.start_token_id]
+    spec.config.eos_token = targets[tokenizer.end_token_id]
+    spec.config.layer_norm_epsilon = config.norm_epsilon
+    return spec
+
+
+def _stack(spec_class: Any, stack: Any) -> Any:
+    config, sizes = stack.architecture, stack.sizes
+    spec = spec_class(
+        sizes.num_layers,
+        sizes.num_heads,
+        pre_norm=config.norm_position == "pre",
+        activation=getattr(library().specs.Activation, _ACTIVATIONS[config.activation]),
+        relative_attention_bias=config.position_encoding == "relative",
+        ffn_glu=config.gated_feed_forward,
+        rms_norm=config.norm_type == "rms",
+        head_dim=sizes.key_dim,
+        rotary_dim=0 if config.position_encoding == "rotary" else None,  # 0 means every feature
+        rotary_interleave=False,
+    )
+    spec.scale_embeddings = config.scale_embeddings
+    if hasattr(spec, "position_encodings"):
+        spec.position_encodings.encodings = _position_table(stack)
+    if config.norm_position == "pre":
+        _set_norm(spec.layer_norm, stack.final_norm)
+    for layer, block in zip(spec.layer, stack.blocks, strict=True):
+        _set_attention(layer.self_attention, block.self_attention, block.self_attention_norm)
+        if config.position_encoding == "relative":
+            layer.self_attention.relative_attention_bias = _array(stack.positions.embeddings)
+            layer.self_attention.relative_attention_max_distance = np.int32(config.relative_max_distance)
+        if stack.is_decoder:
+            _set_attention(layer.attention, block.cross_attention, block.cross_attention_norm)
+        _set_norm(layer.ffn.layer_norm, block.feed_forward_norm)
+        _set_linear(layer.ffn.linear_0, [_weights(block.feed_forward.expand)])
+        _set_linear(layer.ffn.linear_1, [_weights(block.feed_forward.contract)])
+        if config.gated_feed_forward:
+            _set_linear(layer.ffn.linear_0_noact, [_weights(block.feed_forward.linear)])
+    return spec
+
+
+def _position_table(stack: Any) -> np.ndarray:
+    config, width = stack.architecture, stack.sizes.hidden_dim
+    if config.position_encoding == "learned":
+        return _array(stack.positions.embeddings)
+    if config.position_encoding == "rotary":  # the encoder adds a table in any case
+        return np.zeros((SINUSOID_POSITIONS, width), "float32")
+    return _array(sinusoids(np.arange(SINUSOID_POSITIONS), width, config.sinusoid_layout))
+
+
+def _weights(projection: Any) -> np.ndarray:
+    """One row for each output: its kernel, with any LoRA adapter merged in, and then its bias."""
+    bias = np.zeros(projection.units, "float32") if projection.bias is None else _array(projection.bias)
+    return np.column_stack([_array(projection.kernel).T, bias])
+
+
+def _set_linear(spec: Any, parts: list[np.ndarray]) -> None:
+    fused = np.concatenate(parts)
+    spec.weight = np.ascontiguousarray(fused[:, :-1])
+    if fused[:, -1].any():
+        spec.bias = fused[:, -1].copy()
+
+
+def _set_norm(spec: Any, norm: Any) -> None:
+    spec.gamma = _array(norm.gamma)
+    if norm.norm_type == "layer":
+        spec.beta = np.zeros_like(spec.gamma) if norm.beta is None else _array(norm.beta)
+
+
+def _set_attention(spec: Any, attention: Any, norm: Any) -> None:
+    def for_every_head(projection: Any) -> np.ndarray:
+        """Grouped keys and values are copied to each head of their group, which gives the same attention."""
+        rows, groups = _weights(projection), attention.num_key_value_heads
+        return rows.reshape(groups, -1).repeat(attention.num_heads // groups, axis=0).reshape(-1, rows.shape[1])
+
+    query, memory = _weights(attention.query), [for_every_head(attention.key), for_every_head(attention.value)]
+    inputs = [[query, *memory]] if len(spec.linear) == 2 else [[query], memory]
+    for linear, parts in zip(spec.linear, [*inputs, [_weights(attention.combine)]], strict=True):
+        _set_linear(linear, parts)
+    spec.queries_scale = attention.key_dim**-0.5 if attention.scale_scores else 1.0
+    _set_norm(spec.layer_norm, norm)

@@ -1,0 +1,1 @@
+"""Converts other libraries' checkpoints into the one backbone."""

@@ -1,0 +1,76 @@
+"""Downloads a model's files from the Hugging Face Hub."""
+
+from pathlib import Path
+
+from zoo import storage
+from zoo.errors import DownloadError, PresetError
+from zoo.settings.card import CARD_FILE
+
+# In order of preference: safetensors needs no torch.
+WEIGHT_FILES = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+FAMILY_FILES = {
+    "t5": ("spiece.model",),
+    "marian": ("source.spm", "target.spm", "vocab.json", "tokenizer_config.json"),
+}
+_PRESET_FILES = (CARD_FILE, "task.json", "metadata.json", "model.weights.h5")
+_PRESET_TEXT_FILES = ("preprocessor.json", "tokenizer.json")
+_ASSETS = ("vocabulary.spm", "source.spm", "target.spm", "vocab.json", "target_vocab.json")
+
+
+def family(config: dict[str, object], where: object) -> str:
+    name = config.get("model_type")
+    if not isinstance(name, str) or name not in FAMILY_FILES:
+        raise PresetError(f"{where} has model_type {name!r}; only {' and '.join(FAMILY_FILES)} can be converted.")
+    return name
+
+
+def download(repo: str) -> dict[str, Path]:
+    """The files that a conversion needs, or those of one of our own presets, by their names in `repo`."""
+    import huggingface_hub  # slow to import
+
+    files: dict[str, Path] = {}
+    causes: list[Exception] = []
+
+    def fetch(*names: str) -> bool:
+        """Fetches the first of `names` that is there."""
+        for name in names:
+            try:
+                files[name] = Path(huggingface_hub.hf_hub_download(repo, name))
+                return True
+            except huggingface_hub.errors.HFValidationError:
+                raise PresetError(f"Expected hf://owner/repo, but got hf://{repo}.") from None
+            except (OSError, huggingface_hub.errors.EntryNotFoundError) as error:
+                causes.append(error)
+        return False
+
+    def need(*names: str) -> None:
+        if not fetch(*names):
+            cause = str(causes[-1]).strip().splitlines()[0]
+            raise DownloadError(f"{' or '.join(names)} of hf://{repo} could not be downloaded: {cause}")
+
+    need("config.json")
+    config = storage.read_json(files["config.json"], PresetError)
+    if "registered_name" in config:
+        for name in _PRESET_FILES:
+            need(name)
+        for name in (*_PRESET_TEXT_FILES, *(f"assets/tokenizer/{asset}" for asset in _ASSETS)):
+            fetch(name)
+        return files
+
+    for name in FAMILY_FILES[family(config, f"hf://{repo}")]:
+        need(name)
+    if "vocab.json" in files and storage.read_json(files["tokenizer_config.json"], PresetError).get("separate_vocabs"):
+        need("target_vocab.json")
+    need(*WEIGHT_FILES)
+    if (index := list(files)[-1]).endswith(".json"):
+        for shard in sorted(set(storage.read_json(files[index], PresetError).get("weight_map", {}).values())):
+            if Path(shard).name != shard:
+                raise PresetError(f"{index} of hf://{repo} points to {shard!r}, outside the model's folder.")
+            need(shard)
+    fetch("README.md")  # for the licence
+    return files

@@ -1,0 +1,27 @@
+"""What all of the zoo's layers share."""
+
+import inspect
+from typing import Any
+
+import keras
+
+Shape = tuple[int | None, ...]
+
+
+class Layer(keras.layers.Layer):
+    """A layer that keeps its input's shape and mask, and each argument in an attribute of the same name."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.supports_masking = True
+
+    def compute_output_shape(self, inputs_shape: Shape) -> Any:
+        return inputs_shape
+
+    def get_config(self) -> dict[str, Any]:
+        config = super().get_config()
+        for cls in type(self).__mro__[: type(self).__mro__.index(Layer)]:
+            if cls.__module__.startswith("zoo.") and "__init__" in vars(cls):
+                names = set(inspect.signature(vars(cls)["__init__"]).parameters) - {"self", "kwargs"}
+                config |= {name: getattr(self, name) for name in sorted(names)}
+        return config

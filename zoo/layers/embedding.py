@@ -1,0 +1,84 @@
+"""The token table, which is also the output projection (section 3.4)."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from zoo.backends import Tensor, backend
+from zoo.layers.base import Layer, Shape
+
+
+@keras.saving.register_keras_serializable(package="zoo")
+class TiedEmbedding(Layer):
+    """Turns ids into vectors and, with `reverse=True`, vectors into logits, with one matrix.
+
+    Args:
+        vocabulary_size: The number of rows.
+        hidden_dim: The width of a vector, d_model.
+        scale_embeddings: Multiplies the embeddings (not the logits) by √hidden_dim, as the paper does.
+        tie_output: If false, the logits come from a second matrix.
+        scale_output: Divides the vectors by √hidden_dim before they become logits.
+        output_bias: Adds a learned bias to the logits.
+
+    Example:
+        >>> table = TiedEmbedding(100, 8)
+        >>> tuple(table(table(keras.ops.array([[5, 6, 7]])), reverse=True).shape)
+        (1, 3, 100)
+    """
+
+    def __init__(
+        self,
+        vocabulary_size: int,
+        hidden_dim: int,
+        *,
+        scale_embeddings: bool = True,
+        tie_output: bool = True,
+        scale_output: bool = False,
+        output_bias: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        # Casting ids that came as floats to half precision would change them.
+        super().__init__(**kwargs | {"autocast": False})
+        self.vocabulary_size = vocabulary_size
+        self.hidden_dim = hidden_dim
+        self.scale_embeddings = scale_embeddings
+        self.tie_output = tie_output
+        self.scale_output = scale_output
+        self.output_bias = output_bias
+
+    def build(self, inputs_shape: Shape | None = None) -> None:
+        def table(name: str, stddev: float) -> keras.Variable:
+            initializer = keras.initializers.RandomNormal(stddev=stddev)
+            return self.add_weight(name=name, shape=(self.vocabulary_size, self.hidden_dim), initializer=initializer)
+
+        self.embeddings = table("embeddings", self.hidden_dim**-0.5)
+        if not self.tie_output:
+            self.output_embeddings = table("output_embeddings", self.hidden_dim**-0.5)
+        if self.output_bias:
+            self.bias = self.add_weight(name="bias", shape=(self.vocabulary_size,), initializer="zeros")
+
+    def logit_factors(self, hidden: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        """`rows`, `table` and `bias` such that the logits of all tokens are `rows @ table.T + bias`."""
+        rows = ops.reshape(ops.cast(hidden, self.compute_dtype), (-1, self.hidden_dim))
+        if self.scale_output:
+            rows = rows * self.hidden_dim**-0.5
+        table = self.embeddings if self.tie_output else self.output_embeddings
+        bias = ops.cast(self.bias, self.compute_dtype) if self.output_bias else None
+        return rows, ops.cast(table, self.compute_dtype), bias
+
+    def call(self, inputs: Tensor, reverse: bool = False) -> Tensor:
+        if reverse:
+            rows, table, bias = self.logit_factors(inputs)
+            logits = backend.matmul(rows, table, transposed=True)
+            logits = logits if bias is None else logits + bias
+            return ops.reshape(logits, (*ops.shape(inputs)[:-1], self.vocabulary_size))
+        vectors = ops.cast(ops.take(self.embeddings, ops.cast(inputs, "int32"), axis=0), self.compute_dtype)
+        return vectors * self.hidden_dim**0.5 if self.scale_embeddings else vectors
+
+    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
+        return (*inputs_shape, self.hidden_dim)
+
+    def compute_output_spec(self, inputs: Tensor, reverse: bool = False) -> keras.KerasTensor:
+        shape = (*inputs.shape[:-1], self.vocabulary_size) if reverse else self.compute_output_shape(inputs.shape)
+        return keras.KerasTensor(shape, dtype=self.compute_dtype)

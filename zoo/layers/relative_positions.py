@@ -1,0 +1,75 @@
+"""Positions that act inside attention, and depend only on the distance from query to key."""
+
+import math
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from zoo.backends import Tensor
+from zoo.layers.base import Layer, Shape
+from zoo.layers.positions import position_range, sinusoids
+
+
+def key_offsets(queries: Tensor, keys: Tensor) -> Tensor:
+    """Each key's position less each query's, `(queries, keys)`. The queries are the last of the keys."""
+    return position_range(keys)[None, :] - position_range(queries, keys - queries)[:, None]
+
+
+def rotate(heads: Tensor, start: Tensor) -> Tensor:
+    """Rotary positions (Su et al. 2021) for `(batch, heads, length, dim)`; feature i pairs with i + dim/2."""
+    waves = sinusoids(position_range(ops.shape(heads)[2], start), heads.shape[-1], "halves")
+    sin, cos = ops.split(ops.cast(waves, heads.dtype), 2, axis=-1)
+    first, second = ops.split(heads, 2, axis=-1)
+    return ops.concatenate([first * cos - second * sin, second * cos + first * sin], axis=-1)
+
+
+def alibi_slopes(num_heads: int) -> np.ndarray:
+    """A geometric series for a power of two; further heads take every other slope of the next one."""
+    whole = 2 ** int(math.log2(num_heads))
+    exponents = np.concatenate([np.arange(1, whole + 1), np.arange(num_heads - whole) + 0.5])
+    return (2.0 ** (-8 * exponents / whole)).astype("float32")
+
+
+def alibi_bias(offsets: Tensor, num_heads: int) -> Tensor:
+    """A penalty in proportion to distance (Press et al. 2022), `(heads, queries, keys)`."""
+    return -ops.convert_to_tensor(alibi_slopes(num_heads)[:, None, None]) * ops.cast(ops.abs(offsets), "float32")
+
+
+@keras.saving.register_keras_serializable(package="zoo")
+class RelativeBias(Layer):
+    """A learned bias for each head and bucket of distances (Raffel et al. 2020).
+
+    Near distances have a bucket each, and far ones share buckets that widen up to `max_distance`.
+    """
+
+    def __init__(self, num_heads: int, *, buckets: int, max_distance: int, bidirectional: bool, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.num_heads = num_heads
+        self.buckets = buckets
+        self.max_distance = max_distance
+        self.bidirectional = bidirectional
+
+    def build(self, inputs_shape: Shape | None = None) -> None:
+        self.embeddings = self.add_weight(name="embeddings", shape=(self.buckets, self.num_heads), initializer="zeros")
+
+    def _bucket_of_each_offset(self) -> np.ndarray:
+        offsets = np.arange(-self.max_distance, self.max_distance + 1)
+        count = self.buckets // 2 if self.bidirectional else self.buckets
+        distances = np.abs(offsets) if self.bidirectional else np.maximum(-offsets, 0)
+        exact = count // 2
+        widening = np.log(np.maximum(distances, exact) / exact) / math.log(self.max_distance / exact)
+        # The nudge keeps a distance on a bucket's very edge from being rounded into the one below.
+        far = np.minimum(exact + (widening * (count - exact) + 1e-9).astype(int), count - 1)
+        side = count * (offsets > 0) if self.bidirectional else 0
+        return (side + np.where(distances < exact, distances, far)).astype("int32")
+
+    def call(self, inputs: Tensor) -> Tensor:
+        """From `key_offsets` to `(heads, queries, keys)`."""
+        places = ops.clip(inputs, -self.max_distance, self.max_distance) + self.max_distance
+        buckets = ops.take(ops.convert_to_tensor(self._bucket_of_each_offset()), places, axis=0)
+        return ops.transpose(ops.take(self.embeddings, buckets, axis=0), (2, 0, 1))
+
+    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
+        return (self.num_heads, *inputs_shape)

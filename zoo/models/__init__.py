@@ -1,0 +1,8 @@
+"""The backbone, the preprocessor and the task. Importing this registers them with Keras."""
+
+from zoo.models.backbone import TransformerBackbone
+from zoo.models.preprocessor import Preprocessor
+from zoo.models.translator import Hypothesis, Translator
+from zoo.settings.recipe import Recipe
+
+__all__ = ["Hypothesis", "Preprocessor", "Recipe", "TransformerBackbone", "Translator"]

@@ -1,0 +1,108 @@
+"""The one backbone of every preset."""
+
+from typing import Any
+
+import keras
+import keras_hub
+from keras import ops
+
+from zoo.backends import Tensor
+from zoo.layers import TiedEmbedding
+from zoo.models.stack import Decoder, Encoder
+from zoo.settings.architecture import Architecture
+
+INPUT_DTYPES = {
+    "encoder_token_ids": "int32",
+    "encoder_padding_mask": "bool",
+    "decoder_token_ids": "int32",
+    "decoder_padding_mask": "bool",
+}
+
+
+@keras.saving.register_keras_serializable(package="zoo")
+class TransformerBackbone(keras_hub.models.Backbone):
+    """An encoder-decoder Transformer; by default the paper's base model.
+
+    Inputs are `encoder_token_ids`, `encoder_padding_mask`, `decoder_token_ids` and
+    `decoder_padding_mask`, each `(batch, length)`. Outputs are `encoder_sequence_output` and
+    `decoder_sequence_output`, each `(batch, length, hidden_dim)`.
+
+    Args:
+        vocabulary_size: The rows of the token table.
+        num_layers: The blocks in each of the two stacks.
+        num_heads: The attention heads.
+        hidden_dim: d_model.
+        intermediate_dim: d_ff.
+        dropout: The rate on the embeddings and on each sublayer's output.
+        dtype: A Keras dtype policy, such as `"mixed_bfloat16"`.
+        **options: The other sizes and mechanisms, listed in docs/models.md.
+
+    Example:
+        >>> backbone = TransformerBackbone(
+        ...     vocabulary_size=50, num_layers=1, num_heads=2, hidden_dim=8, intermediate_dim=16
+        ... )
+        >>> ids = keras.ops.array([[4, 5, 6]])
+        >>> tuple(backbone.encode(ids, ids > 0).shape)
+        (1, 3, 8)
+    """
+
+    def __init__(self, *, dtype: Any = None, name: str | None = None, trainable: bool = True, **options: Any) -> None:
+        config = Architecture.from_config(options)
+        output_options = {key: getattr(config, key) for key in ("tie_output", "scale_output", "output_bias")}
+        common = {"scale_embeddings": config.scale_embeddings, "dtype": dtype}
+        self.token_embedding = TiedEmbedding(
+            config.vocabulary_size,
+            config.hidden_dim,
+            name="token_embedding",
+            **common,
+            **(output_options if config.share_embeddings else {}),
+        )
+        self.decoder_embedding = self.token_embedding
+        if not config.share_embeddings:
+            self.decoder_embedding = TiedEmbedding(
+                config.target_vocabulary_size,
+                config.decoder.hidden_dim,
+                name="decoder_embedding",
+                **common,
+                **output_options,
+            )
+        self.encoder = Encoder(config, dtype=dtype, name="encoder")
+        self.decoder = Decoder(config, dtype=dtype, name="decoder")
+
+        inputs = {key: keras.Input((None,), dtype=kind, name=key) for key, kind in INPUT_DTYPES.items()}
+        memory = self.encode(inputs["encoder_token_ids"], inputs["encoder_padding_mask"])
+        hidden = self.decode(
+            inputs["decoder_token_ids"], inputs["decoder_padding_mask"], memory, inputs["encoder_padding_mask"]
+        )
+        outputs = {"encoder_sequence_output": memory, "decoder_sequence_output": hidden}
+        super().__init__(inputs=inputs, outputs=outputs, dtype=dtype, name=name)
+        self.architecture = config
+        for key, value in config.get_config().items():
+            setattr(self, key, value)
+        if not trainable:
+            self.trainable = False
+
+    def encode(self, token_ids: Tensor, padding_mask: Tensor) -> Tensor:
+        """The encoder alone, for use in other models."""
+        return self.encoder(self.token_embedding(token_ids), padding_mask)
+
+    def decode(self, token_ids: Tensor, padding_mask: Tensor, memory: Tensor, memory_mask: Tensor) -> Tensor:
+        """The decoder alone, over the output of `encode`."""
+        return self.decoder(self.decoder_embedding(token_ids), memory, padding_mask, memory_mask)
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        return self.decoder_embedding(hidden, reverse=True)
+
+    def is_fresh(self) -> bool:
+        """Whether the weights are as they were drawn: any training moves the norms' scales from 1."""
+        return all(bool(ops.all(ops.equal(weight, 1))) for weight in self.weights if weight.name == "gamma")
+
+    def enable_lora(self, rank: int, target_layer_names: list[str] | None = None) -> None:
+        """Freezes every weight, and adds adapters of `rank` to the `query` and `value` projections."""
+        super().enable_lora(rank, target_layer_names)
+        # KerasHub leaves these layers' biases trainable but does not save them with the adapters.
+        for weight in self.weights:
+            weight.trainable = weight.name.startswith("lora_")
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | self.architecture.get_config()

@@ -1,0 +1,131 @@
+"""Runs a backbone for search and for scoring."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from zoo.backends import Tensor, backend
+from zoo.data.batching import Batch, group_by_length
+from zoo.data.encoded import Ids, Sequences
+from zoo.models.backbone import TransformerBackbone
+from zoo.optimization import SmoothedCrossEntropy
+from zoo.search.beam import Finished, beam_search
+
+# Bounds on one batch, counted over all beams.
+_MAX_ROWS = 256
+_MAX_TOKENS = 12_000
+
+
+def _room(size: int, smallest: int, factor: int) -> int:
+    """`size` itself, or where each shape compiles anew, the next of a few sizes."""
+    if not backend.STATIC_SHAPES:
+        return size
+    return smallest if size <= smallest else _room(size, smallest * factor, factor)
+
+
+class Runner:
+    """A backbone's compiled inference functions. They follow changes to the weights."""
+
+    def __init__(self, backbone: TransformerBackbone) -> None:
+        self.backbone = backbone
+        self.weight_count = len(backbone.weights)
+        self.encode = backend.inference(backbone, self._encode)
+        self.select = backend.inference(backbone, _select)
+        self._log_probs = backend.inference(backbone, self._target_log_probs)
+        self._steps: dict[int, Callable[..., Any]] = {}
+
+    def search(
+        self, sources: Ids, limits: list[int], *, banned: np.ndarray, start_id: int, beam_size: int, **options: Any
+    ) -> list[list[Finished]]:
+        """`beam_search` for each source. `banned` is added to every step's log-probabilities."""
+        results: list[list[Finished]] = [[] for _ in sources]
+        sequences = Sequences.of(sources)
+        for rows in group_by_length(sequences.lengths.tolist(), _MAX_TOKENS // beam_size, _MAX_ROWS // beam_size):
+            step = _CachedStep(self, *sequences.padded(rows, 0), banned, start_id)
+            found = beam_search(step, [limits[row] for row in rows], beam_size=beam_size, **options)
+            for row, hypotheses in zip(rows, found, strict=True):
+                results[row] = hypotheses
+        return results
+
+    def log_probs(self, batch: Batch) -> np.ndarray:
+        """Each row's summed log-probability."""
+        inputs, labels, weights = batch
+        return np.sum(ops.convert_to_numpy(self._log_probs(inputs, labels)) * weights, axis=1, dtype="float64")
+
+    def step(self, count: int) -> Callable[..., Any]:
+        if count not in self._steps:
+            self._steps[count] = backend.inference(self.backbone, lambda *state: self._step(count, *state))
+        return self._steps[count]
+
+    def _encode(self, ids: Tensor, mask: Tensor) -> Any:
+        return self.backbone.decoder.project_memory(self.backbone.encode(ids, mask)), mask
+
+    def _step(
+        self, count: int, tokens: Tensor, position: Tensor, parents: Tensor, cache: Any, source: Any, banned: Tensor
+    ) -> Any:
+        backbone = self.backbone
+        hidden, cache = backbone.decoder.step(
+            backbone.decoder_embedding(tokens[:, None]), position, _select(cache, parents), *source
+        )
+        if backend.STATIC_SHAPES:
+            cache = keras.tree.map_structure(lambda past: past[:, :, 1:], cache)  # the new token takes a blank's room
+        log_probs = ops.log_softmax(ops.cast(backbone.logits(hidden)[:, 0], "float32"), axis=-1)
+        best, ids = ops.top_k(log_probs + banned, min(count, backbone.architecture.target_vocabulary_size))
+        return best, ids, cache
+
+    def _target_log_probs(self, inputs: dict[str, Tensor], labels: Tensor) -> Tensor:
+        hidden = self.backbone(inputs)["decoder_sequence_output"]
+        return -SmoothedCrossEntropy(0.0).from_factors(labels, *self.backbone.decoder_embedding.logit_factors(hidden))
+
+
+def _select(tensors: Any, rows: Tensor) -> Any:
+    return keras.tree.map_structure(lambda tensor: backend.take_rows(tensor, rows), tensors)
+
+
+class _CachedStep:
+    """The `Step` of one batch. The encoder runs once, and a sentence's beams share its keys and values."""
+
+    def __init__(self, runner: Runner, ids: np.ndarray, mask: np.ndarray, banned: np.ndarray, start_id: int) -> None:
+        self.runner, self.banned, self.start_id = runner, ops.convert_to_tensor(banned), start_id
+        self.slots, self.beams = _room(len(ids), 1, 4), 1
+        length = _room(ids.shape[1], 16, 2)
+        length = min(length, runner.backbone.architecture.length_limit or length)
+        padding = ((0, self.slots - len(ids)), (0, length - ids.shape[1]))
+        self.source = runner.encode(np.pad(ids, padding), np.pad(mask, padding))
+        self.cache = runner.backbone.decoder.empty_cache(self.slots)
+
+    def __call__(
+        self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        alive, beams, position = prefixes.shape
+        slots = _room(alive, 1, 4)
+        if slots != self.slots or sentences[-1] != alive - 1:
+            self.source = self.runner.select(self.source, _filled(sentences, slots))
+        if backend.STATIC_SHAPES:
+            self._make_room(position + 1)
+        rows = _filled(sentences[:, None] * self.beams + parents, slots * beams)
+        tokens = _filled(prefixes[..., -1] if position else np.full(parents.shape, self.start_id), slots * beams)
+        if backend.STATIC_SHAPES and slots * beams != self.slots * self.beams:
+            # Resizing apart from the step spares compiling it for each pair of sizes.
+            self.cache, rows = self.runner.select(self.cache, rows), np.arange(len(rows), dtype="int32")
+        self.slots, self.beams = slots, beams
+
+        state = (tokens, np.int32(position), rows, self.cache, self.source, self.banned)
+        log_probs, ids, self.cache = self.runner.step(count)(*state)
+        log_probs, ids = (ops.convert_to_numpy(x)[: alive * beams].reshape(alive, beams, -1) for x in (log_probs, ids))
+        return log_probs, ids
+
+    def _make_room(self, length: int) -> None:
+        if (missing := _room(length, 32, 2) - self.cache[0][0].shape[2]) > 0:
+            blank = ((0, 0), (0, 0), (missing, 0), (0, 0))
+            self.cache = keras.tree.map_structure(lambda past: ops.pad(past, blank), self.cache)
+
+
+def _filled(values: np.ndarray, size: int) -> np.ndarray:
+    """The values in one row, then zeros up to `size`."""
+    row = np.zeros(size, "int32")
+    row[: values.size] = values.ravel()
+    return row

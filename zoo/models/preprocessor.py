@@ -1,0 +1,129 @@
+"""From pairs of sentences to what the model reads."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import keras
+import keras_hub
+import numpy as np
+
+from zoo.backends import text_graph
+from zoo.data.batching import Batch, make_batch
+from zoo.data.encoded import EncodedCorpus, Ids, Sequences
+from zoo.errors import CorpusError
+from zoo.models.backbone import TransformerBackbone
+from zoo.tokenizers import SubwordTokenizer
+from zoo.tokenizers.base import Tokenizer
+from zoo.tokenizers.strings import as_pairs
+
+
+def split_text(x: Any, y: Any) -> tuple[Any, Any]:
+    """Sources and targets, from two arguments or from KerasHub's dict."""
+    if isinstance(x, Mapping) and "encoder_text" in x:
+        x, y = x["encoder_text"], x.get("decoder_text", y)
+    if y is None:
+        raise CorpusError('The targets are missing: give (sources, targets), or {"encoder_text", "decoder_text"}.')
+    return x, y
+
+
+def as_pair_weights(sample_weight: Any, pairs: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = np.atleast_1d(np.asarray(text_graph.to_python(sample_weight), "float32"))
+    if weights.shape != (pairs,):
+        raise CorpusError(f"sample_weight needs one number for each of {pairs} pairs, but has shape {weights.shape}.")
+    if not np.all(np.isfinite(weights) & (weights >= 0)):
+        raise CorpusError("sample_weight must hold finite numbers of 0 or more.")
+    return weights
+
+
+@keras.saving.register_keras_serializable(package="zoo")
+class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
+    """Turns sources and targets into `(inputs, labels, token weights)`, in Python or inside `tf.data`.
+
+    Each side gets an end token and is padded to the longest in its batch. Nothing is truncated.
+
+    Args:
+        tokenizer: By default a `SubwordTokenizer` that has yet to learn its vocabulary.
+        source_prefix: Text put before every source, such as T5's task or a Marian model's `">>deu<< "`.
+
+    Example:
+        >>> preprocessor = Preprocessor()
+        >>> preprocessor.tokenizer.learn(["the cat sat", "die Katze saß"], vocabulary_size=280)
+        >>> inputs, labels, weights = preprocessor(["the cat"], ["die Katze"])
+        >>> preprocessor.tokenizer.detokenize(labels)
+        ['die Katze']
+    """
+
+    backbone_cls = TransformerBackbone
+    tokenizer_cls = SubwordTokenizer
+
+    def __init__(self, tokenizer: Tokenizer | None = None, *, source_prefix: str = "", **kwargs: Any) -> None:
+        super().__init__(SubwordTokenizer() if tokenizer is None else tokenizer, None, None, **kwargs)
+        self.source_prefix = source_prefix
+        self.built = True
+
+    def build(self, input_shape: Any) -> None:
+        """There are no packers to build: lengths are free."""
+
+    def encode_sources(self, sources: Sequence[str]) -> Ids:
+        return self._encode([self.source_prefix + source for source in sources], target=False)
+
+    def encode_pairs(self, sources: Sequence[str], targets: Sequence[str]) -> tuple[Ids, Ids]:
+        return self.encode_sources(sources), self._encode(targets, target=True)
+
+    def _encode(self, texts: Sequence[str], *, target: bool) -> Ids:
+        sequences, (end, _) = self.tokenizer.encode(texts, target=target), self.tokenizer.boundary_ids(target=target)
+        for ids in sequences:
+            ids.append(end)
+        return sequences
+
+    def encode_corpus(self, sources: Any, targets: Any, sample_weight: Any = None) -> EncodedCorpus:
+        """Every pair, whatever its length."""
+        source_ids, target_ids = self.encode_pairs(*as_pairs(sources, targets))
+        weights = as_pair_weights(sample_weight, len(source_ids))
+        return EncodedCorpus(Sequences.of(source_ids), Sequences.of(target_ids), weights)
+
+    def batch(self, corpus: EncodedCorpus, rows: np.ndarray) -> Batch:
+        return make_batch(corpus, rows, **self._filler_ids())
+
+    def _filler_ids(self) -> dict[str, int]:
+        tokenizer, (_, source_pad_id) = self.tokenizer, self.tokenizer.boundary_ids(target=False)
+        return {"start_id": tokenizer.start_token_id, "pad_id": tokenizer.pad_token_id, "source_pad_id": source_pad_id}
+
+    def __call__(self, x: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        # Keras would try to read every string in a list as a tensor.
+        if isinstance(x, tuple) and y is None:
+            x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(x)
+        return self.call(x, y, sample_weight)
+
+    def call(self, x: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        sources, targets = split_text(x, y)
+        if text_graph.is_tracing():
+            batch, single = self._batch_in_graph(sources, targets, sample_weight), sources.shape.rank == 0
+        else:
+            corpus = self.encode_corpus(sources, targets, sample_weight)
+            batch = self.batch(corpus, np.arange(len(corpus)))
+            single = isinstance(text_graph.to_python(sources), str | bytes)
+        return keras.tree.map_structure(lambda array: array[0], batch) if single else batch
+
+    def _batch_in_graph(self, sources: Any, targets: Any, weights: Any) -> Any:
+        def encode(texts: Any, target: bool) -> Any:
+            ids = self.tokenizer.tokenize(text_graph.as_batch(texts), target=target)
+            return text_graph.append(ids, self.tokenizer.boundary_ids(target=target)[0])
+
+        sides = encode(self.source_prefix + sources, False), encode(targets, True)
+        return text_graph.make_batch(*sides, weights, **self._filler_ids())
+
+    def generate_preprocess(self, x: Any) -> dict[str, Any]:
+        """The model's inputs, with the decoder at its start token or at the end of `"decoder_text"`."""
+        sources = x["encoder_text"] if isinstance(x, Mapping) else x
+        prompts = x.get("decoder_text") if isinstance(x, Mapping) else None
+        return self(sources, self._empty_decoder_text(sources) if prompts is None else prompts)[0]
+
+    def generate_postprocess(self, x: Mapping[str, Any]) -> Any:
+        ids, mask = (keras.ops.convert_to_numpy(x[key]) for key in ("decoder_token_ids", "decoder_padding_mask"))
+        return self.tokenizer.detokenize(np.where(mask, ids, self.tokenizer.pad_token_id))
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"source_prefix": self.source_prefix}

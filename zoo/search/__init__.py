@@ -1,0 +1,1 @@
+"""Decoding, as pure functions that know nothing of the model."""

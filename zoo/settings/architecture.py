@@ -1,0 +1,150 @@
+"""The shape and mechanisms of a backbone."""
+
+import dataclasses
+from typing import Literal, NamedTuple
+
+from zoo.errors import ConfigError
+from zoo.settings.base import Settings
+
+
+class StackShape(NamedTuple):
+    """The sizes of the encoder or of the decoder, with every default filled in."""
+
+    num_layers: int
+    hidden_dim: int
+    intermediate_dim: int
+    num_heads: int
+    num_key_value_heads: int
+    key_dim: int
+    value_dim: int
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Architecture(Settings):
+    """The arguments of `TransformerBackbone`; by default the paper's base model. See docs/models.md."""
+
+    vocabulary_size: int = 37000
+    num_layers: int = 6
+    num_heads: int = 8
+    hidden_dim: int = 512
+    intermediate_dim: int = 2048
+    key_dim: int | None = None
+    value_dim: int | None = None
+    num_key_value_heads: int | None = None
+
+    dropout: float = 0.1
+    attention_dropout: float = 0.0
+    activation_dropout: float = 0.0
+
+    norm_position: Literal["post", "pre"] = "post"
+    norm_type: Literal["layer", "rms"] = "layer"
+    norm_epsilon: float = 1e-6
+    use_bias: bool = True
+    activation: Literal["relu", "gelu", "gelu_tanh", "swish"] = "relu"
+    gated_feed_forward: bool = False
+    scale_attention: bool = True
+
+    position_encoding: Literal["sinusoidal", "learned", "rotary", "relative", "alibi"] = "sinusoidal"
+    sinusoid_layout: Literal["interleaved", "halves", "tensor2tensor"] = "interleaved"
+    max_sequence_length: int = 1024
+    relative_buckets: int = 32
+    relative_max_distance: int = 128
+
+    share_embeddings: bool = True
+    tie_output: bool = True
+    scale_embeddings: bool = True
+    scale_output: bool = False
+    output_bias: bool = False
+
+    decoder_vocabulary_size: int | None = None
+    decoder_num_layers: int | None = None
+    decoder_num_heads: int | None = None
+    decoder_hidden_dim: int | None = None
+    decoder_intermediate_dim: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        sizes = [field.name for field in dataclasses.fields(self) if field.type in (int, int | None)]
+        self._require_positive(*sizes, "norm_epsilon")
+        self._require_fraction("dropout", "attention_dropout", "activation_dropout")
+        for shape in (self.encoder, self.decoder):
+            self._check_stack(shape)
+        target_table = (self.target_vocabulary_size, self.decoder.hidden_dim)
+        if self.share_embeddings and target_table != (self.vocabulary_size, self.hidden_dim):
+            raise ConfigError("A decoder with its own vocabulary size or hidden_dim needs share_embeddings=False.")
+        if not 4 <= self.relative_buckets < 2 * self.relative_max_distance:
+            raise ConfigError("relative_buckets must be at least 4, and less than twice relative_max_distance.")
+
+    def _check_stack(self, shape: StackShape) -> None:
+        if self.key_dim is None and shape.hidden_dim % shape.num_heads:
+            raise ConfigError(
+                f"hidden_dim {shape.hidden_dim} does not divide into num_heads {shape.num_heads}; "
+                "change one, or give key_dim."
+            )
+        if shape.num_heads % shape.num_key_value_heads:
+            raise ConfigError(
+                f"num_heads {shape.num_heads} must be a multiple of num_key_value_heads {shape.num_key_value_heads}."
+            )
+        if self.position_encoding == "rotary" and shape.key_dim % 2:
+            raise ConfigError(f"Rotary positions need an even key_dim, but it is {shape.key_dim}.")
+        if self.position_encoding == "sinusoidal" and shape.hidden_dim % 2:
+            raise ConfigError(f"Sinusoidal positions need an even hidden_dim, but it is {shape.hidden_dim}.")
+
+    def _stack(self, layers: int, hidden: int, intermediate: int, heads: int) -> StackShape:
+        per_head = max(1, hidden // heads)
+        key_dim = self.key_dim or per_head
+        # Table 3's rows B shrink the keys alone, so values do not follow key_dim.
+        value_dim = self.value_dim or per_head
+        return StackShape(layers, hidden, intermediate, heads, self.num_key_value_heads or heads, key_dim, value_dim)
+
+    @property
+    def encoder(self) -> StackShape:
+        return self._stack(self.num_layers, self.hidden_dim, self.intermediate_dim, self.num_heads)
+
+    @property
+    def decoder(self) -> StackShape:
+        return self._stack(
+            self.decoder_num_layers or self.num_layers,
+            self.decoder_hidden_dim or self.hidden_dim,
+            self.decoder_intermediate_dim or self.intermediate_dim,
+            self.decoder_num_heads or self.num_heads,
+        )
+
+    @property
+    def target_vocabulary_size(self) -> int:
+        return self.decoder_vocabulary_size or self.vocabulary_size
+
+    @property
+    def length_limit(self) -> int | None:
+        """The longest sequence that the positions can express, if there is one."""
+        return self.max_sequence_length if self.position_encoding == "learned" else None
+
+    def stack_parameters(self, *, decoder: bool) -> int:
+        """The number of weights in one stack, without the token tables."""
+        shape = self.decoder if decoder else self.encoder
+        width = shape.hidden_dim
+
+        def dense(inputs: int, outputs: int) -> int:
+            return (inputs + self.use_bias) * outputs
+
+        def attention(memory_dim: int) -> int:
+            keys_and_values = dense(memory_dim, shape.num_key_value_heads * (shape.key_dim + shape.value_dim))
+            queries = dense(width, shape.num_heads * shape.key_dim)
+            return queries + keys_and_values + dense(shape.num_heads * shape.value_dim, width)
+
+        norm = width * (1 + (self.use_bias and self.norm_type == "layer"))
+        expansion = (1 + self.gated_feed_forward) * dense(width, shape.intermediate_dim)
+        block = attention(width) + expansion + dense(shape.intermediate_dim, width) + 2 * norm
+        if decoder:
+            block += attention(self.hidden_dim) + norm
+        positions = {"learned": self.max_sequence_length * width, "relative": self.relative_buckets * shape.num_heads}
+        final_norm = norm if self.norm_position == "pre" else 0
+        return shape.num_layers * block + positions.get(self.position_encoding, 0) + final_norm
+
+    @property
+    def parameters(self) -> int:
+        """The number of weights in the backbone, without building it."""
+        target_tables = (not self.share_embeddings) + (not self.tie_output)
+        tables = self.vocabulary_size * self.hidden_dim
+        tables += self.target_vocabulary_size * (target_tables * self.decoder.hidden_dim + self.output_bias)
+        return tables + self.stack_parameters(decoder=False) + self.stack_parameters(decoder=True)

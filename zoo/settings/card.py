@@ -1,0 +1,51 @@
+"""What is known about a model's weights."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from zoo import storage
+from zoo.errors import ConfigError, PresetError
+from zoo.settings.base import Settings
+
+CARD_FILE = "card.json"
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Card(Settings):
+    """Whether weights are trained, where they came from, their licence and their scores.
+
+    `advice` is set on a preset that has no weights yet, and says how to get some.
+    """
+
+    description: str = ""
+    trained: bool = False
+    origin: str | None = None
+    licence: str | None = None
+    scores: dict[str, Any] = dataclasses.field(default_factory=dict)
+    advice: str | None = None
+
+    def after_training(self) -> "Card":
+        """The card once the weights have changed, so that the scores no longer hold."""
+        suffix = "; trained further"
+        origin = self.origin and self.origin.removesuffix(suffix) + suffix
+        return self.replace(trained=True, origin=origin, scores={}, advice=None)
+
+    def write(self, folder: Path) -> None:
+        storage.write_json(folder / CARD_FILE, {"format_version": FORMAT_VERSION, **self.get_config()})
+
+    @classmethod
+    def read(cls, folder: Path) -> "Card":
+        path = folder / CARD_FILE
+        config = storage.read_json(path, PresetError)
+        version = config.pop("format_version", None)
+        if version != FORMAT_VERSION:
+            raise PresetError(
+                f"{path} has format_version {version!r}, but this release reads {FORMAT_VERSION}. "
+                "A newer format needs a newer transformer-zoo."
+            )
+        try:
+            return cls.from_config(config)
+        except ConfigError as error:
+            raise PresetError(f"{path}: {error}") from None

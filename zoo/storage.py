@@ -1,0 +1,84 @@
+"""Where the zoo keeps things, and writes that never leave half a result behind."""
+
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import platformdirs
+
+PARTIAL = ".partial"
+
+
+def home() -> Path:
+    """The folder of saved presets, converted models and downloaded corpora."""
+    return Path(os.environ.get("ZOO_HOME") or platformdirs.user_data_dir("transformer-zoo")).expanduser()
+
+
+def _sibling(path: Path, suffix: str) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{suffix}")
+
+
+@contextlib.contextmanager
+def atomic_file(path: Path) -> Iterator[IO[bytes]]:
+    """A binary file that takes the place of `path` only once it is whole and on disk."""
+    path = path.resolve()
+    staged = _sibling(path, PARTIAL)
+    try:
+        with staged.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        staged.replace(path)
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """A folder that takes the place of `path` once it is whole. Entries of other names are kept."""
+    path = path.resolve()
+    staged = _sibling(path, PARTIAL)
+    staged.mkdir()
+    try:
+        yield staged
+        if not path.exists():
+            staged.rename(path)
+            return
+        old = path.rename(_sibling(path, ".old"))
+        staged.rename(path)
+        for entry in old.iterdir():
+            if not os.path.lexists(path / entry.name):
+                entry.rename(path / entry.name)
+        shutil.rmtree(old)
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)
+
+
+def fingerprint(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def write_json(path: Path, value: Any) -> None:
+    with atomic_file(path) as file:
+        file.write(json.dumps(value, indent=2, ensure_ascii=False).encode() + b"\n")
+
+
+def read_json(path: Path, error: type[Exception]) -> dict[str, Any]:
+    """The JSON object in `path`; anything else raises `error`, with the file's name."""
+    try:
+        value = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        raise error(f"{path} is missing.") from None
+    except (OSError, ValueError, RecursionError) as cause:
+        raise error(f"{path} cannot be read as JSON: {cause}.") from None
+    if not isinstance(value, dict):
+        raise error(f"{path} should hold a JSON object, but holds a {type(value).__name__}.")
+    return value

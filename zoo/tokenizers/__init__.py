@@ -1,0 +1,7 @@
+"""Tokenizers: text to ids and back, in Python and inside `tf.data`."""
+
+from zoo.tokenizers.marian import MarianTokenizer
+from zoo.tokenizers.subword import SubwordTokenizer
+from zoo.tokenizers.t5 import T5Tokenizer
+
+__all__ = ["MarianTokenizer", "SubwordTokenizer", "T5Tokenizer"]

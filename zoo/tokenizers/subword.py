@@ -1,0 +1,115 @@
+"""The vocabulary that the zoo learns from a corpus."""
+
+import io
+import os
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import keras
+import sentencepiece
+
+from zoo.backends import Tensor, text_graph
+from zoo.errors import ConfigError, CorpusError, ZooWarning
+from zoo.tokenizers.base import Tokenizer
+
+# SentencePiece writes spaces as U+2581, so a real one travels as U+2000, which NFC text never holds.
+_MARK, _ESCAPED_MARK = "\u2581", "\u2000"
+
+
+@keras.saving.register_keras_serializable(package="zoo")
+class SubwordTokenizer(Tokenizer):
+    """A SentencePiece vocabulary shared by both languages, through which any NFC text returns unchanged.
+
+    Characters that it has not learned are spelt in bytes, and nothing is rewritten.
+
+    Args:
+        proto: A serialised SentencePiece model. Without one, call `learn`.
+
+    Example:
+        >>> tokenizer = SubwordTokenizer()
+        >>> tokenizer.learn(["the cat sat", "die Katze saß"], vocabulary_size=280)
+        >>> tokenizer.detokenize(tokenizer.tokenize("5 m² 🐈"))
+        '5 m² 🐈'
+    """
+
+    pad_token_id = 0
+    start_token_id = 2
+    end_token_id = 3
+
+    def __init__(self, proto: bytes | None = None, *, learned: bool = False, **kwargs: Any) -> None:
+        super().__init__(proto, **kwargs)
+        # A saved config says whether a vocabulary file belongs to it, so that a missing one is noticed.
+        self._expects_vocabulary = learned
+
+    def learn(self, texts: Iterable[str], *, vocabulary_size: int, algorithm: str = "bpe") -> None:
+        """Learns at most `vocabulary_size` pieces, by `"bpe"` or `"unigram"`."""
+        texts = [_escape(text) for text in texts if text.strip()]
+        if not texts:
+            raise CorpusError("There is no text to learn a vocabulary from.")
+        proto = io.BytesIO()
+        try:
+            sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=iter(texts),
+                model_writer=proto,
+                model_type=algorithm,
+                vocab_size=vocabulary_size,
+                hard_vocab_limit=False,
+                byte_fallback=True,
+                character_coverage=0.9999,
+                normalization_rule_name="identity",
+                remove_extra_whitespaces=False,
+                pad_id=self.pad_token_id,
+                unk_id=1,
+                bos_id=self.start_token_id,
+                eos_id=self.end_token_id,
+                num_threads=os.cpu_count() or 1,
+                minloglevel=2,
+            )
+        except (RuntimeError, ValueError) as error:
+            if needed := re.search(r"required_chars\. \d+ vs (\d+)", str(error)):
+                raise ConfigError(
+                    f"vocabulary_size {vocabulary_size} is too small: the 256 bytes, the special tokens "
+                    f"and this text's characters need {needed[1]}."
+                ) from None
+            raise CorpusError(f"No vocabulary can be learned from this text: {error}") from None
+        self.set_proto(proto.getvalue())
+        if self.vocabulary_size() < vocabulary_size:
+            message = (
+                f"The text is too small for {vocabulary_size:,} pieces; the vocabulary has {self.vocabulary_size():,}."
+            )
+            warnings.warn(message, ZooWarning, stacklevel=2)
+
+    @property
+    def banned_token_ids(self) -> list[int]:
+        """Also the unknown token, which bytes make needless, and line breaks, which would shift later lines."""
+        return super().banned_token_ids + [self.token_to_id(token) for token in ("<unk>", "<0x0A>", "<0x0D>")]
+
+    def encode(self, texts: Sequence[str], *, target: bool = False) -> list[list[int]]:
+        return self._encode_composed([_escape(text) for text in texts], target)
+
+    def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
+        return [text.replace(_ESCAPED_MARK, _MARK) for text in super().decode(sequences)]
+
+    def _encode_graph(self, strings: Tensor, target: bool) -> Tensor:
+        return text_graph.encode(self.proto, text_graph.replace(text_graph.compose(strings), _MARK, _ESCAPED_MARK))
+
+    def _decode_graph(self, ids: Tensor) -> Tensor:
+        return text_graph.replace(super()._decode_graph(ids), _ESCAPED_MARK, _MARK)
+
+    def load_preset_assets(self, preset: str) -> None:
+        if self._expects_vocabulary:
+            super().load_preset_assets(preset)
+
+    def load_assets(self, dir_path: str) -> None:
+        if self._expects_vocabulary:
+            super().load_assets(dir_path)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"learned": self.has_vocabulary or self._expects_vocabulary}
+
+
+def _escape(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace(_MARK, _ESCAPED_MARK)

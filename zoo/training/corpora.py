@@ -1,0 +1,100 @@
+"""A run's data: found, fingerprinted, and prepared once."""
+
+import dataclasses
+import itertools
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+from zoo import storage
+from zoo.data import Corpus, named, prepared, read_corpus
+from zoo.data.corpus import Pair, corpus_files, stream_pairs
+from zoo.data.encoded import EncodedCorpus
+from zoo.errors import ConfigError, CorpusError, ZooWarning
+from zoo.messages import say
+from zoo.models import Preprocessor, preset_folder
+from zoo.tokenizers import SubwordTokenizer
+from zoo.tokenizers.base import VOCABULARY_FILE
+from zoo.training.plan import Plan
+
+
+@dataclasses.dataclass(frozen=True)
+class Corpora:
+    """The training files, and the small corpora that are scored."""
+
+    train: list[list[Path]]
+    dev: Corpus | None
+    general: Corpus | None
+    fingerprints: dict[str, list[str]]
+
+    def pairs(self) -> Iterator[Pair]:
+        return itertools.chain.from_iterable(map(stream_pairs, self.train))
+
+
+def find_corpora(plan: Plan) -> Corpora:
+    options = plan.options
+    train = [corpus_files(corpus) for corpus in options.train]
+    dev = corpus_files(options.dev) if options.dev else []
+    general = corpus_files(options.general) if options.general else []
+    if plan.dataset:
+        train = named.fetch(plan.dataset, "train")
+        dev = dev or named.fetch(plan.dataset, "dev")[0]
+    if options.patience and not dev:
+        raise ConfigError("--patience stops on the dev score, so it needs --dev.")
+    files = {"the training data": list(itertools.chain(*train)), "the dev data": dev}
+    for path in itertools.chain(*files.values()):
+        if not path.is_file():
+            raise CorpusError(f"{path} is a pipe or a device, and training reads its data more than once.")
+    return Corpora(
+        train,
+        read_corpus(dev) if dev else None,
+        read_corpus(general) if general else None,
+        {f"{name} (SHA-256)": [storage.fingerprint(path) for path in paths] for name, paths in files.items()},
+    )
+
+
+def prepare(plan: Plan, corpora: Corpora) -> None:
+    """Learns the vocabulary and tokenises the training data into the run's folder, unless that is done."""
+    folder = plan.output_dir / "corpus"
+    if (folder / prepared.INDEX_FILE).exists():
+        return
+    if plan.start is None and not (folder / VOCABULARY_FILE).exists():
+        say("Learning the vocabulary.")
+        tokenizer = SubwordTokenizer()
+        tokenizer.learn(
+            prepared.sample_text(corpora.pairs()),
+            vocabulary_size=plan.architecture.vocabulary_size,
+            algorithm=plan.recipe.vocabulary_algorithm,
+        )
+        with storage.atomic_file(folder / VOCABULARY_FILE) as file:
+            file.write(tokenizer.proto)
+    say("Tokenising the corpus.")
+    max_length = min(plan.recipe.max_length, plan.architecture.length_limit or plan.recipe.max_length)
+    pairs = _watching_for_dev(corpora.pairs(), corpora.dev)
+    prepared.write_prepared(folder, pairs, load_preprocessor(plan).encode_pairs, max_length)
+
+
+def load_preprocessor(plan: Plan) -> Preprocessor:
+    if plan.start is not None:
+        return preset_folder.load_preprocessor(plan.start)
+    tokenizer = SubwordTokenizer(learned=True)
+    tokenizer.load_assets(str(plan.output_dir / "corpus"))
+    return Preprocessor(tokenizer)
+
+
+def load_prepared(plan: Plan) -> EncodedCorpus:
+    return prepared.open_prepared(plan.output_dir / "corpus")
+
+
+def _watching_for_dev(pairs: Iterator[Pair], dev: Corpus | None) -> Iterator[Pair]:
+    held_out = {source.strip() for source in dev.sources} - {""} if dev else set()
+    seen = set()
+    for pair in pairs:
+        if (source := pair[0].strip()) in held_out:
+            seen.add(source)
+        yield pair
+    if seen:
+        message = (
+            f"{len(seen):,} of {len(held_out):,} dev sentences occur in the training data, which flatters dev scores."
+        )
+        warnings.warn(message, ZooWarning, stacklevel=2)

@@ -1,0 +1,36 @@
+"""What a run would do, without reading data or building the model."""
+
+from typing import Any
+
+from zoo.backends.cluster import start_cluster
+from zoo.data.corpus import corpus_files
+from zoo.training import cost
+from zoo.training.plan import Plan
+
+_SENTENCE_TOKENS = 32
+
+
+def describe(plan: Plan) -> dict[str, Any]:
+    options, architecture, tokens = plan.options, plan.architecture, plan.batch_tokens
+    for corpus in filter(None, [*options.train, options.dev, options.general]):
+        corpus_files(corpus)
+    cluster = start_cluster(options.devices)
+    at_once = min(options.micro_batch_tokens, -(-tokens // cluster.replicas))
+    memory = cost.memory_per_device(architecture, at_once, half_precision=options.precision != "float32")
+    flops = cost.training_flops(architecture, tokens / _SENTENCE_TOKENS, tokens, tokens)
+    # Fine-tuning runs for epochs, whose length only the data can tell.
+    known_length = plan.start is None or "steps" in options.overrides
+    recipe = plan.recipe_for(batches=1) if known_length else plan.recipe
+    return {
+        "preset": plan.preset,
+        "data": plan.dataset or " ".join(options.train),
+        "output_dir": str(plan.output_dir),
+        "devices": cluster.description,
+        **{key: getattr(options, key) for key in ("finetune", "seed", "precision", "micro_batch_tokens")},
+        **architecture.get_config(),
+        **recipe.get_config(),
+        "parameters": f"{architecture.parameters:,}",
+        "memory per device": f"about {memory / 1e9:.1f} GB, with {at_once:,} tokens at once",
+        "FLOPs per step": f"about {flops:.1e}",
+        "FLOPs in all": f"about {flops * recipe.steps:.1e}" if known_length else "depends on the corpus's size",
+    }

@@ -1,0 +1,167 @@
+"""The loop of updates, with its checkpoints and dev scores."""
+
+import collections
+import dataclasses
+import math
+import time
+from typing import Any
+
+from zoo.backends.cluster import Cluster
+from zoo.data import Corpus
+from zoo.data.batching import BatchPlan
+from zoo.data.encoded import EncodedCorpus
+from zoo.errors import TrainingError
+from zoo.evaluation.scoring import perplexity
+from zoo.messages import say
+from zoo.metrics.bleu import bleu
+from zoo.models import Translator
+from zoo.training.averaging import Averager
+from zoo.training.checkpoints import Store
+from zoo.training.cost import training_flops
+from zoo.training.plan import Plan
+from zoo.training.progress import ProgressBar
+from zoo.training.record import Record
+from zoo.training.stopping import InterruptedRunError, deferred_signals
+
+CHECKPOINT_SECONDS = 600
+_MOST_STEPS_BETWEEN_EVALS = 5000
+_MOST_STEPS_BETWEEN_ENTRIES = 100
+
+
+@dataclasses.dataclass
+class RunState:
+    """What a checkpoint holds beside the variables. The step alone gives the place in the data."""
+
+    step: int = 0
+    flops: float = 0.0
+    seconds: float = 0.0
+    best_step: int | None = None
+    best_bleu: float = -1.0
+    best_perplexity: float = 0.0
+    evals_since_best: int = 0
+
+
+class Loop:
+    """Trains `model` from the newest whole checkpoint in the plan's folder. Workers other than the chief only compute."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        cluster: Cluster,
+        model: Translator,
+        corpus: EncodedCorpus,
+        batches: BatchPlan,
+        dev: Corpus | None,
+    ) -> None:
+        self.plan, self.options, self.cluster = plan, plan.options, cluster
+        self.model, self.corpus, self.batches, self.dev = model, corpus, batches, dev
+        self.steps = model.recipe.steps
+        model.prepare_to_train()
+        # A model's variables include the state of its dropout seeds.
+        self.variables = [*model.backbone.variables, *model.optimizer.variables]
+        self.checkpoints = Store(plan.output_dir / "checkpoints")
+        self.averager = Averager(Store(plan.output_dir / "snapshots"), model.recipe, model.trainable_weights)
+        self.state = self._resume()
+        self._saved_step, self._saved_at = self.state.step, time.monotonic()
+        self._recent: collections.deque[tuple[float, float, float]] = collections.deque(maxlen=50)
+
+    def _resume(self) -> RunState:
+        newest = self.checkpoints.newest_whole()
+        if newest is None:
+            return RunState()
+        step, state = newest
+        if step > self.steps:
+            raise TrainingError(f"{self.plan.output_dir} is at step {step:,} already; --steps may rise, but not fall.")
+        self.checkpoints.restore(step, self.variables)
+        say(f"Resuming from step {step:,}.")
+        return RunState(**state)
+
+    @property
+    def out_of_patience(self) -> bool:
+        return self.state.evals_since_best >= (self.options.patience or math.inf)
+
+    def run(self, record: Record | None, deadline: float) -> None:
+        """Trains until the last step, the deadline or the end of patience. Only the chief has a `record`."""
+        state = self.state
+        if record:
+            self.averager.forget_after(state.step)
+        with deferred_signals() as signalled, ProgressBar(state.step, self.steps) as bar:
+            stop = self.out_of_patience
+            while state.step < self.steps and not stop:
+                self._update()
+                loss, tokens, seconds = (sum(column) for column in zip(*self._recent, strict=True))
+                pace = seconds / len(self._recent)
+                seconds_left = min((self.steps - state.step) * pace, deadline - time.monotonic())
+                bar.update(state.step, loss / tokens, tokens / seconds, seconds_left)
+                if record:
+                    self._log(record, loss / tokens, tokens / seconds)
+                    self._chores(record, expected_end=state.step + max(0, round(seconds_left / pace)))
+                if self.cluster.agree(signalled.is_set()):
+                    self._save()
+                    raise InterruptedRunError(f"Stopped at step {state.step:,}. The same command goes on from there.")
+                stop = bool(self.cluster.agree(self.out_of_patience or time.monotonic() >= deadline))
+            self._save()
+
+    def _update(self) -> None:
+        state, began = self.state, time.monotonic()
+        rows = self.batches.rows(state.step)
+        loss = float(self.model.train_on_batch(*self.model.preprocessor.batch(self.corpus, rows)))
+        if not math.isfinite(loss):
+            raise TrainingError(
+                f"The loss is {loss} at step {state.step + 1:,}, so the run stops. "
+                "A lower learning rate, a longer warm-up or --precision=float32 may help."
+            )
+        sources, targets = (int(side.lengths[rows].sum()) for side in (self.corpus.sources, self.corpus.targets))
+        seconds = time.monotonic() - began
+        if len(self._recent) == 1 and self._recent[0][2] > 2 * seconds:
+            self._recent.clear()  # the first step's time was mostly compiling
+        self._recent.append((loss * targets, targets, seconds))
+        state.step += 1
+        state.seconds += seconds
+        state.flops += training_flops(self.model.backbone.architecture, len(rows), sources, targets)
+
+    def _is_due(self, interval: int) -> bool:
+        return self.state.step % max(1, interval) == 0
+
+    def _log(self, record: Record, loss: float, tokens_per_second: float) -> None:
+        state = self.state
+        if self._is_due(min(self.steps // 100, _MOST_STEPS_BETWEEN_ENTRIES)) or state.step == self.steps:
+            record.add(
+                state.step,
+                loss=loss,
+                learning_rate=float(self.model.optimizer.learning_rate),
+                epoch=state.step / len(self.batches),
+                tokens_per_second=tokens_per_second,
+                seconds=state.seconds,
+                flops=state.flops,
+            )
+
+    def _chores(self, record: Record, expected_end: int) -> None:
+        options = self.options
+        self.averager.after_step(self.state.step, expected_end)
+        tenth = min(max(self.steps // 10, 100), _MOST_STEPS_BETWEEN_EVALS)
+        if self.dev and self._is_due(options.eval_steps or tenth):
+            self._evaluate(self.dev, record)
+        overdue = time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS
+        if self._is_due(options.checkpoint_steps) if options.checkpoint_steps else overdue:
+            self._save()
+
+    def _evaluate(self, dev: Corpus, record: Record) -> None:
+        state = self.state
+        scores: dict[str, Any] = {"dev_perplexity": perplexity(self.model, dev)}
+        scores["dev_bleu"] = bleu(self.model.best_translations(dev.sources, beam_size=1), dev.targets)
+        record.add(state.step, **scores)
+        say(f"step {state.step:,}  dev perplexity {scores['dev_perplexity']:.2f}  greedy BLEU {scores['dev_bleu']:.2f}")
+        state.evals_since_best += 1
+        # Perplexity breaks ties, as BLEU stays at 0 for a while.
+        if (scores["dev_bleu"], -scores["dev_perplexity"]) > (state.best_bleu, -state.best_perplexity):
+            state.best_step, state.evals_since_best = state.step, 0
+            state.best_bleu, state.best_perplexity = scores["dev_bleu"], scores["dev_perplexity"]
+            self.model.save_to_preset(self.plan.output_dir / "best")
+
+    def _save(self) -> None:
+        step = self.state.step
+        if self.cluster.is_chief and step != self._saved_step:
+            self.checkpoints.write(step, self.variables, dataclasses.asdict(self.state))
+            self.checkpoints.keep([self._saved_step, step])
+            self._saved_step, self._saved_at = step, time.monotonic()

@@ -1,0 +1,48 @@
+"""What a user asks of a run."""
+
+import dataclasses
+from typing import Any, Literal
+
+from zoo.errors import ConfigError
+from zoo.settings.base import Settings
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RunOptions(Settings):
+    """The flags of `zoo train`, which describes each. `overrides` are fields of the backbone or the recipe."""
+
+    preset: str | None = None
+    train: list[str] = dataclasses.field(default_factory=list)
+    dev: str | None = None
+    general: str | None = None
+    dataset: str | None = None
+    output_dir: str | None = None
+    save_as: str | None = None
+    overrides: dict[str, Any] = dataclasses.field(default_factory=dict)
+    finetune: bool = False
+    lora_rank: int | None = None
+    seed: int = 0
+    precision: Literal["float32", "bfloat16", "float16"] = "float32"
+    devices: int | None = None
+    micro_batch_tokens: int = 4096
+    max_minutes: float | None = None
+    checkpoint_steps: int | None = None
+    eval_steps: int | None = None
+    patience: int | None = None
+    tensorboard: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_positive("lora_rank", "devices", "micro_batch_tokens", "max_minutes")
+        self._require_positive("checkpoint_steps", "eval_steps", "patience")
+        if not 0 <= self.seed < 2**31:
+            raise ConfigError(f"seed must be from 0 to {2**31 - 1}, but is {self.seed}.")
+        if self.train and self.dataset:
+            raise ConfigError("Give --train or --dataset, not both.")
+        for name in ("general", "lora_rank"):
+            if getattr(self, name) and not self.finetune:
+                raise ConfigError(f"--{name} applies only with --finetune.")
+
+    @property
+    def dtype(self) -> str:
+        return "float32" if self.precision == "float32" else f"mixed_{self.precision}"

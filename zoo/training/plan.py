@@ -1,0 +1,97 @@
+"""A run's options, resolved against its preset."""
+
+import dataclasses
+import re
+from pathlib import Path
+from typing import Any
+
+from zoo.catalog import definitions
+from zoo.catalog.locating import advice, definition_of, locate
+from zoo.data import named
+from zoo.errors import ConfigError, UntrainedError
+from zoo.models import preset_folder
+from zoo.settings.architecture import Architecture
+from zoo.settings.base import check_keys
+from zoo.settings.card import Card
+from zoo.settings.recipe import Recipe
+from zoo.training.options import RunOptions
+
+DEMO_PRESET = "transformer_numbers_ende"
+DEFAULT_PRESET = "transformer_tiny_ende"
+_SCHEDULE_FIELDS = ("warmup_steps", "learning_rate_scale", "vocabulary_algorithm")
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """Everything that is decided before any data is read. `start` is the preset folder that is fine-tuned."""
+
+    options: RunOptions
+    preset: str
+    architecture: Architecture
+    recipe: Recipe
+    dataset: str | None
+    output_dir: Path
+    start: Path | None
+
+    @property
+    def batch_tokens(self) -> int:
+        return self.recipe.finetune_batch_tokens if self.start else self.recipe.batch_tokens
+
+    @property
+    def backbone_overrides(self) -> dict[str, Any]:
+        return {key: value for key, value in self.options.overrides.items() if key in Architecture.names()}
+
+    def recipe_for(self, batches: int) -> Recipe:
+        """The recipe with the run's true length: `--steps`, else the preset's, or in fine-tuning a few epochs."""
+        steps = self.recipe.finetune_epochs * batches if self.start else self.recipe.steps
+        recipe = self.recipe.with_steps(self.options.overrides.get("steps", steps))
+        given = self.options.overrides.get("average_every")
+        return recipe if given is None else recipe.replace(average_every=given)
+
+
+def resolve(options: RunOptions) -> Plan:
+    own_data = options.train or options.finetune or options.dataset not in (None, "numbers_ende")
+    preset = options.preset or (DEFAULT_PRESET if own_data else DEMO_PRESET)
+    if options.save_as is not None:
+        definitions.folder_to_save_as(options.save_as)
+    architecture, recipe, start = _starting_point(preset, options.finetune)
+
+    overrides = dict(options.overrides)
+    check_keys(overrides, Architecture.names() + Recipe.names())
+    architecture = architecture.replace(**{key: overrides.pop(key) for key in Architecture.names() if key in overrides})
+    _check_applies(overrides, options.finetune)
+    if options.finetune and "batch_tokens" in overrides:
+        overrides["finetune_batch_tokens"] = overrides.pop("batch_tokens")
+    recipe = recipe.replace(**overrides).replace(steps=recipe.steps)  # `recipe_for` scales from the preset's steps
+
+    dataset = None if options.train else options.dataset or recipe.dataset
+    if not (options.train or dataset):
+        raise ConfigError(f"{preset} names no dataset; give --train or --dataset.")
+    if dataset:
+        named.check_name(dataset)
+    name = re.sub(r"[^\w.-]", "_", Path(preset).resolve().name if Path(preset).is_dir() else preset.split("/")[-1])
+    output_dir = Path(options.output_dir or Path("runs", name)).expanduser()
+    if start is not None and start.resolve().is_relative_to(output_dir.resolve()):
+        raise ConfigError(f"The run would overwrite {start}, which it starts from; give another --output_dir.")
+    return Plan(options, preset, architecture, recipe.replace(dataset=dataset), dataset, output_dir, start)
+
+
+def _starting_point(preset: str, finetune: bool) -> tuple[Architecture, Recipe, Path | None]:
+    definition = definition_of(preset)
+    # From fresh weights, a built-in name means the definition, even if a run was saved under it.
+    found = definition if definition and not (finetune or definition.source) else locate(preset)
+    if not isinstance(found, Path):
+        if finetune:
+            raise UntrainedError(advice(preset))
+        return *found.settings(), None
+    if finetune and not Card.read(found).trained:
+        raise UntrainedError(f"{preset} has no trained weights to fine-tune; leave --finetune out.")
+    return *preset_folder.read_settings(found), found if finetune else None
+
+
+def _check_applies(overrides: dict[str, Any], finetune: bool) -> None:
+    for key in _SCHEDULE_FIELDS:
+        if finetune and key in overrides:
+            raise ConfigError(
+                f"{key} has no effect with --finetune, which keeps the vocabulary and uses finetune_learning_rate."
+            )
