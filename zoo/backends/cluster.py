@@ -111,7 +111,7 @@ def _on_jax(devices: int | None) -> Cluster:
 def _on_torch(devices: int | None) -> Cluster:
     if (devices or 1) > 1:
         raise ConfigError(
-            f"--devices={devices} needs KERAS_BACKEND=tensorflow or jax: Keras cannot train on several devices with torch."
+            f"--devices={devices} needs KERAS_BACKEND=tensorflow or jax: on torch, Keras trains on one device."
         )
     gpus = importlib.import_module("torch").cuda.device_count()
     _count(1, gpus)

@@ -74,6 +74,11 @@ def as_batch(strings: Tensor) -> Tensor:
     return tf.reshape(strings, [-1])
 
 
+def prepend(ids: Tensor, token: int) -> Tensor:
+    ids = ids if isinstance(ids, tf.RaggedTensor) else tf.RaggedTensor.from_tensor(ids)
+    return tf.concat([tf.fill([ids.nrows(), 1], token), tf.cast(ids, tf.int32)], axis=1)
+
+
 def append(ids: Tensor, token: int) -> Tensor:
     return tf.concat([ids, tf.fill([ids.nrows(), 1], token)], axis=1)
 
@@ -83,7 +88,7 @@ def make_batch(
 ) -> Any:
     """What `zoo.data.batching.make_batch` gives, from ragged ids."""
     source_mask, target_mask = (tf.sequence_mask(ids.row_lengths()) for ids in (sources, targets))
-    shifted = tf.concat([tf.fill([targets.nrows(), 1], start_id), targets[:, :-1]], axis=1)
+    shifted = prepend(targets[:, :-1], start_id)
     inputs = {
         "encoder_token_ids": sources.to_tensor(source_pad_id),
         "encoder_padding_mask": source_mask,

@@ -11,7 +11,7 @@ from typing import Any
 from absl import flags
 
 import zoo
-from zoo.errors import ConfigError, ZooError
+from zoo.errors import ConfigError, ZooError, ZooWarning
 from zoo.messages import say
 from zoo.settings.base import nearest
 
@@ -29,6 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command, and gives its exit status."""
     try:
         with warnings.catch_warnings():
+            warnings.simplefilter("default", ZooWarning)
             warnings.showwarning = _show_warning
             _dispatch(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()

@@ -57,9 +57,8 @@ def run(values: flags.FlagValues) -> None:
     overrides = dict(map(_assignment, values.set))
     overrides |= {name: values[name].value for name in _RECIPE_FLAGS if values[name].value is not None}
     check_keys(overrides, Architecture.names() + Recipe.names())
-    options = RunOptions(
-        overrides=overrides, **{name: values[name].value for name in RunOptions.names() if name in values}
-    )
+    given = {name: values[name].value for name in RunOptions.names() if name in values}
+    options = RunOptions.from_config(given | {"overrides": overrides})
 
     load_quietly()
     from zoo.training import dry_run

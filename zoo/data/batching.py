@@ -71,7 +71,8 @@ def _length_keys(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 def _cuts(sources: np.ndarray, targets: np.ndarray, batch_tokens: int) -> list[int]:
     totals = [np.cumsum(lengths, dtype="int64") for lengths in (sources, targets)]
-    cuts, start = [], 0
+    cuts: list[int] = []
+    start = 0
     while True:
         ends = [np.searchsorted(total, (total[start - 1] if start else 0) + batch_tokens, "right") for total in totals]
         start = max(int(min(ends)), start + 1)

@@ -84,10 +84,10 @@ def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
         if archive.suffix == ".gz":
             yield archive.stem, stream  # type: ignore[misc]
             return
-        with tarfile.open(fileobj=stream, mode="r|") as tar:  # type: ignore[call-overload]
+        with tarfile.open(fileobj=stream, mode="r|") as tar:
             for entry in tar:
-                if entry.isfile():
-                    yield entry.name, tar.extractfile(entry)
+                if entry.isfile() and (content := tar.extractfile(entry)):
+                    yield entry.name, content
         stream.read()  # gzip checks its checksum only at the very end
 
 

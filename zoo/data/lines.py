@@ -2,14 +2,13 @@
 
 import codecs
 import gzip
-import io
 import itertools
 import re
 import unicodedata
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from zoo.errors import CorpusError
 
@@ -26,8 +25,8 @@ def read_lines(path: Path) -> Iterator[str]:
 def read_arrivals(path: Path) -> Iterator[list[str]]:
     try:
         with path.open("rb") as file:
-            zipped = file.peek(2)[:2] == b"\x1f\x8b"
-            yield from decode_arrivals(io.BufferedReader(gzip.open(file)) if zipped else file, str(path))
+            stream: Any = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            yield from decode_arrivals(stream, str(path))
     except (OSError, EOFError, zlib.error) as error:
         raise CorpusError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 

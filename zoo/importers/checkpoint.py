@@ -65,9 +65,9 @@ class Checkpoint:
         return self.tensors.pop(name)
 
     def take_tables(self, shared: str, source: str, target: str, output: str) -> tuple[np.ndarray, ...]:
-        """The three token tables. Files differ in which copies of a tied one they keep; equal ones come as one object."""
+        """The three token tables. A file may keep any copies of a tied one; equal ones come as one object."""
         found = {name: self.tensors.pop(name, None) for name in (shared, source, target, output)}
-        tables = []
+        tables: list[np.ndarray] = []
         for names in (
             (source, shared, target, output),
             (target, shared, output, source),

@@ -14,7 +14,9 @@ from zoo.settings.base import check_choice
 class Normalization(Layer):
     """Scales each token's features to unit size. `"layer"` centres them first; `"rms"` does not, and has no bias."""
 
-    def __init__(self, *, norm_type: str = "layer", epsilon: float = 1e-6, use_bias: bool = True, **kwargs: Any):
+    def __init__(
+        self, *, norm_type: str = "layer", epsilon: float = 1e-6, use_bias: bool = True, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         check_choice("norm_type", norm_type, ("layer", "rms"))
         self.norm_type = norm_type

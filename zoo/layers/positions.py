@@ -51,7 +51,7 @@ class SinusoidalPositions(Layer):
         self.layout = layout
 
     def build(self, inputs_shape: Shape) -> None:
-        self.width: Any = inputs_shape[-1]
+        self.width = inputs_shape[-1] or 0
         if self.width % 2:
             raise ValueError(f"Sinusoids come in pairs, so the width must be even, but it is {self.width}.")
 

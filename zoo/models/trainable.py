@@ -13,6 +13,7 @@ from zoo.backends import Tensor, backend
 from zoo.errors import ConfigError, TrainingError
 from zoo.models.feeding import Feeder, hold_out
 from zoo.optimization import InverseSquareRootSchedule, SmoothedCrossEntropy
+from zoo.optimization.schedule import Cooldown
 from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
 
@@ -28,6 +29,8 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
 
     recipe: Recipe
     card: Card
+    optimizer: Any
+    _compile_metrics: Any
 
     def compile(
         self,
@@ -57,7 +60,7 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
         self._compile_loss = self._compile_metrics = None  # Keras would keep those of an earlier compile
         self._own_optimizer = optimizer == "auto" and self.card.trained
         with backend.scope(self):
-            optimizer = self._recipe_optimizer() if optimizer == "auto" else optimizer
+            optimizer = self.recipe_optimizer() if optimizer == "auto" else optimizer
             loss = SmoothedCrossEntropy(self.recipe.label_smoothing) if loss == "auto" else loss
             keras.Model.compile(self, optimizer=optimizer, loss=loss, **kwargs)
         self.sampler = keras_hub.samplers.get(sampler)
@@ -67,11 +70,13 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
         self._update: Any = None
         self._trainable_paths: Any = None
 
-    def _recipe_optimizer(self) -> keras.optimizers.Optimizer:
+    def recipe_optimizer(self, *, cooldown: bool = False) -> keras.optimizers.Optimizer:
         recipe = self.recipe
-        schedule = InverseSquareRootSchedule(
+        schedule: Any = InverseSquareRootSchedule(
             self.backbone.hidden_dim, warmup_steps=recipe.warmup_steps, scale=recipe.learning_rate_scale
         )
+        if cooldown:
+            schedule = Cooldown(schedule, steps=recipe.steps, fraction=recipe.cooldown)
         return keras.optimizers.Adam(
             recipe.finetune_learning_rate if self.card.trained else schedule,
             beta_1=recipe.adam_beta_1,
@@ -192,6 +197,9 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
             with backend.scope(self):
                 self._compile_metrics.build(keras.KerasTensor((None, None), "int32"), logits)
 
+    def _maybe_symbolic_build(self, *_: Any, **__: Any) -> None:
+        """All is built already. Under a strategy Keras would average the replicas' first batches, and fail on masks."""
+
     def train_step(self, *arguments: Any) -> Any:
         return backend.train_step(self, *arguments)
 
@@ -223,7 +231,7 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
 
 
 def _scorers_first(callbacks: Any) -> list[Any]:
-    """Lets any callback watch a score that another adds to the logs, whatever their order, and know that more is better."""
+    """Lets a callback watch a score that another adds to the logs, in any order, and know that more is better."""
     callbacks = keras.tree.flatten(callbacks)
     scores = [callback.score_name for callback in callbacks if hasattr(callback, "score_name")]
     for callback in callbacks:

@@ -64,7 +64,7 @@ class Translator(TrainableTask):
         **kwargs: Any,
     ) -> None:
         self.backbone = backbone
-        self.preprocessor = preprocessor
+        self.preprocessor: Any = preprocessor
         self.recipe = recipe if isinstance(recipe, Recipe) else Recipe.from_config(recipe or {})
         self.card = card if isinstance(card, Card) else Card.from_config(card or {})
         self._runner: Runner | None = None

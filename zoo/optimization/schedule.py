@@ -34,3 +34,17 @@ class InverseSquareRootSchedule(keras.optimizers.schedules.LearningRateSchedule)
 
     def get_config(self) -> dict[str, Any]:
         return {"hidden_dim": self.hidden_dim, "warmup_steps": self.warmup_steps, "scale": self.scale}
+
+
+class Cooldown(keras.optimizers.schedules.LearningRateSchedule):
+    """Another schedule, brought linearly to zero over the last `fraction` of `steps`. Not in the paper."""
+
+    def __init__(self, schedule: InverseSquareRootSchedule, *, steps: int, fraction: float) -> None:
+        self.schedule, self.steps, self.fraction = schedule, steps, fraction
+
+    def __call__(self, step: Tensor) -> Tensor:
+        left = (self.steps - ops.cast(step, "float32")) / (self.fraction * self.steps)
+        return self.schedule(step) * ops.clip(left, 0.0, 1.0)
+
+    def get_config(self) -> dict[str, Any]:
+        return {"schedule": self.schedule, "steps": self.steps, "fraction": self.fraction}

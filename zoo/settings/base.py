@@ -41,12 +41,12 @@ def _checked(name: str, value: Any, hint: Any) -> Any:
         check_choice(name, value, arguments)
         return value
     kind = origin or hint
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
     if kind not in (int, float):
         if isinstance(value, kind):
             return value
-    elif isinstance(value, numbers.Integral if kind is int else numbers.Real):
-        if not isinstance(value, bool) and math.isfinite(value):
-            return kind(value)
+    elif is_number and (kind is float or isinstance(value, numbers.Integral)):
+        return kind(value)
     expected = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
     raise ConfigError(f"{name} must be {expected.get(kind, f'a {kind.__name__}')}, but is {value!r}.")
 

@@ -31,6 +31,7 @@ class Recipe(Settings):
     max_length: int = 256
     warmup_steps: int = 4000
     learning_rate_scale: float = 1.0
+    cooldown: float = 0.0
     adam_beta_1: float = 0.9
     adam_beta_2: float = 0.98
     adam_epsilon: float = 1e-9
@@ -56,7 +57,7 @@ class Recipe(Settings):
             "finetune_learning_rate", "lora_learning_rate", "finetune_batch_tokens", "finetune_epochs"
         )
         self._require_not_negative("length_penalty", "extra_length")
-        self._require_fraction("adam_beta_1", "adam_beta_2", "label_smoothing")
+        self._require_fraction("cooldown", "adam_beta_1", "adam_beta_2", "label_smoothing")
         if self.beam_size > MAX_BEAM_SIZE:
             raise ConfigError(f"beam_size must be at most {MAX_BEAM_SIZE}, but is {self.beam_size}.")
 

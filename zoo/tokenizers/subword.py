@@ -97,7 +97,9 @@ class SubwordTokenizer(Tokenizer):
         return text_graph.encode(self.proto, text_graph.replace(text_graph.compose(strings), _MARK, _ESCAPED_MARK))
 
     def _decode_graph(self, ids: Tensor) -> Tensor:
-        return text_graph.replace(super()._decode_graph(ids), _ESCAPED_MARK, _MARK)
+        # tensorflow-text drops every leading space, not only the one that encoding added; a letter in front keeps them.
+        guarded = super()._decode_graph(text_graph.prepend(ids, self.token_to_id("<0x41>")))
+        return text_graph.replace(text_graph.replace(guarded, "^A ?", ""), _ESCAPED_MARK, _MARK)
 
     def load_preset_assets(self, preset: str) -> None:
         if self._expects_vocabulary:

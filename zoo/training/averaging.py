@@ -34,7 +34,7 @@ class Averager:
             due = due or step - max(self.store.steps(), default=0) >= self._spacing(expected_end)
         if due:
             self.store.write(step, self.weights)
-            self.store.keep(self.planned + self._recent(step + 1))
+            self.store.keep([*self.planned, *self._recent(step), step])
 
     def forget_after(self, step: int) -> None:
         """Drops the snapshots that a resumed run will take again."""

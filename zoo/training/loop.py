@@ -42,7 +42,7 @@ class RunState:
 
 
 class Loop:
-    """Trains `model` from the newest whole checkpoint in the plan's folder. Workers other than the chief only compute."""
+    """Trains `model` from the newest whole checkpoint in the plan's folder. Only the chief scores and writes."""
 
     def __init__(
         self,
@@ -63,7 +63,9 @@ class Loop:
         self.averager = Averager(Store(plan.output_dir / "snapshots"), model.recipe, model.trainable_weights)
         self.state = self._resume()
         self._saved_step, self._saved_at = self.state.step, time.monotonic()
-        self._recent: collections.deque[tuple[float, float, float]] = collections.deque(maxlen=50)
+        # Each step's summed loss, target tokens and seconds.
+        self._recent: collections.deque[tuple[float, ...]] = collections.deque(maxlen=50)
+        self._unlogged: collections.deque[tuple[float, ...]] = collections.deque(maxlen=_MOST_STEPS_BETWEEN_ENTRIES)
 
     def _resume(self) -> RunState:
         newest = self.checkpoints.newest_whole()
@@ -89,12 +91,12 @@ class Loop:
             stop = self.out_of_patience
             while state.step < self.steps and not stop:
                 self._update()
-                loss, tokens, seconds = (sum(column) for column in zip(*self._recent, strict=True))
+                loss, tokens, seconds = map(sum, zip(*self._recent, strict=True))
                 pace = seconds / len(self._recent)
                 seconds_left = min((self.steps - state.step) * pace, deadline - time.monotonic())
                 bar.update(state.step, loss / tokens, tokens / seconds, seconds_left)
                 if record:
-                    self._log(record, loss / tokens, tokens / seconds)
+                    self._log(record)
                     self._chores(record, expected_end=state.step + max(0, round(seconds_left / pace)))
                 if self.cluster.agree(signalled.is_set()):
                     self._save()
@@ -105,6 +107,7 @@ class Loop:
     def _update(self) -> None:
         state, began = self.state, time.monotonic()
         rows = self.batches.rows(state.step)
+        self._rate = float(self.model.optimizer.learning_rate)
         loss = float(self.model.train_on_batch(*self.model.preprocessor.batch(self.corpus, rows)))
         if not math.isfinite(loss):
             raise TrainingError(
@@ -116,6 +119,7 @@ class Loop:
         if len(self._recent) == 1 and self._recent[0][2] > 2 * seconds:
             self._recent.clear()  # the first step's time was mostly compiling
         self._recent.append((loss * targets, targets, seconds))
+        self._unlogged.append(self._recent[-1])
         state.step += 1
         state.seconds += seconds
         state.flops += training_flops(self.model.backbone.architecture, len(rows), sources, targets)
@@ -123,15 +127,18 @@ class Loop:
     def _is_due(self, interval: int) -> bool:
         return self.state.step % max(1, interval) == 0
 
-    def _log(self, record: Record, loss: float, tokens_per_second: float) -> None:
+    def _log(self, record: Record) -> None:
+        """Each entry sums up the steps since the one before."""
         state = self.state
         if self._is_due(min(self.steps // 100, _MOST_STEPS_BETWEEN_ENTRIES)) or state.step == self.steps:
+            loss, tokens, seconds = map(sum, zip(*self._unlogged, strict=True))
+            self._unlogged.clear()
             record.add(
                 state.step,
-                loss=loss,
-                learning_rate=float(self.model.optimizer.learning_rate),
+                loss=loss / tokens,
+                learning_rate=self._rate,
                 epoch=state.step / len(self.batches),
-                tokens_per_second=tokens_per_second,
+                tokens_per_second=tokens / seconds,
                 seconds=state.seconds,
                 flops=state.flops,
             )

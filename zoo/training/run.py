@@ -31,7 +31,7 @@ from zoo.training.stopping import InterruptedRunError
 
 Scores = dict[str, dict[str, float]]
 # These may change from one start to the next.
-_FREE_FIELDS = ("steps", "average_every", "finetune_epochs")
+_FREE_FIELDS = ("steps", "average_every", "finetune_epochs", "beam_size", "length_penalty")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -119,9 +119,12 @@ def _build_loop(plan: Plan, cluster: Cluster, data: Corpora | None) -> Loop:
     batches = BatchPlan(corpus, batch_tokens=plan.batch_tokens, seed=plan.options.seed)
     say(f"{corpus.report()} An epoch is {len(batches):,} steps.")
     keras.utils.set_random_seed(plan.options.seed)
+    optimizer: Any = "auto"
     with cluster.scope():
         model = _build_model(plan, plan.recipe_for(len(batches)))
-        model.compile(micro_batch_tokens=plan.options.micro_batch_tokens)
+        if plan.start is None and model.recipe.cooldown:  # only a run knows where it ends, so `fit` has none
+            optimizer = model.recipe_optimizer(cooldown=True)
+        model.compile(optimizer, micro_batch_tokens=plan.options.micro_batch_tokens)
     say(f"The model has {model.count_params():,} parameters.")
     return Loop(plan, cluster, model, corpus, batches, data.dev if data else None)
 

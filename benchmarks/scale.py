@@ -1,0 +1,80 @@
+"""Time and peak memory at the paper's scale, on news text that is repeated and varied.
+
+python -m benchmarks.scale prepare 450000 4500000   # learning the vocabulary and tokenising
+python -m benchmarks.scale update                   # one whole update of transformer_big_ende
+"""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from zoo.data import read_corpus
+
+DATA = Path(os.environ.get("ZOO_TEST_DATA", "../shared/data"))
+
+PREPARE = """
+import sys
+from zoo.data.batching import BatchPlan
+from zoo.training import corpora
+from zoo.training.options import RunOptions
+from zoo.training.plan import resolve
+plan = resolve(RunOptions(preset="transformer_base_ende", train=[sys.argv[1]], output_dir=sys.argv[2]))
+corpora.prepare(plan, corpora.find_corpora(plan))
+corpus = corpora.load_prepared(plan)
+print(corpus.report(), len(BatchPlan(corpus, batch_tokens=25_000).epoch(0)), "batches;", len(corpus.targets.ids), "target tokens")
+"""
+UPDATE = """
+import sys, time, numpy as np, zoo
+from zoo.data.batching import BatchPlan
+model = zoo.from_preset("transformer_big_ende")
+model.compile(micro_batch_tokens=2048)
+sources, targets = zoo.data.read_corpus(sys.argv[1])
+model.adapt(sources, targets)
+corpus = model.preprocessor.encode_corpus(sources, targets)
+def shorter_side(rows):
+    return min(corpus.sources.lengths[rows].sum(), corpus.targets.lengths[rows].sum())
+rows = max(BatchPlan(corpus, batch_tokens=25_000).epoch(0), key=shorter_side)
+pairs = [sources[row] for row in rows], [targets[row] for row in rows]
+before, began = model.score(pairs[0][:4], pairs[1][:4]), time.time()
+history = model.fit(*pairs, verbose=0).history
+print(f"{int(model.optimizer.iterations)} update of {corpus.sources.lengths[rows].sum()} + {corpus.targets.lengths[rows].sum()} tokens,",
+      f"loss {history['loss'][0]:.3f}, {time.time() - began:.0f} s")
+after = model.score(pairs[0][:4], pairs[1][:4])
+model.save_to_preset(sys.argv[2])
+reloaded = zoo.from_preset(sys.argv[2]).score(pairs[0][:4], pairs[1][:4])
+print("log-probability gained:", (after - before).sum(), "; the same once reloaded:", np.array_equal(after, reloaded))
+"""
+
+
+def write_corpus(folder, pairs):
+    """Each pair is a news pair whose words are turned by a random amount, with a number added."""
+    news = read_corpus([DATA / f"wmt/newstest2013.{side}" for side in ("en", "de")])
+    sentences, draw = [[line.split() for line in pair] for pair in zip(*news, strict=True)], random.Random(0)
+    with (folder / "train.en").open("w") as source, (folder / "train.de").open("w") as target:
+        for _ in range(pairs):
+            turn, number = draw.randrange(8), draw.randrange(100_000)
+            for file, words in zip((source, target), draw.choice(sentences), strict=True):
+                file.write(f"{' '.join(words[turn:] + words[:turn])} {number}\n")
+    return f"{folder / 'train.en'},{folder / 'train.de'}"
+
+
+def measure(script, pairs):
+    with tempfile.TemporaryDirectory() as name:
+        corpus, began = write_corpus(Path(name), pairs), time.monotonic()
+        process = subprocess.Popen([sys.executable, "-c", script, corpus, Path(name, "out")])
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit("The measured process failed.")
+        seconds = f"{time.monotonic() - began:.0f} s ({usage.ru_utime + usage.ru_stime:.0f} s of CPU)"
+        print(f"{pairs:,} pairs: {seconds}, peak memory {usage.ru_maxrss * 1024 / 1e9:.2f} GB", flush=True)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "update":
+        measure(UPDATE, 50_000)
+    for size in sys.argv[2:]:
+        measure(PREPARE, int(size))

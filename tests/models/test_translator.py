@@ -1,0 +1,104 @@
+import keras_hub
+import numpy as np
+import pytest
+
+from tests.support import reference
+from tests.support.models import SOURCES, TARGETS, array, backbone, translator
+from zoo.errors import ConfigError, CorpusError, UntrainedError
+from zoo.models import Preprocessor, Translator
+from zoo.models.decoding import Runner
+
+LINES = [
+    "Where is the station?",
+    "I am hungry.",
+    "Tom said that he would come back before the end of the week.",
+    "Run!",
+]
+
+
+def test_cached_search_with_a_wide_beam_equals_exhaustive_search():
+    model, source, end = backbone(4), [1, 2, 3, 0], 0
+    tails = [[a] for a in (1, 2, 3)] + [[a, b] for a in (1, 2, 3) for b in (1, 2, 3)]
+    every = [[end]] + [[*tail, end] for tail in tails] + [[*tail, c] for tail in tails[3:] for c in (1, 2, 3)]
+    every.sort(key=lambda ids: -reference.log_prob(model, source, ids, 1) / ((5 + len(ids)) / 6) ** 0.6)
+    options = {"banned": np.zeros(4, "float32"), "start_id": 1, "end_id": end, "alpha": 0.6}
+    (found,) = Runner(model).search([source], [3], beam_size=20, n_best=8, **options)
+    assert [hypothesis.ids for hypothesis in found] == every[:8]
+
+
+def test_scoring_equals_the_formula():
+    model = translator()
+    pairs = zip(*model.preprocessor.encode_pairs(SOURCES[::9], TARGETS[::9]), strict=True)
+    expected = [reference.log_prob(model.backbone, source, target, 2) for source, target in pairs]
+    np.testing.assert_allclose(model.score(SOURCES[::9], TARGETS[::9]), expected, rtol=1e-5)
+
+
+def test_search_agrees_with_scoring_and_not_with_neighbours(tiny):
+    found = tiny.search(LINES, n_best=3)
+    for line, hypotheses in zip(LINES, found, strict=True):
+        alone = tiny.search(line, n_best=3)
+        assert [hypothesis.text for hypothesis in alone] == [hypothesis.text for hypothesis in hypotheses]
+        assert [hypothesis.score for hypothesis in alone] == pytest.approx(
+            sorted((h.score for h in hypotheses), reverse=True), abs=1e-4
+        )
+    best = [hypotheses[0] for hypotheses in found]
+    texts = [hypothesis.text for hypothesis in best]
+    assert [hypothesis.log_prob for hypothesis in best] == pytest.approx(tiny.score(LINES, texts), abs=1e-4)
+    lengths = np.array([len(ids) + 1 for ids in tiny.preprocessor.tokenizer(texts)])
+    assert [h.score for h in best] == pytest.approx([h.log_prob for h in best] / ((5 + lengths) / 6) ** 0.6)
+    assert tiny.translate(LINES) == tiny.generate(LINES) == texts
+
+
+def test_translate_keeps_shape_and_blank_lines(tiny):
+    hungry = tiny.translate(LINES[1])
+    assert "ung" in hungry
+    assert tiny.translate(["", f"  {LINES[1]}\n\n{LINES[1]}\r\n", " "]) == ["", f"  {hungry}\n\n{hungry}\r\n", " "]
+    assert tiny.translate([]) == tiny.search([]) == []
+
+
+def test_the_limit_is_each_sentences_own_and_spare_rows_are_never_emitted():
+    model = translator({"extra_length": 35}, output_bias=True)
+    bias = array(model.backbone.token_embedding.bias).copy()
+    bias[[0, 1, 2, *range(320, 330)]], bias[3] = 20, -20
+    model.backbone.token_embedding.bias.assign(bias)
+    sources, limits = model.encode_for_search(["one", "three hundred forty-four"])
+    for source, (best,) in zip(sources, model._beam_search(sources, limits, model.recipe, 1), strict=True):
+        assert len(best.ids) == len(source) + 35
+        assert all(3 < token < 320 for token in best.ids)
+        assert best.log_prob == pytest.approx(reference.log_prob(model.backbone, source, best.ids, 2), rel=1e-5)
+
+
+def test_generate_samples_only_when_asked():
+    model = translator()
+    greedy = model.translate(SOURCES[:2], beam_size=1)
+    model.compile(sampler="greedy")
+    assert model.generate(SOURCES[:2]) == greedy
+    model.compile(sampler=keras_hub.samplers.RandomSampler(temperature=5.0, seed=1))
+    assert model.generate(SOURCES[:2]) != greedy
+    model.compile()
+    assert model.generate({"encoder_text": SOURCES[:2]}) == model.translate(SOURCES[:2])
+
+
+def test_adapt_learns_once():
+    model = Translator(backbone(900), Preprocessor())
+    with pytest.raises(UntrainedError, match="adapt"):
+        model.fit(SOURCES, TARGETS)
+    model.adapt(SOURCES, TARGETS)
+    assert model.preprocessor.tokenizer.vocabulary_size() < model.backbone.vocabulary_size == 900
+    with pytest.raises(ConfigError, match="has a vocabulary already"):
+        model.adapt(SOURCES, TARGETS)
+
+
+@pytest.mark.any_backend
+def test_mistakes_are_named():
+    model = translator(position_encoding="learned", max_sequence_length=12)
+    with pytest.raises(CorpusError, match="max_sequence_length is 12"):
+        model.translate("one " * 20)
+    with pytest.raises(CorpusError, match="2 sources but 1 targets"):
+        model.score(["a", "b"], ["c"])
+    with pytest.raises(ConfigError, match="beam_size must be above 0"):
+        model.translate("one", beam_size=0)
+    with pytest.raises(ConfigError, match="n_best"):
+        model.search("one", n_best=3, beam_size=2)
+    with pytest.raises(CorpusError, match="type int"):
+        model.translate(7)

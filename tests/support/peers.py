@@ -1,0 +1,45 @@
+"""Comparisons with transformers."""
+
+import numpy as np
+import torch
+
+from tests.support.models import array
+
+
+def ids_agree(ours, tokenizer, sources, targets):
+    """Whether every line gets the same ids, on both sides."""
+    source_ids, target_ids = ours.preprocessor.encode_pairs(sources, targets)
+    theirs = tokenizer([ours.preprocessor.source_prefix + line for line in sources], text_target=targets)
+    return source_ids == theirs["input_ids"] and target_ids == theirs["labels"]
+
+
+def logit_error(ours, theirs, sources, targets):
+    """The largest difference in the logits of real tokens, relative to the largest logit."""
+    inputs, _, weights = ours.preprocessor(sources, targets)
+    names = {
+        "input_ids": "encoder_token_ids",
+        "attention_mask": "encoder_padding_mask",
+        "decoder_input_ids": "decoder_token_ids",
+    }
+    with torch.no_grad():
+        expected = theirs(**{name: torch.tensor(inputs[key]).long() for name, key in names.items()}).logits.numpy()
+    return np.abs(array(ours(inputs)) - expected)[weights > 0].max() / np.abs(expected[weights > 0]).max()
+
+
+def greedy_agreement(ours, theirs, tokenizer, sources, **options):
+    """The share of lines whose greedy text is the same, under our length limits."""
+    lines = sorted(sources, key=len)
+    expected = []
+    for start in range(0, len(lines), 32):
+        batch = tokenizer(
+            [ours.preprocessor.source_prefix + line for line in lines[start : start + 32]],
+            padding=True,
+            return_tensors="pt",
+        )
+        limits = (batch["attention_mask"].sum(1) + ours.recipe.extra_length).tolist()
+        output = theirs.generate(**batch, num_beams=1, do_sample=False, max_length=max(limits) + 1, **options)
+        rows = [ids[1 : limit + 1] for ids, limit in zip(output.tolist(), limits, strict=True)]
+        expected += tokenizer.batch_decode(rows, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+    found = ours.best_translations(lines, beam_size=1)
+    assert len(set(found)) > len(found) / 2
+    return np.mean([a == b for a, b in zip(found, expected, strict=True)])

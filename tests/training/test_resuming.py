@@ -1,0 +1,134 @@
+"""An interruption changes nothing."""
+
+import errno
+import random
+import shutil
+import signal
+import time
+
+import numpy as np
+import pytest
+
+from tests.support.commands import finish, python, start, worker_configs, zoo
+from tests.support.runs import log_of, saved_weights, small_run, write_pairs
+from zoo.training import folder as run_folder
+from zoo.training.checkpoints import Store
+
+
+def wait_until(condition, process):
+    while not condition():
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.005)
+
+
+def test_a_run_resumed_past_a_damaged_checkpoint_equals_the_unbroken_one(tmp_path):
+    flags = [*small_run(tmp_path, average_every=2), "--checkpoint_steps=5", "--steps=17"]
+    assert zoo(*flags).code == 0
+    run = tmp_path / "run"
+    unbroken, store = saved_weights(run / "preset"), Store(run / "checkpoints")
+    assert store.steps() == [15, 17]
+    content = bytearray(store.path(17).read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 300] = b"x" * 300
+    store.path(17).write_bytes(content)
+    shutil.rmtree(run / "preset")
+
+    again = zoo(*flags)
+    assert "step-00000017.npz is damaged" in again.err
+    assert "Resuming from step 15" in again.err
+    np.testing.assert_array_equal(saved_weights(run / "preset"), unbroken)
+    assert [entry["step"] for entry in log_of(run) if "loss" in entry] == list(range(1, 18))
+
+
+@pytest.mark.any_backend
+def test_five_sigkills_and_two_polite_signals_end_with_the_unbroken_weights(tmp_path):
+    def flags(name):
+        return [*small_run(tmp_path, name, average_every=90), "--checkpoint_steps=7", "--steps=400"]
+
+    python("-m", "zoo", *flags("unbroken"))
+    store, draw = Store(tmp_path / "broken/checkpoints"), random.Random(0)
+    for number in [signal.SIGKILL] * 3 + [signal.SIGINT, signal.SIGTERM] + [signal.SIGKILL] * 2:
+        target = max(store.steps(), default=0) + draw.randrange(1, 25)
+        process = start("-m", "zoo", *flags("broken"))
+        wait_until(lambda target=target: max(store.steps(), default=0) >= target, process)
+        time.sleep(draw.random() / 15)
+        process.send_signal(number)
+        err = process.communicate()[1]
+        assert process.returncode != 0
+        if number != signal.SIGKILL:
+            assert f"Stopped at step {store.steps()[-1]}." in err
+    python("-m", "zoo", *flags("broken"))
+    np.testing.assert_array_equal(*(saved_weights(tmp_path / name / "preset") for name in ("broken", "unbroken")))
+    assert not list((tmp_path / "broken").rglob("*.partial"))
+
+
+@pytest.mark.any_backend
+def test_workers_then_replicas_then_one_device_follow_the_same_losses(tmp_path):
+    def flags(name, steps):
+        return [*small_run(tmp_path, name, dropout=0, warmup_steps=10), f"--steps={steps}"]
+
+    assert zoo(*flags("alone", 9)).code == 0
+    arguments = flags("split", 3)
+    workers = [start("-m", "zoo", *arguments, TF_CONFIG=config) for config in worker_configs()]
+    try:
+        chief, other = map(finish, workers)
+    finally:
+        for worker in workers:
+            worker.kill()
+    assert "2 workers" in chief.err
+    assert (chief.out, other.out) == (f"{tmp_path / 'split/preset'}\n", "")
+    mirrored = python("-m", "zoo", *flags("split", 6), "--devices=2", "--micro_batch_tokens=20")
+    assert "MirroredStrategy on CPU:0, CPU:1" in mirrored.err
+    assert "NO GPU FOUND" in mirrored.err and "`cuda` extra" in mirrored.err
+    assert zoo(*flags("split", 9)).code == 0
+    alone, split = (
+        [entry["loss"] for entry in log_of(tmp_path / name) if "loss" in entry] for name in ("alone", "split")
+    )
+    assert len(alone) == 9
+    assert split == pytest.approx(alone, rel=1e-4)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished")
+    assert zoo(*small_run(folder), "--steps=4").code == 0
+    return folder / "run"
+
+
+@pytest.fixture
+def flags(finished, tmp_path):
+    """Flags that go on with a copy of a finished run."""
+    shutil.copytree(finished, tmp_path / "run")
+    return small_run(tmp_path)
+
+
+@pytest.mark.any_backend
+def test_a_busy_folder_and_changed_settings_or_data_are_refused(flags, tmp_path):
+    with run_folder.locked(tmp_path / "run"):
+        assert "is busy" in zoo(*flags).err
+    assert "dropout was 0.2 and is now 0.3" in zoo(*flags, "--set=dropout=0.3").err
+    assert "seed was 0 and is now 1" in zoo(*flags, "--seed=1").err
+    assert "may rise, but not fall" in zoo(*flags, "--steps=3").err
+    write_pairs(tmp_path / "train.tsv", slice(1, None))
+    assert "the training data (SHA-256) was" in zoo(*flags).err
+    assert Store(tmp_path / "run/checkpoints").steps() == [4]
+
+
+@pytest.mark.any_backend
+def test_a_full_disk_loses_no_checkpoint(flags, tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(np.lib.format, "write_array", full)
+    result = zoo(*flags, "--steps=6")
+    assert result.code == 1
+    assert "No space left on device. The last good checkpoint, of step 4, is kept." in result.err
+    assert [path.name for path in (tmp_path / "run/checkpoints").iterdir()] == ["step-00000004.npz"]
+
+
+@pytest.mark.any_backend
+def test_a_loss_that_turns_nan_stops_the_run_and_keeps_a_good_checkpoint(tmp_path):
+    result = zoo(*small_run(tmp_path, learning_rate_scale=1e30), "--steps=50", "--checkpoint_steps=1")
+    assert result.code == 1
+    assert "The loss is nan at step 2" in result.err
+    assert "The last good checkpoint, of step 1, is kept." in result.err
+    assert not (tmp_path / "run/preset").exists()
