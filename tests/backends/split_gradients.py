@@ -51,11 +51,12 @@ else:
     three = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1", "CPU:2"])
     results["8 replicas, one without rows"] = gradient(cluster.scope, on_batch)
     results["fit on 3 replicas, in micro-batches"] = gradient(three.scope, by_fit, micro_batch_tokens=1)
-    results["clipped"] = gradient(three.scope, on_batch, clip=0.1)
+    two = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+    results["clipped"] = gradient(two.scope, on_batch, clip=0.1)
     with three.scope():
         layer = Dropout(0.5)
         half = Translator(backbone(dtype="mixed_float16", dropout=0.1))
-    masks = tf.function(lambda: three.run(lambda: layer(tf.ones(64), training=True)))()
+    masks = tf.function(lambda: three.run(lambda: layer(tf.ones(64), training=True)), autograph=False)()
     results["masks"] = [array(mask).tolist() for mask in masks.values]
 
     def moved_on_each_replica(batch):
@@ -70,7 +71,7 @@ else:
     half.prepare_to_train()
     half.optimizer.dynamic_scale.assign(2.0**24)
     results["moved after an overflow"] = moved_on_each_replica(lopsided)
-    results["scale after an overflow"] = float(half.optimizer.dynamic_scale)
+    results["scale after an overflow"] = float(array(half.optimizer.dynamic_scale))
     half.optimizer.dynamic_scale.assign(2.0**8)
     results["moved after none"] = moved_on_each_replica(lopsided)
 

@@ -56,6 +56,14 @@ def test_a_model_without_a_vocabulary_saves_too(preprocessor, tmp_path):
 
 @pytest.mark.any_backend
 class TestLoading:
+    def test_the_inherited_loaders_and_summary_work(self, folder, capsys):
+        assert zoo.models.TransformerBackbone.from_preset(str(folder)).hidden_dim == 16
+        assert Preprocessor.from_preset(str(folder)).tokenizer.vocabulary_size() == 320
+        assert Translator.from_preset(folder, preprocessor=None).preprocessor is None
+        model = Translator(backbone(), Preprocessor())
+        model.summary()
+        assert f"{model.count_params():,}" in capsys.readouterr().out
+
     def test_keywords_override_the_backbone(self, folder):
         assert zoo.from_preset(folder, dropout=0.4).backbone.encoder.blocks[0].dropout == 0.4
         with pytest.raises(ConfigError, match="Did you mean dropout"):

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +11,7 @@ import keras_hub
 from keras import ops
 
 from zoo.backends import Tensor, backend
-from zoo.errors import ConfigError, TrainingError
+from zoo.errors import ConfigError, TrainingError, ZooWarning
 from zoo.models.feeding import Feeder, hold_out
 from zoo.optimization import InverseSquareRootSchedule, SmoothedCrossEntropy
 from zoo.optimization.schedule import Cooldown
@@ -53,10 +54,11 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
         """
         if micro_batch_tokens < 1:
             raise ConfigError(f"micro_batch_tokens must be above 0, but is {micro_batch_tokens}.")
-        if kwargs.get("jit_compile", "auto") == "auto" and not backend.STATIC_SHAPES:
-            kwargs["jit_compile"] = False  # XLA would compile again for each batch's shape
-        elif not backend.STATIC_SHAPES and keras.config.backend() == "tensorflow" and kwargs["jit_compile"]:
-            raise ConfigError("On TensorFlow the training step does not run under XLA; for XLA, use the JAX backend.")
+        if not backend.STATIC_SHAPES:
+            if kwargs.get("jit_compile") is True:
+                message = "jit_compile=True is ignored, as each batch has its own shape. For XLA, use the JAX backend."
+                warnings.warn(message, ZooWarning, stacklevel=2)
+            kwargs["jit_compile"] = False
         self._compile_loss = self._compile_metrics = None  # Keras would keep those of an earlier compile
         self._own_optimizer = optimizer == "auto" and self.card.trained
         with backend.scope(self):
@@ -186,9 +188,12 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
         self._trainable_paths = paths
         self.train_function = self.test_function = self._update = None
 
+    def current_learning_rate(self) -> float:
+        return float(ops.convert_to_numpy(self.optimizer.learning_rate))
+
     def _at_default_rate(self) -> bool:
         rate = self.recipe.finetune_learning_rate
-        return self._own_optimizer and math.isclose(float(self.optimizer.learning_rate), rate, rel_tol=1e-6)
+        return self._own_optimizer and math.isclose(self.current_learning_rate(), rate, rel_tol=1e-6)
 
     def _build_metrics(self) -> None:
         """Metrics make their variables on first use, which cannot happen inside the loop over micro-batches."""

@@ -197,8 +197,12 @@ class Translator(TrainableTask):
 
     @classmethod
     def from_preset(cls, preset: str | os.PathLike[str], load_weights: bool = True, **overrides: Any) -> "Translator":
-        """Loads a preset folder. For names, use `zoo.from_preset`."""
-        return preset_folder.load(Path(preset), load_weights=load_weights, **overrides)
+        """Loads a folder; for names, use `zoo.from_preset`. As in KerasHub, `preprocessor=` replaces its own."""
+        preprocessor = overrides.pop("preprocessor", ...)
+        model = preset_folder.load(Path(preset), load_weights=load_weights, **overrides)
+        if preprocessor is not ...:
+            model.preprocessor = preprocessor
+        return model
 
     def get_config(self) -> dict[str, Any]:
         preprocessor = self.preprocessor and keras.layers.serialize(self.preprocessor)

@@ -64,7 +64,7 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
         return self._processor().id_to_piece(list(range(self.vocabulary_size())))
 
     def vocabulary_size(self, *, target: bool = False) -> int:
-        return self._processor().vocab_size()
+        return self._loaded.vocab_size() if self.has_vocabulary else 0
 
     def id_to_token(self, id: int) -> str:
         if not 0 <= id < self.vocabulary_size():

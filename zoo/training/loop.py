@@ -107,7 +107,7 @@ class Loop:
     def _update(self) -> None:
         state, began = self.state, time.monotonic()
         rows = self.batches.rows(state.step)
-        self._rate = float(self.model.optimizer.learning_rate)
+        self._rate = self.model.current_learning_rate()
         loss = float(self.model.train_on_batch(*self.model.preprocessor.batch(self.corpus, rows)))
         if not math.isfinite(loss):
             raise TrainingError(

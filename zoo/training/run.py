@@ -1,46 +1,32 @@
 """A whole run, from its plan to a finished preset."""
 
 import contextlib
-import dataclasses
 import math
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import keras
 
 from zoo import storage
 from zoo.backends.cluster import Cluster, start_cluster
-from zoo.catalog import definitions
+from zoo.data import Corpus
 from zoo.data.batching import BatchPlan
-from zoo.errors import MissingExtraError, TrainingError, ZooError
-from zoo.evaluation.scoring import evaluate
+from zoo.errors import TrainingError, ZooError
 from zoo.extras import require
 from zoo.messages import say
 from zoo.models import TransformerBackbone, Translator, preset_folder
-from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
 from zoo.training import corpora, folder
 from zoo.training.corpora import Corpora
-from zoo.training.curves import draw_curves
+from zoo.training.finishing import Result, finish
 from zoo.training.loop import Loop
 from zoo.training.plan import Plan
 from zoo.training.record import Record
 from zoo.training.stopping import InterruptedRunError
 
-Scores = dict[str, dict[str, float]]
 # These may change from one start to the next.
 _FREE_FIELDS = ("steps", "average_every", "finetune_epochs", "beam_size", "length_penalty")
-
-
-@dataclasses.dataclass(frozen=True)
-class Result:
-    """The finished preset, and its scores on each held-out corpus; after fine-tuning, also those before."""
-
-    preset: Path
-    scores: Scores
-    before: Scores
 
 
 def train(plan: Plan) -> Result | None:
@@ -53,21 +39,20 @@ def train(plan: Plan) -> Result | None:
     say(f"Training {plan.preset} with {cluster.description}.")
     with contextlib.ExitStack() as stack:
 
-        def set_up() -> None:
+        def set_up() -> Corpora:
             data = corpora.find_corpora(plan)
             stack.enter_context(folder.locked(plan.output_dir))
             folder.claim(plan.output_dir, _identity(plan) | data.fingerprints)
             corpora.prepare(plan, data)
-            found.append(data)
+            return data
 
-        found: list[Corpora] = []
-        _chief_first(cluster, set_up)
-        if not cluster.is_chief:
+        data = _on_chief(cluster, set_up)
+        if data is None:
             _check_same_run(plan)
-        loop = _build_loop(plan, cluster, found[0] if found else None)
-        if not cluster.is_chief:
-            loop.run(None, deadline)
+            _build_loop(plan, cluster, None).run(None, deadline)
+            cluster.agree(0)  # a worker that left now would look to the chief like one that failed
             return None
+        loop = _build_loop(plan, cluster, data.dev)
         record = stack.enter_context(
             contextlib.closing(Record(plan.output_dir, loop.state.step, tensorboard=options.tensorboard))
         )
@@ -81,19 +66,21 @@ def train(plan: Plan) -> Result | None:
                 f"The last good checkpoint, of step {steps[-1]:,}, is kept." if steps else "There is no checkpoint yet."
             )
             raise TrainingError(f"{error} {kept}") from error
-        return _finish(plan, loop, found[0], record)
+        result = finish(plan, loop, data, record)
+        cluster.agree(0)
+        return result
 
 
-def _chief_first(cluster: Cluster, work: Callable[[], None]) -> None:
+def _on_chief(cluster: Cluster, work: Callable[[], Corpora]) -> Corpora | None:
     """The chief does `work` while the others wait; if it fails, all stop."""
     try:
-        if cluster.is_chief:
-            work()
+        result = work() if cluster.is_chief else None
     except (ZooError, OSError):
         cluster.agree(1)
         raise
     if cluster.agree(0):
         raise TrainingError("The chief worker could not start the run; its own output says why.")
+    return result
 
 
 def _identity(plan: Plan) -> dict[str, Any]:
@@ -114,7 +101,7 @@ def _check_same_run(plan: Plan) -> None:
         raise TrainingError(f"This worker's settings are not the chief's: {'; '.join(changed)}.")
 
 
-def _build_loop(plan: Plan, cluster: Cluster, data: Corpora | None) -> Loop:
+def _build_loop(plan: Plan, cluster: Cluster, dev: Corpus | None) -> Loop:
     corpus = corpora.load_prepared(plan)
     batches = BatchPlan(corpus, batch_tokens=plan.batch_tokens, seed=plan.options.seed)
     say(f"{corpus.report()} An epoch is {len(batches):,} steps.")
@@ -126,7 +113,7 @@ def _build_loop(plan: Plan, cluster: Cluster, data: Corpora | None) -> Loop:
             optimizer = model.recipe_optimizer(cooldown=True)
         model.compile(optimizer, micro_batch_tokens=plan.options.micro_batch_tokens)
     say(f"The model has {model.count_params():,} parameters.")
-    return Loop(plan, cluster, model, corpus, batches, data.dev if data else None)
+    return Loop(plan, cluster, model, corpus, batches, dev)
 
 
 def _build_model(plan: Plan, recipe: Recipe) -> Translator:
@@ -142,54 +129,3 @@ def _build_model(plan: Plan, recipe: Recipe) -> Translator:
     architecture = plan.architecture.replace(vocabulary_size=size, decoder_vocabulary_size=None)
     backbone = TransformerBackbone(**architecture.get_config(), dtype=options.dtype)
     return Translator(backbone, preprocessor, recipe=recipe)
-
-
-def _finish(plan: Plan, loop: Loop, data: Corpora, record: Record) -> Result:
-    model, state, options = loop.model, loop.state, plan.options
-    if loop.out_of_patience:
-        say(f"No better dev score in {options.patience} evaluations: the preset is that of step {state.best_step:,}.")
-        model = Translator.from_preset(plan.output_dir / "best")
-        steps = [state.best_step]
-    else:
-        steps = list(loop.averager.average(state.step))
-        say(f"The preset is the mean of steps {', '.join(map(str, steps))}.")
-
-    names = plan.dataset or ", ".join(path.name for paths in data.train for path in paths)
-    how = f"{Path(plan.preset).name} {'fine-tuned' if plan.start else 'trained from fresh weights'} on {names}"
-    model.card = Card(
-        description=f"{how}.",
-        trained=True,
-        origin=f"{how} for {state.step:,} steps, with seed {options.seed}",
-        licence=Card.read(plan.start).licence if plan.start else None,
-    )
-    # Saved before it is scored, so that nothing is lost if scoring fails.
-    destination = plan.output_dir / "preset"
-    model.save_to_preset(destination)
-    scores = _held_out_scores(model, data)
-    model.card = model.card.replace(scores=scores)
-    for path in ([destination] if scores else []) + (
-        [definitions.folder_to_save_as(options.save_as)] if options.save_as else []
-    ):
-        model.save_to_preset(path)
-
-    record.add(state.step, averaged=steps, final=scores, flops=state.flops)
-    say(f"{state.step:,} steps took {state.seconds / 60:.1f} minutes and about {state.flops:.1e} FLOPs.")
-    try:
-        draw_curves(record.entries, plan.output_dir / "curves.png")
-    except MissingExtraError as error:
-        say(str(error))
-    if plan.start is None or not scores:
-        return Result(destination, scores, {})
-    original = Translator.from_preset(plan.start)
-    original.recipe = model.recipe
-    return Result(destination, scores, _held_out_scores(original, data))
-
-
-def _held_out_scores(model: Translator, data: Corpora) -> Scores:
-    scores = {}
-    for name, corpus in (("dev", data.dev), ("general", data.general)):
-        if corpus is not None:
-            say(f"Scoring the {name} set.")
-            found = evaluate(model, corpus)[0]
-            scores[name] = {key: round(found[key], 2) for key in ("bleu", "chrf", "perplexity")}
-    return scores

@@ -1,0 +1,77 @@
+"""The end of a run: the final weights, their scores, and the preset."""
+
+import dataclasses
+from pathlib import Path
+
+from zoo.catalog import definitions
+from zoo.errors import MissingExtraError
+from zoo.evaluation.scoring import evaluate
+from zoo.messages import say
+from zoo.models import Translator
+from zoo.settings.card import Card
+from zoo.training.corpora import Corpora
+from zoo.training.curves import draw_curves
+from zoo.training.loop import Loop
+from zoo.training.plan import Plan
+from zoo.training.record import Record
+
+Scores = dict[str, dict[str, float]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Result:
+    """The finished preset, and its scores on each held-out corpus; after fine-tuning, also those before."""
+
+    preset: Path
+    scores: Scores
+    before: Scores
+
+
+def finish(plan: Plan, loop: Loop, data: Corpora, record: Record) -> Result:
+    model, state, options = loop.model, loop.state, plan.options
+    if loop.out_of_patience:
+        say(f"No better dev score in {options.patience} evaluations: the preset is that of step {state.best_step:,}.")
+        model = Translator.from_preset(plan.output_dir / "best")
+        steps = [state.best_step]
+    else:
+        steps = list(loop.averager.average(state.step))
+        say(f"The preset is the mean of steps {', '.join(map(str, steps))}.")
+
+    names = plan.dataset or ", ".join(path.name for paths in data.train for path in paths)
+    how = f"{Path(plan.preset).name} {'fine-tuned' if plan.start else 'trained from fresh weights'} on {names}"
+    model.card = Card(
+        description=f"{how}.",
+        trained=True,
+        origin=f"{how} for {state.step:,} steps, with seed {options.seed}",
+        licence=Card.read(plan.start).licence if plan.start else None,
+    )
+    # Saved before it is scored, so that nothing is lost if scoring fails.
+    destination = plan.output_dir / "preset"
+    model.save_to_preset(destination)
+    if scores := _held_out_scores(model, data):
+        model.card = model.card.replace(scores=scores)
+        model.save_to_preset(destination)
+    if options.save_as:
+        model.save_to_preset(definitions.folder_to_save_as(options.save_as))
+
+    record.add(state.step, averaged=steps, final=scores, flops=state.flops)
+    say(f"{state.step:,} steps took {state.seconds / 60:.1f} minutes and about {state.flops:.1e} FLOPs.")
+    try:
+        draw_curves(record.entries, plan.output_dir / "curves.png")
+    except MissingExtraError as error:
+        say(str(error))
+    if plan.start is None or not scores:
+        return Result(destination, scores, {})
+    original = Translator.from_preset(plan.start)
+    original.recipe = model.recipe
+    return Result(destination, scores, _held_out_scores(original, data))
+
+
+def _held_out_scores(model: Translator, data: Corpora) -> Scores:
+    scores = {}
+    for name, corpus in (("dev", data.dev), ("general", data.general)):
+        if corpus is not None:
+            say(f"Scoring the {name} set.")
+            found = evaluate(model, corpus)[0]
+            scores[name] = {key: round(found[key], 2) for key in ("bleu", "chrf", "perplexity")}
+    return scores
