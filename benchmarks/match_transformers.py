@@ -19,9 +19,10 @@ for repo in ("google-t5/t5-small", "google/flan-t5-small"):
     ours = zoo.from_preset(f"hf://{repo}", source_prefix="translate English to German: ")
     theirs = transformers.T5ForConditionalGeneration.from_pretrained(repo).eval()
     tokenizer = transformers.AutoTokenizer.from_pretrained(repo)
+    agreement = peers.greedy_agreement(ours, theirs, tokenizer, news.sources[:LINES])
     print(
         f"{repo}: same ids on {len(news.sources)} pairs: {peers.ids_agree(ours, tokenizer, *news)};",
         f"relative logit error {peers.logit_error(ours, theirs, news.sources[:16], news.targets[:16]):.1e};",
-        f"same greedy text on {peers.greedy_agreement(ours, theirs, tokenizer, news.sources[:LINES]):.1%} of {LINES} lines",
+        f"same greedy text on {agreement:.1%} of {LINES} lines",
         flush=True,
     )

@@ -25,7 +25,8 @@ from zoo.training.plan import resolve
 plan = resolve(RunOptions(preset="transformer_base_ende", train=[sys.argv[1]], output_dir=sys.argv[2]))
 corpora.prepare(plan, corpora.find_corpora(plan))
 corpus = corpora.load_prepared(plan)
-print(corpus.report(), len(BatchPlan(corpus, batch_tokens=25_000).epoch(0)), "batches;", len(corpus.targets.ids), "target tokens")
+batches = BatchPlan(corpus, batch_tokens=25_000).epoch(0)
+print(corpus.report(), len(batches), "batches;", len(corpus.targets.ids), "target tokens")
 """
 UPDATE = """
 import sys, time, numpy as np, zoo
@@ -41,7 +42,8 @@ rows = max(BatchPlan(corpus, batch_tokens=25_000).epoch(0), key=shorter_side)
 pairs = [sources[row] for row in rows], [targets[row] for row in rows]
 before, began = model.score(pairs[0][:4], pairs[1][:4]), time.time()
 history = model.fit(*pairs, verbose=0).history
-print(f"{int(model.optimizer.iterations)} update of {corpus.sources.lengths[rows].sum()} + {corpus.targets.lengths[rows].sum()} tokens,",
+tokens = " + ".join(str(side.lengths[rows].sum()) for side in (corpus.sources, corpus.targets))
+print(f"{int(model.optimizer.iterations)} update of {tokens} tokens,",
       f"loss {history['loss'][0]:.3f}, {time.time() - began:.0f} s")
 after = model.score(pairs[0][:4], pairs[1][:4])
 model.save_to_preset(sys.argv[2])

@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -41,8 +41,8 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
 
 
 @contextlib.contextmanager
-def atomic_folder(path: Path) -> Iterator[Path]:
-    """A folder that takes the place of `path` once it is whole. Entries of other names are kept."""
+def atomic_folder(path: Path, outdated: Sequence[str] = ()) -> Iterator[Path]:
+    """A folder that takes the place of `path` once it is whole. Other entries stay, unless they are `outdated`."""
     path = path.resolve()
     staged = _sibling(path, PARTIAL)
     staged.mkdir()
@@ -54,7 +54,7 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         old = path.rename(_sibling(path, ".old"))
         staged.rename(path)
         for entry in old.iterdir():
-            if not os.path.lexists(path / entry.name):
+            if not (os.path.lexists(path / entry.name) or any(map(entry.match, outdated))):
                 entry.rename(path / entry.name)
         shutil.rmtree(old)
     finally:

@@ -9,6 +9,7 @@ import torch
 
 import zoo
 from tests.support import peers
+from tests.support.commands import python
 from zoo.data import read_corpus
 from zoo.errors import PresetError
 
@@ -48,6 +49,17 @@ def test_ids_equal_transformers_in_python_in_tf_data_and_after_saving(make_maria
     detokenize = ours.preprocessor.tokenizer.detokenize
     texts = next(dataset.map(lambda x, y, w: detokenize(y)).as_numpy_iterator())
     assert [text.decode() for text in texts] == detokenize(ours.preprocessor(*pairs)[1])
+
+
+@pytest.mark.any_backend
+def test_finetuning_on_replicas_converts_on_first_use(make_marian, tmp_path):
+    folder, _, _ = make_marian(encoder_layers=1)
+    (tmp_path / "pairs.tsv").write_text("Bonjour.\tHello.\nMerci.\tThanks.\n")
+    flags = [f"--preset={folder}", f"--train={tmp_path / 'pairs.tsv'}", f"--output_dir={tmp_path / 'run'}"]
+    python("train.py", "--finetune", "--devices=2", "--lora_rank=2", "--source_prefix=>>eng<< ", *flags)
+    before, after = zoo.from_preset(folder, source_prefix=">>eng<< "), zoo.from_preset(tmp_path / "run/preset")
+    assert after.preprocessor.source_prefix == ">>eng<< "
+    assert after.score("Merci.", "Thanks.") > before.score("Merci.", "Thanks.")
 
 
 class _RunsCode:

@@ -59,7 +59,12 @@ def test_every_form_of_input_makes_the_same_update():
         after(*map(np.array, PAIRS), batch_size=6),
         after(pairs),
         after(pairs.batch(6)),
-        after(pairs.repeat(), batch_size=6, steps_per_epoch=1, shuffle=False),
+        after(
+            tf.data.Dataset.from_tensors(("one", " ")).concatenate(pairs.repeat()),
+            batch_size=6,
+            steps_per_epoch=1,
+            shuffle=False,
+        ),
         after(tf.data.Dataset.from_tensor_slices(named).batch(6)),
         after(pairs.batch(6).map(model.preprocessor)),
         after(inputs, labels, sample_weight=weights),
@@ -141,6 +146,11 @@ def test_lora_trains_adapters_alone_and_both_ways_of_saving_are_exact(tmp_path):
     inputs = model.preprocessor(*PAIRS)[0]
     for other in (merged, adapted):
         np.testing.assert_array_equal(array(other(inputs)), array(model(inputs)))
+    np.testing.assert_allclose(merged.predict(inputs, verbose=0), array(model(inputs)), atol=1e-5)
+
+    model.save(tmp_path / "model.keras")  # all of it is trainable again, so the adapters' rate would be too high
+    rate = keras.models.load_model(tmp_path / "model.keras").current_learning_rate()
+    assert rate == pytest.approx(model.recipe.finetune_learning_rate)
 
 
 @pytest.mark.parametrize("dtype", ["mixed_bfloat16", "mixed_float16"])
@@ -170,6 +180,7 @@ def test_running_out_of_memory_names_the_flag(monkeypatch):
     monkeypatch.setattr("zoo.backends.backend.train_on_batch", lambda _: fail)
     with pytest.raises(TrainingError, match="--micro_batch_tokens"):
         model.train_on_batch(*id_batch())
+    assert not model.card.trained  # or following the advice would swap the schedule for the fine-tuning rate
 
 
 @pytest.mark.any_backend

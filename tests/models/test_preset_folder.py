@@ -68,8 +68,10 @@ class TestLoading:
         assert zoo.from_preset(folder, dropout=0.4).backbone.encoder.blocks[0].dropout == 0.4
         with pytest.raises(ConfigError, match="Did you mean dropout"):
             zoo.from_preset(folder, droput=0.4)
-        with pytest.raises(PresetError, match="num_layers changed. Pass load_weights=False"):
+        with pytest.raises(PresetError, match=r"num_layers changed\. Pass load_weights=False"):
             zoo.from_preset(folder, num_layers=2)
+        with pytest.warns(zoo.errors.ZooWarning, match="not trained with this num_heads"):
+            zoo.from_preset(folder, num_heads=4)
         fresh = zoo.from_preset(folder, num_layers=2, load_weights=False)
         assert fresh.backbone.is_fresh()
         assert fresh.preprocessor.tokenizer.vocabulary_size() == 320
@@ -119,7 +121,7 @@ class TestLoading:
         (folder / "notes.txt").write_text("mine")
         model = translator(num_layers=2)
         with monkeypatch.context() as patch:
-            patch.setattr("zoo.settings.card.Card.write", lambda *_: open(tmp_path / "no/such/file"))
+            patch.setattr("zoo.settings.card.Card.write", lambda *_: (tmp_path / "no/such/file").touch())
             with pytest.raises(PresetError, match="cannot be saved"):
                 model.save_to_preset(folder)
         assert zoo.from_preset(folder).backbone.num_layers == 1

@@ -92,6 +92,15 @@ def test_the_modern_preset_learns_numbers(tmp_path):
     assert scores["exact_match"] >= 90
 
 
+def test_a_dev_pair_that_is_too_long_is_refused_before_the_first_step(tmp_path):
+    (tmp_path / "dev.tsv").write_text("one\teins\n" + "one " * 40 + "\teins\n")
+    result = zoo(
+        *small_run(tmp_path, position_encoding="learned", max_sequence_length=30), f"--dev={tmp_path / 'dev.tsv'}"
+    )
+    assert "Pair 2 of the dev set" in result.err
+    assert not (tmp_path / "run/log.jsonl").exists()
+
+
 def test_dry_run_prints_the_cost_and_writes_nothing(tmp_path, empty_home):
     result = zoo("train", "--preset=transformer_base_ende", "--dry_run", f"--output_dir={tmp_path / 'run'}")
     assert "63,082,496" in result.out

@@ -22,30 +22,36 @@ class Cluster:
 
     description: str
     replicas: int = 1
+    on_gpu: bool = False
     is_chief: bool = True
     scope: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext
     # Waits for every worker, and gives each the sum of their numbers, so that all decide alike.
     agree: Callable[[int], int] = int
 
+    def warn_without_gpu(self) -> None:
+        if self.on_gpu:
+            return
+        stand_in = f", as {self.replicas} logical devices" if self.replicas > 1 else ""
+        mend = f"TensorFlow sees GPUs only with the `cuda` extra: run {install_command('cuda')}."
+        if keras.config.backend() != "tensorflow":
+            mend = f"{keras.config.backend()} needs its own CUDA build to see one; the `cuda` extra is TensorFlow's."
+        warnings.warn(f"NO GPU FOUND: training runs on the CPU{stand_in}. {mend}", ZooWarning, stacklevel=2)
 
-def start_cluster(devices: int | None) -> Cluster:
-    """Claims `devices` devices on this machine, by default every GPU. Call it before any tensor is made."""
-    start = {"tensorflow": _on_tensorflow, "jax": _on_jax, "torch": _on_torch}[keras.config.backend()]
-    if start is not _on_tensorflow and _workers() > 1:
+
+def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
+    """Claims `devices` devices on this machine, by default every GPU. Call it before any tensor is made.
+
+    Without `join`, the other workers in `TF_CONFIG` are counted but not waited for.
+    """
+    if keras.config.backend() == "tensorflow":
+        return _on_tensorflow(devices, join)
+    if _workers() > 1:
         raise ConfigError("Training on several machines (TF_CONFIG) needs KERAS_BACKEND=tensorflow.")
-    return start(devices)
+    return _on_jax(devices) if keras.config.backend() == "jax" else _on_torch(devices)
 
 
 def _count(devices: int | None, gpus: int) -> int:
-    if not gpus:
-        stand_in = f", split into {devices} logical devices that are no faster" if (devices or 1) > 1 else ""
-        mend = {
-            "tensorflow": f"TensorFlow sees GPUs only with the `cuda` extra: run {install_command('cuda')}.",
-            "jax": "JAX needs its CUDA build to see one; the `cuda` extra is TensorFlow's.",
-            "torch": "torch needs its CUDA build to see one; the `cuda` extra is TensorFlow's.",
-        }[keras.config.backend()]
-        warnings.warn(f"NO GPU FOUND: training runs on the CPU{stand_in}. {mend}", ZooWarning, stacklevel=2)
-    elif (devices or 0) > gpus:
+    if 0 < gpus < (devices or 0):
         raise ConfigError(f"--devices={devices}, but this machine has {gpus} GPUs.")
     return devices or gpus or 1
 
@@ -58,7 +64,7 @@ def _workers() -> int:
         raise ConfigError(f'TF_CONFIG must be JSON with a "cluster" and a "task": {error}') from None
 
 
-def _on_tensorflow(devices: int | None) -> Cluster:
+def _on_tensorflow(devices: int | None, join: bool) -> Cluster:
     gpus = tf.config.list_physical_devices("GPU")
     count = _count(devices, len(gpus))
     if gpus:
@@ -70,14 +76,16 @@ def _on_tensorflow(devices: int | None) -> Cluster:
     if _workers() > 1:
         if count > 1 and not gpus:
             raise ConfigError("With TF_CONFIG and no GPU, each worker is one device; leave --devices out.")
-        return _on_workers(names)
+        description = f"TensorFlow's MultiWorkerMirroredStrategy on {_workers()} workers, here on {', '.join(names)}"
+        cluster = Cluster(description, _workers() * count, bool(gpus))
+        return _joined(cluster, count) if join else cluster
     if count == 1:
-        return Cluster(f"TensorFlow on {names[0]}")
+        return Cluster(f"TensorFlow on {names[0]}", 1, bool(gpus))
     strategy = tf.distribute.MirroredStrategy(names, None if gpus else tf.distribute.ReductionToOneDevice())
-    return Cluster(f"TensorFlow's MirroredStrategy on {', '.join(names)}", count, scope=strategy.scope)
+    return Cluster(f"TensorFlow's MirroredStrategy on {', '.join(names)}", count, bool(gpus), scope=strategy.scope)
 
 
-def _on_workers(names: list[str]) -> Cluster:
+def _joined(cluster: Cluster, local_devices: int) -> Cluster:
     try:
         strategy = tf.distribute.MultiWorkerMirroredStrategy()
     except (ValueError, tf.errors.OpError) as error:
@@ -87,12 +95,12 @@ def _on_workers(names: list[str]) -> Cluster:
     def total(value: Any) -> Any:
         return strategy.reduce("SUM", strategy.run(tf.identity, (value,)), axis=None)
 
-    return Cluster(
-        f"TensorFlow's MultiWorkerMirroredStrategy on {_workers()} workers, here on {', '.join(names)}",
-        strategy.num_replicas_in_sync,
-        strategy.extended.should_checkpoint,
-        strategy.scope,
-        lambda value: round(float(total(tf.constant(value, tf.float32)))) // len(names),
+    return dataclasses.replace(
+        cluster,
+        replicas=strategy.num_replicas_in_sync,
+        is_chief=strategy.extended.should_checkpoint,
+        scope=strategy.scope,
+        agree=lambda value: round(float(total(tf.constant(value / local_devices, tf.float64)))),
     )
 
 
@@ -101,11 +109,12 @@ def _on_jax(devices: int | None) -> Cluster:
     if (devices or 1) > 1:
         jax.config.update("jax_num_cpu_devices", devices)
     found = keras.distribution.list_devices()
-    names = found[: _count(devices, 0 if jax.default_backend() == "cpu" else len(found))]
+    on_gpu = jax.default_backend() != "cpu"
+    names = found[: _count(devices, len(found) if on_gpu else 0)]
     if len(names) == 1:
-        return Cluster(f"JAX on {names[0]}")
+        return Cluster(f"JAX on {names[0]}", 1, on_gpu)
     keras.distribution.set_distribution(keras.distribution.DataParallel(devices=names))
-    return Cluster(f"JAX with keras.distribution on {', '.join(names)}", len(names))
+    return Cluster(f"JAX with keras.distribution on {', '.join(names)}", len(names), on_gpu)
 
 
 def _on_torch(devices: int | None) -> Cluster:
@@ -114,5 +123,4 @@ def _on_torch(devices: int | None) -> Cluster:
             f"--devices={devices} needs KERAS_BACKEND=tensorflow or jax: on torch, Keras trains on one device."
         )
     gpus = importlib.import_module("torch").cuda.device_count()
-    _count(1, gpus)
-    return Cluster(f"torch on {'cuda:0' if gpus else 'the CPU'}")
+    return Cluster(f"torch on {'cuda:0' if gpus else 'the CPU'}", 1, bool(gpus))

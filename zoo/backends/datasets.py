@@ -8,6 +8,7 @@ import keras
 import tensorflow as tf
 
 from zoo.data.batching import Batch, round_up
+from zoo.errors import CorpusError
 
 _SHUFFLE_BUFFER = 10_000
 _SPEC = (
@@ -35,7 +36,30 @@ def holds_text(dataset: Any) -> bool:
 
 
 def is_batched(dataset: Any) -> bool:
-    return _first_spec(dataset).shape.rank != (0 if holds_text(dataset) else 1)
+    rank = _first_spec(dataset).shape.rank
+    if rank is None:
+        raise CorpusError(
+            "The Dataset's shapes are unknown, so it may or may not be batched; set them with tf.ensure_shape."
+        )
+    return rank != (0 if holds_text(dataset) else 1)
+
+
+def without_empty_sides(dataset: Any) -> Any:
+    def has_text(*example: Any) -> Any:
+        sides = [part for part in tf.nest.flatten(example) if part.dtype == tf.string]
+        return _kept(tf.reduce_all(tf.strings.strip(sides) != ""), "with an empty side")
+
+    return dataset.filter(has_text)
+
+
+def _kept(condition: Any, reason: str) -> Any:
+    """A stream has no end at which to give a count, so each pair that is left out is reported as it passes."""
+
+    def report() -> Any:
+        tf.print(f"A pair {reason} is left out of training.")
+        return tf.constant(False)
+
+    return tf.cond(condition, lambda: tf.constant(True), report)
 
 
 def is_finite(dataset: Any) -> bool:
@@ -62,15 +86,9 @@ def batch_stream(
     def length(inputs: Any, labels: Any, *_: Any) -> Any:
         return tf.maximum(tf.size(inputs["encoder_token_ids"]), tf.size(labels))
 
-    def fits(*example: Any) -> Any:
-        def report() -> Any:
-            tf.print(f"A pair over {max_length} tokens (max_length) is left out of training.")
-            return tf.constant(False)
-
-        return tf.cond(length(*example) <= max_length, lambda: tf.constant(True), report)
-
     if max_length is not None:
-        dataset = dataset.filter(fits)
+        reason = f"over {max_length} tokens (max_length)"
+        dataset = dataset.filter(lambda *example: _kept(length(*example) <= max_length, reason))
     if shuffle:
         dataset = dataset.shuffle(_SHUFFLE_BUFFER)
     if batch_size is not None:

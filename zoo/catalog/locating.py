@@ -35,6 +35,12 @@ def locate(preset: PresetName) -> Path | Definition:
     return conversions.from_folder(folder) if conversions.is_foreign(folder) else folder
 
 
+def short_name(preset: str) -> str:
+    """A name for folders that are made from the preset. A run's preset takes the run's name."""
+    path = Path(preset) if preset.startswith(conversions.HUB_PREFIX) else Path(preset).resolve()
+    return f"{path.parent.name}-{path.name}" if path.name in ("preset", "best") else path.name
+
+
 def advice(name: str) -> str:
     """How to get weights for a preset that has none."""
     trained = [other for other, known in definitions.built_in().items() if known.shipped or known.source]

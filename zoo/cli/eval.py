@@ -11,8 +11,8 @@ from typing import Any
 from absl import flags
 
 from zoo.cli.shared import (
-    PRESET_HELP,
     define_engine_flags,
+    define_preset_flags,
     define_search_flags,
     load_engine,
     open_output,
@@ -38,12 +38,13 @@ _LABELS = {
 
 def define_flags(values: flags.FlagValues) -> None:
     text = functools.partial(flags.DEFINE_string, default=None, flag_values=values)
-    text("preset", help=PRESET_HELP)
+    define_preset_flags(values)
     text("test", help="The corpus to score on.")
     text("dataset", help="Scores on a named dataset's test set instead.")
     text("hypotheses", help="Scores this file of translations, one a line, and needs no preset.")
     text(
-        "target_language", help="With --hypotheses, the language whose rules tokenise the paper's BLEU; by default de."
+        "target_language",
+        help="Whose rules tokenise the paper's BLEU; by default the dataset's or the preset's, else de.",
     )
     text("baseline", help="A preset to compare with, by sacreBLEU's paired bootstrap.")
     text("output", help="Also writes the translations to this file.")
@@ -59,15 +60,15 @@ def run(values: flags.FlagValues) -> None:
         raise ConfigError("Give one of --preset and --hypotheses.")
     files = corpus_files(values.test) if values.test else named.fetch(values.dataset, "test")[0]
     corpus, options = read_corpus(files), search_options(values)
+    language = values.target_language or (values.dataset and named.languages(values.dataset)["target_language"])
     with open_output(values.output, files) if values.output else contextlib.nullcontext() as output:
         baseline = values.baseline and load_engine(values.baseline, values)
         if values.hypotheses:
             hypotheses = list(read_lines(existing_file(values.hypotheses)))
-            scores = translation_scores(hypotheses, corpus.targets, values.target_language or "de") | {
-                "perplexity": None
-            }
+            scores = translation_scores(hypotheses, corpus.targets, language or "de") | {"perplexity": None}
         else:
-            engine = load_engine(values.preset, values)
+            engine = load_engine(values.preset, values, values.source_prefix)
+            engine.recipe = engine.recipe.replace(target_language=language or engine.recipe.target_language)
             say(f"Translating {len(corpus.sources):,} lines.")
             scores, hypotheses = evaluate(engine, corpus, **options)
         if output:

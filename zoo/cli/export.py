@@ -6,11 +6,12 @@ from pathlib import Path
 
 from absl import flags
 
-from zoo.cli.shared import PRESET_HELP, define_quantize_flag, trained_folder
+from zoo.catalog.locating import short_name
+from zoo.cli.shared import define_preset_flags, define_quantize_flag, trained_folder
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("preset", None, PRESET_HELP, flag_values=values)
+    define_preset_flags(values)
     flags.DEFINE_enum("format", "ctranslate2", ["ctranslate2"], "The format to write.", flag_values=values)
     flags.DEFINE_string("output_dir", None, "The folder to write; by default exports/PRESET.", flag_values=values)
     flags.DEFINE_alias("output", "output_dir", flag_values=values)
@@ -22,6 +23,6 @@ def run(values: flags.FlagValues) -> None:
     from zoo.exporters.ctranslate2_model import export
     from zoo.models import Translator
 
-    folder = Path(values.output_dir or Path("exports", Path(values.preset).resolve().name)).expanduser()
-    export(Translator.from_preset(preset), folder, quantize=values.quantize)
+    folder = Path(values.output_dir or Path("exports", short_name(values.preset))).expanduser()
+    export(Translator.from_preset(preset, source_prefix=values.source_prefix), folder, quantize=values.quantize)
     print(folder)

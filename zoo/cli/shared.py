@@ -17,7 +17,11 @@ from zoo.catalog.locating import advice, locate
 from zoo.errors import ConfigError, UntrainedError
 from zoo.settings.recipe import Recipe
 
-PRESET_HELP = "A preset's name, a folder, or hf://owner/repo."
+
+def define_preset_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("preset", None, "A preset's name, a folder, or hf://owner/repo.", flag_values=values)
+    prefix = "Replaces the preset's text before every source, such as T5's task or a Marian model's '>>deu<< '."
+    flags.DEFINE_string("source_prefix", None, prefix, flag_values=values)
 
 
 def define_search_flags(values: flags.FlagValues) -> None:
@@ -53,7 +57,7 @@ def trained_folder(preset: str | None) -> Path:
     return found
 
 
-def load_engine(preset: str | None, values: flags.FlagValues) -> Any:
+def load_engine(preset: str | None, values: flags.FlagValues, source_prefix: str | None = None) -> Any:
     """A `Translator`, or its stand-in on CTranslate2."""
     if values.quantize and values.engine != "ctranslate2":
         raise ConfigError("--quantize needs --engine=ctranslate2.")
@@ -62,9 +66,11 @@ def load_engine(preset: str | None, values: flags.FlagValues) -> Any:
     from zoo.exporters.ctranslate2_engine import Engine
     from zoo.models import Translator
 
-    return (
-        Engine(folder, quantize=values.quantize) if values.engine == "ctranslate2" else Translator.from_preset(folder)
-    )
+    on_keras = values.engine == "keras"
+    engine = Translator.from_preset(folder) if on_keras else Engine(folder, quantize=values.quantize)
+    if source_prefix is not None:
+        engine.preprocessor.source_prefix = source_prefix
+    return engine
 
 
 def open_output(name: str | None, inputs: Sequence[Path]) -> contextlib.AbstractContextManager[IO[bytes]]:

@@ -1,7 +1,8 @@
 """usage: zoo train [--preset=NAME] [--train=CORPUS] [--dev=CORPUS] ...
 
 Trains a preset from fresh weights, or with --finetune from its own, into OUTPUT_DIR/preset.
-The same command goes on with a run that stopped. With no flags it learns number words.
+The same command goes on with a run that stopped. With no flags it learns number words;
+with data but no --preset it trains transformer_tiny_ende.
 A CORPUS is one file of tab-separated pairs, or SOURCE,TARGET."""
 
 import functools
@@ -11,7 +12,7 @@ from typing import Any
 from absl import flags
 
 from zoo.backends.startup import load_quietly
-from zoo.cli.shared import PRESET_HELP, define_search_flags, print_table
+from zoo.cli.shared import define_preset_flags, define_search_flags, print_table
 from zoo.errors import ConfigError
 from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_keys
@@ -26,7 +27,7 @@ def define_flags(values: flags.FlagValues) -> None:
         functools.partial(define, flag_values=values)
         for define in (flags.DEFINE_string, flags.DEFINE_multi_string, flags.DEFINE_integer, flags.DEFINE_bool)
     )
-    text("preset", None, f"{PRESET_HELP} With data of your own, by default transformer_tiny_ende.")
+    define_preset_flags(values)
     texts("train", [], "A training corpus. May be repeated.")
     text("dev", None, "A corpus that is scored at intervals.")
     text("dataset", None, "A named dataset, downloaded if need be. Without --train, by default the preset's.")
@@ -61,14 +62,17 @@ def run(values: flags.FlagValues) -> None:
     options = RunOptions.from_config(given | {"overrides": overrides})
 
     load_quietly()
+    from zoo.backends.cluster import start_cluster
     from zoo.training import dry_run
     from zoo.training.plan import resolve
     from zoo.training.run import train
 
+    # Devices come first: resolving may convert a model, and they cannot change once a tensor exists.
+    cluster = start_cluster(options.devices, join=not values.dry_run)
     plan = resolve(options)
     if values.dry_run:
-        print_table(("setting", "value"), ((key, str(value)) for key, value in dry_run.describe(plan).items()))
-    elif result := train(plan):
+        print_table(("setting", "value"), ((key, str(value)) for key, value in dry_run.describe(plan, cluster).items()))
+    elif result := train(plan, cluster):
         rows = []
         for corpus, scores in result.scores.items():
             for name, after in scores.items():

@@ -7,8 +7,8 @@ import sys
 from absl import flags
 
 from zoo.cli.shared import (
-    PRESET_HELP,
     define_engine_flags,
+    define_preset_flags,
     define_search_flags,
     load_engine,
     open_output,
@@ -19,7 +19,7 @@ from zoo.data.lines import decode_arrivals, read_arrivals
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("preset", None, PRESET_HELP, flag_values=values)
+    define_preset_flags(values)
     flags.DEFINE_multi_string("input", [], "A file to translate, the same as FILE.", flag_values=values)
     flags.DEFINE_string(
         "output", None, "Where to write, once all is done; by default standard output.", flag_values=values
@@ -31,7 +31,7 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, *files: str) -> None:
     inputs = [None if name == "-" else existing_file(name) for name in (*values.input, *files)] or [None]
     with open_output(values.output, [path for path in inputs if path]) as output:
-        engine = load_engine(values.preset, values)
+        engine = load_engine(values.preset, values, values.source_prefix)
         for path in inputs:
             for lines in read_arrivals(path) if path else decode_arrivals(sys.stdin.buffer, "standard input"):
                 output.write(

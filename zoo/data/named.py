@@ -38,6 +38,12 @@ def fetch(name: str, split: str) -> Files:
         return _DATASETS[name](folder, split)
 
 
+def languages(name: str) -> dict[str, str]:
+    """The recipe's fields for a dataset's languages, which end its name."""
+    check_name(name)
+    return {"source_language": name[-4:-2], "target_language": name[-2:]}
+
+
 def check_name(name: str) -> None:
     if name not in _DATASETS:
         raise ConfigError(f"There is no dataset {name!r}. {nearest(name, _DATASETS)}")

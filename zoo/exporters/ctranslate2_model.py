@@ -17,6 +17,8 @@ from zoo.settings.architecture import Architecture
 SINUSOID_POSITIONS = 2048
 MODEL_FILE = "model.bin"
 _ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu_tanh": "GELUTanh", "swish": "SWISH"}
+# Files of an earlier export that this one may not write, and that would be read in place of its own.
+_OUTDATED = ("*.spm", "*vocab.json", "*_vocabulary.json")
 _BANNED_LOGIT = -1e4  # within float16's range
 
 
@@ -44,7 +46,7 @@ def export(model: Translator, folder: Path, *, quantize: str | None = None) -> N
     spec = _spec(model)
     spec.validate()
     spec.optimize(quantization=quantize or "float32")
-    with storage.atomic_folder(folder) as staged:
+    with storage.atomic_folder(folder, outdated=_OUTDATED) as staged:
         spec.save(str(staged))
         model.preprocessor.tokenizer.save_assets(str(staged))
         notes = {"source_prefix": model.preprocessor.source_prefix, "origin": model.card.origin}

@@ -18,8 +18,6 @@ FAMILY_FILES = {
     "marian": ("source.spm", "target.spm", "vocab.json", "tokenizer_config.json"),
 }
 _PRESET_FILES = (CARD_FILE, "task.json", "metadata.json", "model.weights.h5")
-_PRESET_TEXT_FILES = ("preprocessor.json", "tokenizer.json")
-_ASSETS = ("vocabulary.spm", "source.spm", "target.spm", "vocab.json", "target_vocab.json")
 
 
 def family(config: dict[str, object], where: object) -> str:
@@ -27,6 +25,15 @@ def family(config: dict[str, object], where: object) -> str:
     if not isinstance(name, str) or name not in FAMILY_FILES:
         raise PresetError(f"{where} has model_type {name!r}; only {' and '.join(FAMILY_FILES)} can be converted.")
     return name
+
+
+def _assets(tokenizer: dict[str, object]) -> list[str]:
+    """The vocabulary files that belong to one of our tokenizers' configs."""
+    if "separate_vocabularies" in tokenizer:
+        return ["source.spm", "target.spm", "vocab.json"] + ["target_vocab.json"] * bool(
+            tokenizer["separate_vocabularies"]
+        )
+    return ["vocabulary.spm"] if tokenizer.get("learned", True) else []
 
 
 def download(repo: str) -> dict[str, Path]:
@@ -44,13 +51,13 @@ def download(repo: str) -> dict[str, Path]:
                 return True
             except huggingface_hub.errors.HFValidationError:
                 raise PresetError(f"Expected hf://owner/repo, but got hf://{repo}.") from None
-            except (OSError, huggingface_hub.errors.EntryNotFoundError) as error:
+            except Exception as error:  # the Hub's client lets its transport's own errors through
                 causes.append(error)
         return False
 
     def need(*names: str) -> None:
         if not fetch(*names):
-            cause = str(causes[-1]).strip().splitlines()[0]
+            cause = str(causes[-1]).strip().partition("\n")[0] or type(causes[-1]).__name__
             raise DownloadError(f"{' or '.join(names)} of hf://{repo} could not be downloaded: {cause}")
 
     need("config.json")
@@ -58,8 +65,11 @@ def download(repo: str) -> dict[str, Path]:
     if "registered_name" in config:
         for name in _PRESET_FILES:
             need(name)
-        for name in (*_PRESET_TEXT_FILES, *(f"assets/tokenizer/{asset}" for asset in _ASSETS)):
-            fetch(name)
+        if storage.read_json(files["task.json"], PresetError).get("config", {}).get("preprocessor"):
+            need("preprocessor.json")
+            need("tokenizer.json")
+            for asset in _assets(storage.read_json(files["tokenizer.json"], PresetError).get("config", {})):
+                need(f"assets/tokenizer/{asset}")
         return files
 
     for name in FAMILY_FILES[family(config, f"hf://{repo}")]:

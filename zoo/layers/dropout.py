@@ -1,5 +1,6 @@
 """Dropout that stays independent across replicas."""
 
+import random
 from typing import Any
 
 import keras
@@ -19,7 +20,8 @@ class Dropout(Layer):
             raise ConfigError(f"A dropout rate must be at least 0 and below 1, but is {rate}.")
         self.rate = rate
         if rate:
-            self.seed_generator = keras.random.SeedGenerator()
+            # Without a seed, Keras on torch draws from a global state that no checkpoint holds.
+            self.seed_generator = keras.random.SeedGenerator(random.randint(1, 10**9))
         self.built = True
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:

@@ -6,7 +6,7 @@ import keras
 import keras_hub
 from keras import ops
 
-from zoo.backends import Tensor
+from zoo.backends import Tensor, backend
 from zoo.layers import TiedEmbedding
 from zoo.models.stack import Decoder, Encoder
 from zoo.settings.architecture import Architecture
@@ -99,7 +99,8 @@ class TransformerBackbone(keras_hub.models.Backbone):
 
     def enable_lora(self, rank: int, target_layer_names: list[str] | None = None) -> None:
         """Freezes every weight, and adds adapters of `rank` to the `query` and `value` projections."""
-        super().enable_lora(rank, target_layer_names)
+        with backend.scope(self):
+            super().enable_lora(rank, target_layer_names)
         # KerasHub leaves these layers' biases trainable but does not save them with the adapters.
         for weight in self.weights:
             weight.trainable = weight.name.startswith("lora_")

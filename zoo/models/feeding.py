@@ -75,6 +75,8 @@ class Feeder:
         if datasets.holds_text(x):
             if not batched and datasets.is_finite(x):
                 return self._from_text(*keras.utils.unpack_x_y_sample_weight(datasets.columns(x)))
+            if not batched and self.max_length is not None:
+                x = datasets.without_empty_sides(x)
             x = x.map(self._text_preprocessor())
         if not batched:
             options = {name: getattr(self, name) for name in ("batch_tokens", "batch_size", "max_length", "shuffle")}

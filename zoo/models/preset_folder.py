@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import keras
 
 from zoo import storage
-from zoo.errors import ConfigError, PresetError
+from zoo.errors import ConfigError, PresetError, ZooWarning
 from zoo.models.backbone import TransformerBackbone
 from zoo.models.preprocessor import Preprocessor
 from zoo.settings.architecture import Architecture
@@ -82,6 +83,10 @@ def load(
     if load_weights:
         changed = [key for key in overrides if getattr(saved, key) != getattr(architecture, key)]
         _load_weights(backbone, _inside(folder, WEIGHTS_FILE), changed, architecture.parameters == saved.parameters)
+        if rewired := [key for key in changed if not key.endswith("dropout")]:
+            message = f"The weights were not trained with this {', '.join(rewired)}, and may give noise until they are."
+            warnings.warn(message, ZooWarning, stacklevel=2)
+            card = card.replace(scores={})
     else:
         card = Card(description=card.description)
     return task_class(backbone, preprocessor, recipe=recipe, card=card)

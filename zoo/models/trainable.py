@@ -3,7 +3,7 @@
 import contextlib
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import keras
@@ -12,7 +12,7 @@ from keras import ops
 
 from zoo.backends import Tensor, backend
 from zoo.errors import ConfigError, TrainingError, ZooWarning
-from zoo.models.feeding import Feeder, hold_out
+from zoo.models.feeding import Feeder, hold_out, holds_ids
 from zoo.optimization import InverseSquareRootSchedule, SmoothedCrossEntropy
 from zoo.optimization.schedule import Cooldown
 from zoo.settings.card import Card
@@ -44,6 +44,8 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
     ) -> None:
         """Configures training. A model comes compiled, so this is only for changing something.
 
+        As everywhere in Keras, each call starts afresh: what it does not name returns to its default.
+
         Args:
             optimizer: By default the recipe's Adam: with the paper's schedule for fresh weights,
                 and with a gentle plain rate for trained ones.
@@ -60,7 +62,7 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
                 warnings.warn(message, ZooWarning, stacklevel=2)
             kwargs["jit_compile"] = False
         self._compile_loss = self._compile_metrics = None  # Keras would keep those of an earlier compile
-        self._own_optimizer = optimizer == "auto" and self.card.trained
+        self._default_rate = self.recipe.finetune_learning_rate if optimizer == "auto" and self.card.trained else None
         with backend.scope(self):
             optimizer = self.recipe_optimizer() if optimizer == "auto" else optimizer
             loss = SmoothedCrossEntropy(self.recipe.label_smoothing) if loss == "auto" else loss
@@ -89,11 +91,17 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
 
     def get_compile_config(self) -> dict[str, Any]:
         sampler = self.sampler and keras_hub.samplers.serialize(self.sampler)
-        return super().get_compile_config() | {"micro_batch_tokens": self.micro_batch_tokens, "sampler": sampler}
+        defaults = {"finetuning": self._finetuning, "default_rate": self._default_rate}
+        return (
+            super().get_compile_config()
+            | defaults
+            | {"micro_batch_tokens": self.micro_batch_tokens, "sampler": sampler}
+        )
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
-        sampler = config.pop("sampler")
+        sampler, finetuning, default_rate = (config.pop(key) for key in ("sampler", "finetuning", "default_rate"))
         self.compile(**keras.saving.deserialize_keras_object(config | {"jit_compile": "auto"}), sampler=sampler)
+        self._finetuning, self._default_rate = finetuning, default_rate
         self.prepare_to_train()  # so that the optimizer's saved state has somewhere to go
 
     def fit(
@@ -128,8 +136,7 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
         if isinstance(kwargs.get("callbacks"), list | tuple):
             kwargs["callbacks"] = _scorers_first(kwargs["callbacks"])
         self.prepare_to_train()
-        self.card = self.card.after_training()
-        with _out_of_memory_advice(self.micro_batch_tokens):
+        with self._changing_weights():
             return keras.Model.fit(self, data, validation_data=validation_data, shuffle=False, **kwargs)
 
     def evaluate(
@@ -145,15 +152,39 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
         """Makes one update from a batch of text, or of ids with labels and token weights."""
         batch = self._feeder().batch(x, y, sample_weight)
         self.prepare_to_train()
-        self.card = self.card.after_training()
         self._update = self._update or backend.train_on_batch(self)
-        with _out_of_memory_advice(self.micro_batch_tokens):
+        with self._changing_weights():
             logs = self._update(batch)
         return logs if return_dict else self._flatten_metrics_in_order(logs)
 
     def test_on_batch(self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False) -> Any:
         batch = self._feeder().batch(x, y, sample_weight)
         return self.evaluate(*batch[:2], len(batch[1]), batch[2], verbose=0, return_dict=return_dict)
+
+    @contextlib.contextmanager
+    def _changing_weights(self) -> Iterator[None]:
+        """Marks the card first, for callbacks that save, and takes that back if not even one update succeeds."""
+        card, updates = self.card, ops.convert_to_numpy(self.optimizer.iterations).item()
+        self.card = card.after_training()
+        try:
+            yield
+        except Exception as error:
+            with contextlib.suppress(Exception):  # JAX may have given its variables up to the step that failed
+                self.card = card if ops.convert_to_numpy(self.optimizer.iterations) == updates else self.card
+            if not (isinstance(error, MemoryError) or backend.is_out_of_memory(error)):
+                raise
+            raise TrainingError(
+                f"The device ran out of memory with {self.micro_batch_tokens:,} tokens at once. Lower "
+                "--micro_batch_tokens (in Python, pass micro_batch_tokens to compile); the updates stay the same."
+            ) from error
+
+    def preprocess_samples(self, x: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """What `predict` does to its input: ids pass as they are."""
+        if holds_ids(x):
+            return keras.utils.pack_x_y_sample_weight(x, y, sample_weight)
+        if y is None and not (isinstance(x, Mapping) and "decoder_text" in x):
+            raise ConfigError("predict gives logits, and so needs the decoder's side too; for text, use translate.")
+        return super().preprocess_samples(x, y, sample_weight)
 
     @property
     def max_training_length(self) -> int:
@@ -182,8 +213,10 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
                 self.optimizer = type(self.optimizer).from_config(self.optimizer.get_config())
             if not self.optimizer.built:
                 self.optimizer.build(weights)
-            if self._at_default_rate() and all(weight.name.startswith("lora_") for weight in weights):
-                self.optimizer.learning_rate = self.recipe.lora_learning_rate  # adapters need larger steps
+            if self._at_default_rate():
+                adapters = all(weight.name.startswith("lora_") for weight in weights)  # which need larger steps
+                self._default_rate = self.recipe.lora_learning_rate if adapters else self.recipe.finetune_learning_rate
+                self.optimizer.learning_rate = self._default_rate
         self._build_metrics()
         self._trainable_paths = paths
         self.train_function = self.test_function = self._update = None
@@ -192,8 +225,10 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
         return float(ops.convert_to_numpy(self.optimizer.learning_rate))
 
     def _at_default_rate(self) -> bool:
-        rate = self.recipe.finetune_learning_rate
-        return self._own_optimizer and math.isclose(self.current_learning_rate(), rate, rel_tol=1e-6)
+        """Whether the rate is still the one that we chose, and not one that the user has set."""
+        return self._default_rate is not None and math.isclose(
+            self.current_learning_rate(), self._default_rate, rel_tol=1e-6
+        )
 
     def _build_metrics(self) -> None:
         """Metrics make their variables on first use, which cannot happen inside the loop over micro-batches."""
@@ -243,16 +278,3 @@ def _scorers_first(callbacks: Any) -> list[Any]:
         if getattr(callback, "monitor", None) in scores and getattr(callback, "mode", None) == "auto":
             callback.mode = "max"
     return sorted(callbacks, key=lambda callback: not hasattr(callback, "score_name"))
-
-
-@contextlib.contextmanager
-def _out_of_memory_advice(micro_batch_tokens: int) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if not (isinstance(error, MemoryError) or backend.is_out_of_memory(error)):
-            raise
-        raise TrainingError(
-            f"The device ran out of memory with {micro_batch_tokens:,} tokens at once. Lower --micro_batch_tokens "
-            "(in Python, compile(micro_batch_tokens=...)); the updates stay the same."
-        ) from error

@@ -131,15 +131,22 @@ class Translator(TrainableTask):
             scores[rows] = runner.log_probs(feeder.batch(*preprocessor.batch(corpus, rows)))[: len(rows)]
         return scores
 
-    def generate(self, inputs: Any, max_length: int | None = None) -> Any:
+    def generate(
+        self, inputs: Any, max_length: int | None = None, stop_token_ids: Any = "auto", strip_prompt: bool = False
+    ) -> Any:
         """KerasHub's name for `translate`. After `compile(sampler=...)` it samples instead.
 
-        `max_length` bounds the target's tokens, its start token included, as in KerasHub.
+        `max_length` bounds the target's tokens, its start token included, as in KerasHub. The end token
+        is the only stop, and there is no prompt to strip.
         """
         if isinstance(inputs, Mapping):
             if any(as_strings(inputs.get("decoder_text", ""))[0]):
                 raise ConfigError('generate cannot continue a "decoder_text"; leave it empty.')
             inputs = inputs.get("encoder_text")
+        if stop_token_ids != "auto" and list(stop_token_ids or ()) != [
+            self._text_preprocessor().tokenizer.end_token_id
+        ]:
+            raise ConfigError(f"generate stops at the end token alone, but stop_token_ids is {stop_token_ids}.")
         if max_length is not None and max_length < 2:
             raise ConfigError(f"max_length must leave room for a token after the start token, but is {max_length}.")
 

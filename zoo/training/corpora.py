@@ -76,10 +76,26 @@ def prepare(plan: Plan, corpora: Corpora) -> None:
 
 def load_preprocessor(plan: Plan) -> Preprocessor:
     if plan.start is not None:
-        return preset_folder.load_preprocessor(plan.start)
-    tokenizer = SubwordTokenizer(learned=True)
-    tokenizer.load_assets(str(plan.output_dir / "corpus"))
-    return Preprocessor(tokenizer)
+        preprocessor = preset_folder.load_preprocessor(plan.start)
+    else:
+        preprocessor = Preprocessor(SubwordTokenizer(learned=True))
+        preprocessor.tokenizer.load_assets(str(plan.output_dir / "corpus"))
+    if plan.options.source_prefix is not None:
+        preprocessor.source_prefix = plan.options.source_prefix
+    return preprocessor
+
+
+def check_held_out(plan: Plan, corpora: Corpora) -> None:
+    """Held-out pairs are never left out, so one that is too long would stop the run at its first scoring."""
+    if (limit := plan.architecture.length_limit) is None:
+        return
+    for name, corpus in (("dev", corpora.dev), ("general", corpora.general)):
+        pairs = zip(*load_preprocessor(plan).encode_pairs(*corpus), strict=True) if corpus else ()
+        for number, pair in enumerate(pairs, start=1):
+            if (length := max(map(len, pair))) > limit:
+                raise CorpusError(
+                    f"Pair {number} of the {name} set has {length} tokens, but max_sequence_length is {limit}."
+                )
 
 
 def load_prepared(plan: Plan) -> EncodedCorpus:

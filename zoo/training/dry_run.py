@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from zoo.backends.cluster import start_cluster
+from zoo.backends.cluster import Cluster
 from zoo.data.corpus import corpus_files
 from zoo.training import cost
 from zoo.training.plan import Plan
@@ -10,11 +10,11 @@ from zoo.training.plan import Plan
 _SENTENCE_TOKENS = 32
 
 
-def describe(plan: Plan) -> dict[str, Any]:
+def describe(plan: Plan, cluster: Cluster) -> dict[str, Any]:
     options, architecture, tokens = plan.options, plan.architecture, plan.batch_tokens
     for corpus in filter(None, [*options.train, options.dev, options.general]):
         corpus_files(corpus)
-    cluster = start_cluster(options.devices)
+    cluster.warn_without_gpu()
     at_once = min(options.micro_batch_tokens, -(-tokens // cluster.replicas))
     memory = cost.memory_per_device(architecture, at_once, half_precision=options.precision != "float32")
     flops = cost.training_flops(architecture, tokens / _SENTENCE_TOKENS, tokens, tokens)
@@ -29,6 +29,8 @@ def describe(plan: Plan) -> dict[str, Any]:
         **{key: getattr(options, key) for key in ("finetune", "seed", "precision", "micro_batch_tokens")},
         **architecture.get_config(),
         **recipe.get_config(),
+        "steps": recipe.steps if known_length else f"{recipe.finetune_epochs} epochs",
+        "batch_tokens": tokens,
         "parameters": f"{architecture.parameters:,}",
         "memory per device": f"about {memory / 1e9:.1f} GB, with {at_once:,} tokens at once",
         "FLOPs per step": f"about {flops:.1e}",

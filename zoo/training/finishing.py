@@ -4,6 +4,7 @@ import dataclasses
 from pathlib import Path
 
 from zoo.catalog import definitions
+from zoo.catalog.locating import short_name
 from zoo.errors import MissingExtraError
 from zoo.evaluation.scoring import evaluate
 from zoo.messages import say
@@ -38,7 +39,7 @@ def finish(plan: Plan, loop: Loop, data: Corpora, record: Record) -> Result:
         say(f"The preset is the mean of steps {', '.join(map(str, steps))}.")
 
     names = plan.dataset or ", ".join(path.name for paths in data.train for path in paths)
-    how = f"{Path(plan.preset).name} {'fine-tuned' if plan.start else 'trained from fresh weights'} on {names}"
+    how = f"{short_name(plan.preset)} {'fine-tuned' if plan.start else 'trained from fresh weights'} on {names}"
     model.card = Card(
         description=f"{how}.",
         trained=True,

@@ -12,6 +12,7 @@ class RunOptions(Settings):
     """The flags of `zoo train`, which describes each. `overrides` are fields of the backbone or the recipe."""
 
     preset: str | None = None
+    source_prefix: str | None = None
     train: list[str] = dataclasses.field(default_factory=list)
     dev: str | None = None
     general: str | None = None

@@ -1,12 +1,11 @@
 """A run's options, resolved against its preset."""
 
 import dataclasses
-import re
 from pathlib import Path
 from typing import Any
 
 from zoo.catalog import definitions
-from zoo.catalog.locating import advice, definition_of, locate
+from zoo.catalog.locating import advice, definition_of, locate, short_name
 from zoo.data import named
 from zoo.errors import ConfigError, UntrainedError
 from zoo.models import preset_folder
@@ -58,6 +57,8 @@ def resolve(options: RunOptions) -> Plan:
 
     overrides = dict(options.overrides)
     check_keys(overrides, Architecture.names() + Recipe.names())
+    if "decoder_vocabulary_size" in overrides:
+        raise ConfigError("A run's one vocabulary sizes both token tables, so decoder_vocabulary_size has no effect.")
     architecture = architecture.replace(**{key: overrides.pop(key) for key in Architecture.names() if key in overrides})
     _check_applies(overrides, options.finetune)
     if options.finetune and "batch_tokens" in overrides:
@@ -68,9 +69,8 @@ def resolve(options: RunOptions) -> Plan:
     if not (options.train or dataset):
         raise ConfigError(f"{preset} names no dataset; give --train or --dataset.")
     if dataset:
-        named.check_name(dataset)
-    name = re.sub(r"[^\w.-]", "_", Path(preset).resolve().name if Path(preset).is_dir() else preset.split("/")[-1])
-    output_dir = Path(options.output_dir or Path("runs", name)).expanduser()
+        recipe = recipe.replace(**{key: overrides.get(key, code) for key, code in named.languages(dataset).items()})
+    output_dir = Path(options.output_dir or Path("runs", short_name(preset))).expanduser()
     if start is not None and start.resolve().is_relative_to(output_dir.resolve()):
         raise ConfigError(f"The run would overwrite {start}, which it starts from; give another --output_dir.")
     return Plan(options, preset, architecture, recipe.replace(dataset=dataset), dataset, output_dir, start)

@@ -3,16 +3,18 @@
 import contextlib
 import math
 import time
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import keras
 
 from zoo import storage
-from zoo.backends.cluster import Cluster, start_cluster
+from zoo.backends.cluster import Cluster
+from zoo.catalog import definitions
 from zoo.data import Corpus
 from zoo.data.batching import BatchPlan
-from zoo.errors import TrainingError, ZooError
+from zoo.errors import TrainingError, ZooError, ZooWarning
 from zoo.extras import require
 from zoo.messages import say
 from zoo.models import TransformerBackbone, Translator, preset_folder
@@ -26,16 +28,18 @@ from zoo.training.record import Record
 from zoo.training.stopping import InterruptedRunError
 
 # These may change from one start to the next.
-_FREE_FIELDS = ("steps", "average_every", "finetune_epochs", "beam_size", "length_penalty")
+_FREE_FIELDS = ("steps", "average_every", "finetune_epochs", "beam_size", "length_penalty", "extra_length")
 
 
-def train(plan: Plan) -> Result | None:
+def train(plan: Plan, cluster: Cluster) -> Result | None:
     """Runs the plan, or goes on with it. Workers other than the chief get no result."""
     options = plan.options
     deadline = time.monotonic() + 60 * (options.max_minutes or math.inf)
     if options.tensorboard:
         require("tensorboard", extra="tensorboard", purpose="--tensorboard")
-    cluster = start_cluster(options.devices)
+    cluster.warn_without_gpu()
+    if options.save_as in definitions.saved():
+        warnings.warn(f"When this run ends it replaces the saved preset {options.save_as}.", ZooWarning, stacklevel=2)
     say(f"Training {plan.preset} with {cluster.description}.")
     with contextlib.ExitStack() as stack:
 
@@ -44,11 +48,14 @@ def train(plan: Plan) -> Result | None:
             stack.enter_context(folder.locked(plan.output_dir))
             folder.claim(plan.output_dir, _identity(plan) | data.fingerprints)
             corpora.prepare(plan, data)
+            corpora.check_held_out(plan, data)
             return data
 
-        data = _on_chief(cluster, set_up)
+        data = _together(cluster, set_up if cluster.is_chief else None)
+        steps = plan.recipe_for(batches=1).steps
+        chiefs_steps = cluster.agree(steps if cluster.is_chief else 0)
+        _together(cluster, None if cluster.is_chief else lambda: _check_same_run(plan, steps, chiefs_steps))
         if data is None:
-            _check_same_run(plan)
             _build_loop(plan, cluster, None).run(None, deadline)
             cluster.agree(0)  # a worker that left now would look to the chief like one that failed
             return None
@@ -61,9 +68,9 @@ def train(plan: Plan) -> Result | None:
         except InterruptedRunError:
             raise
         except (TrainingError, OSError) as error:
-            steps = loop.checkpoints.steps()
+            saved = loop.checkpoints.steps()
             kept = (
-                f"The last good checkpoint, of step {steps[-1]:,}, is kept." if steps else "There is no checkpoint yet."
+                f"The last good checkpoint, of step {saved[-1]:,}, is kept." if saved else "There is no checkpoint yet."
             )
             raise TrainingError(f"{error} {kept}") from error
         result = finish(plan, loop, data, record)
@@ -71,28 +78,32 @@ def train(plan: Plan) -> Result | None:
         return result
 
 
-def _on_chief(cluster: Cluster, work: Callable[[], Corpora]) -> Corpora | None:
-    """The chief does `work` while the others wait; if it fails, all stop."""
+def _together(cluster: Cluster, work: Callable[[], Any] | None) -> Any:
+    """Each worker does its `work`, if it has any, and waits for the others. If one fails, all stop."""
     try:
-        result = work() if cluster.is_chief else None
+        result = work() if work else None
     except (ZooError, OSError):
         cluster.agree(1)
         raise
     if cluster.agree(0):
-        raise TrainingError("The chief worker could not start the run; its own output says why.")
+        raise TrainingError("Another worker could not start the run; its own output says why.")
     return result
 
 
 def _identity(plan: Plan) -> dict[str, Any]:
     """The settings that shape the result, and so must not change when a run goes on."""
     recipe = {key: value for key, value in plan.recipe.get_config().items() if key not in _FREE_FIELDS}
-    options = {key: getattr(plan.options, key) for key in ("finetune", "lora_rank", "seed", "precision")}
+    options = {
+        key: getattr(plan.options, key) for key in ("finetune", "source_prefix", "lora_rank", "seed", "precision")
+    }
     start = plan.start and storage.fingerprint(plan.start / preset_folder.WEIGHTS_FILE)
     others = {"backend": keras.config.backend(), "the starting weights (SHA-256)": start}
     return plan.architecture.get_config() | recipe | options | others
 
 
-def _check_same_run(plan: Plan) -> None:
+def _check_same_run(plan: Plan, steps: int, chiefs_steps: int) -> None:
+    if steps != chiefs_steps:
+        raise TrainingError(f"This worker has {steps:,} steps, but the chief has {chiefs_steps:,}.")
     if not (plan.output_dir / "run.json").exists():
         raise TrainingError(
             f"This worker cannot see the chief's {plan.output_dir}; all workers must share that folder."
@@ -119,7 +130,9 @@ def _build_loop(plan: Plan, cluster: Cluster, dev: Corpus | None) -> Loop:
 def _build_model(plan: Plan, recipe: Recipe) -> Translator:
     options = plan.options
     if plan.start is not None:
-        model = Translator.from_preset(plan.start, dtype=options.dtype, **plan.backbone_overrides)
+        model = Translator.from_preset(
+            plan.start, dtype=options.dtype, source_prefix=options.source_prefix, **plan.backbone_overrides
+        )
         model.recipe = recipe
         if options.lora_rank:
             model.backbone.enable_lora(options.lora_rank)
