@@ -66,7 +66,7 @@ def test_outputs_and_gradients_equal_torchs_transformer_layers():
 
 @pytest.mark.parametrize("variant", reference.VARIANTS)
 def test_each_option_follows_its_formula_with_and_without_the_cache(variant):
-    model = translator(**reference.VARIANTS[variant])
+    model = translator({"length_penalty": 9.0}, **reference.VARIANTS[variant])  # so that hypotheses are long
     assert model.count_params() == model.backbone.architecture.parameters
     inputs, _, _ = id_batch(source_length=9, target_length=9)
     logits = array(model(inputs))
