@@ -51,8 +51,7 @@ else:
     three = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1", "CPU:2"])
     results["8 replicas, one without rows"] = gradient(cluster.scope, on_batch)
     results["fit on 3 replicas, in micro-batches"] = gradient(three.scope, by_fit, micro_batch_tokens=1)
-    two = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
-    results["clipped"] = gradient(two.scope, on_batch, clip=0.1)
+    results["clipped"] = gradient(three.scope, on_batch, clip=0.1)
     with three.scope():
         layer = Dropout(0.5)
         half = Translator(backbone(dtype="mixed_float16", dropout=0.1))

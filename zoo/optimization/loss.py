@@ -20,7 +20,8 @@ class SmoothedCrossEntropy(keras.losses.Loss):
         label_smoothing: ε.
 
     Example:
-        >>> round(float(SmoothedCrossEntropy(0.1)([[2]], [[[0.0, 0.0, 0.0, 0.0]]])), 4)  # log 4
+        >>> labels, logits = keras.ops.array([[2]]), keras.ops.zeros((1, 1, 4))
+        >>> round(float(SmoothedCrossEntropy(0.1)(labels, logits)), 4)  # log 4
         1.3863
     """
 
