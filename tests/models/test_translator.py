@@ -45,7 +45,9 @@ def test_search_agrees_with_scoring_and_not_with_neighbours(tiny):
     texts = [hypothesis.text for hypothesis in best]
     assert [hypothesis.log_prob for hypothesis in best] == pytest.approx(tiny.score(LINES, texts), abs=1e-4)
     lengths = np.array([len(ids) + 1 for ids in tiny.preprocessor.tokenizer(texts)])
-    assert [h.score for h in best] == pytest.approx([h.log_prob for h in best] / ((5 + lengths) / 6) ** 0.6)
+    assert [h.score for h in best] == pytest.approx(
+        [h.log_prob for h in best] / ((5 + lengths) / 6) ** tiny.recipe.length_penalty
+    )
     assert tiny.translate(LINES) == tiny.generate(LINES) == texts
 
 
