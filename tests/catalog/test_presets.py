@@ -63,7 +63,7 @@ def test_the_shipped_preset_is_small_credited_and_as_defined():
     folder = locate("transformer_tiny_ende")
     assert sum(path.stat().st_size for path in folder.rglob("*")) < 15e6
     architecture, recipe = built_in()["transformer_tiny_ende"].settings()
-    assert preset_folder.read_settings(folder) == (architecture, recipe.replace(steps=11_000))
+    assert preset_folder.read_settings(folder) == (architecture, recipe.replace(steps=11_000, dataset=None))
     assert "tatoeba.org" in json.loads((folder / "card.json").read_text())["licence"]
 
 
