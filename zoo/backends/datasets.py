@@ -99,14 +99,14 @@ def batch_stream(
 
 
 def map_in_python(dataset: Any, function: Callable[..., Batch]) -> Any:
-    """Passes each batch of ids, as NumPy arrays, through `function`."""
-    specs = tf.nest.flatten(_SPEC)
+    return dataset.map(lambda *batch: call_in_python(function, batch))
 
-    def apply(*batch: Any) -> Any:
-        def on_arrays(*arrays: Any) -> Any:
-            return tf.nest.flatten(function(*tf.nest.pack_sequence_as(batch, arrays)))
 
-        flat = tf.numpy_function(on_arrays, tf.nest.flatten(batch), [spec.dtype for spec in specs])
-        return tf.nest.pack_sequence_as(_SPEC, [tf.ensure_shape(tensor, (None, None)) for tensor in flat])
+def call_in_python(function: Callable[..., Batch], arguments: tuple[Any, ...]) -> Any:
+    """Calls `function` from a graph, with the tensors in `arguments` as NumPy arrays."""
 
-    return dataset.map(apply)
+    def on_arrays(*arrays: Any) -> Any:
+        return tf.nest.flatten(function(*tf.nest.pack_sequence_as(arguments, arrays)))
+
+    flat = tf.numpy_function(on_arrays, tf.nest.flatten(arguments), [spec.dtype for spec in tf.nest.flatten(_SPEC)])
+    return tf.nest.pack_sequence_as(_SPEC, [tf.ensure_shape(tensor, (None, None)) for tensor in flat])

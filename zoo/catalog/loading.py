@@ -36,7 +36,8 @@ def from_preset(
     """
     found = locate(preset)
     # A misspelt name is refused before the seconds that the frameworks take to load.
-    from zoo.models import Preprocessor, TransformerBackbone, Translator
+    from zoo.models import TransformerBackbone, Translator
+    from zoo.models.parser import task_class
 
     if isinstance(found, Path):
         return Translator.from_preset(found, load_weights, dtype=dtype, source_prefix=source_prefix, **overrides)
@@ -45,4 +46,5 @@ def from_preset(
     card = Card(description=found.description, advice=advice(found.name))
     if load_weights:
         warnings.warn(advice(found.name), ZooWarning, stacklevel=2)
-    return Translator(backbone, Preprocessor(source_prefix=source_prefix or ""), recipe=recipe, card=card)
+    task = task_class(recipe)
+    return task(backbone, task.preprocessor_cls(source_prefix=source_prefix or ""), recipe=recipe, card=card)

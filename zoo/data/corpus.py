@@ -57,6 +57,10 @@ def stream_pairs(corpus: CorpusSpec) -> Iterator[Pair]:
     """The pairs one by one, in constant memory."""
     paths = corpus_files(corpus)
     empty = True
+    if ".mrg" in paths[0].suffixes:
+        from zoo.data.treebank import read_trees
+        yield from ((" ".join(tree.simplified().words()), str(tree)) for tree in read_trees(paths[0]))
+        return
     for pair in _tab_separated(*paths) if len(paths) == 1 else _line_aligned(*paths):
         empty = False
         yield pair

@@ -17,7 +17,7 @@ _BLOCK = 1 << 16
 _STRAY_BREAKS = re.compile("[\x00\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 
 
-def read_lines(path: Path) -> Iterator[str]:
+def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """The lines of a file of UTF-8 or UTF-16 text, plain or gzipped, in NFC and without their endings."""
     return itertools.chain.from_iterable(read_arrivals(path))
 

@@ -1,15 +1,20 @@
 """A model's scores on a corpus."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from zoo.data import Corpus
-from zoo.metrics.bleu import translation_scores
+from zoo.metrics.bleu import bleu, translation_scores
+from zoo.metrics.brackets import Rules, bracket_scores
+from zoo.trees import Tree
 
 if TYPE_CHECKING:
     from zoo.models import Translator
 
 _LARGEST_EXPONENT = 700
+# For each task, the scores that a card keeps. The first decides which model is better.
+MAIN_SCORES = {"translation": ("bleu", "chrf", "perplexity"), "parsing": ("f1", "precision", "recall", "perplexity")}
 
 
 def perplexity(model: "Translator", corpus: Corpus) -> float:
@@ -18,8 +23,26 @@ def perplexity(model: "Translator", corpus: Corpus) -> float:
     return math.exp(min(-model.score(*corpus).sum() / tokens, _LARGEST_EXPONENT))
 
 
-def evaluate(model: Any, corpus: Corpus, **search_options: Any) -> tuple[dict[str, Any], list[str]]:
-    """Every score, and the translations. An engine that only translates gets no perplexity."""
+def evaluate(
+    model: Any, corpus: Corpus, *, rules: Rules | None = None, **search_options: Any
+) -> tuple[dict[str, Any], list[str]]:
+    """Every score, and the model's output. An engine that only translates gets no perplexity."""
     hypotheses = model.best_translations(corpus.sources, **search_options)
-    scores = translation_scores(hypotheses, corpus.targets, model.recipe.target_language)
+    if model.recipe.task == "parsing":
+        scores = _parse_scores(hypotheses, corpus.targets, rules)
+    else:
+        scores = translation_scores(hypotheses, corpus.targets, model.recipe.target_language)
     return scores | {"perplexity": perplexity(model, corpus) if hasattr(model, "score") else None}, hypotheses
+
+
+def greedy_score(model: "Translator", corpus: Corpus) -> float:
+    """The task's first score alone, and quickly."""
+    hypotheses = model.best_translations(corpus.sources, beam_size=1)
+    if model.recipe.task == "parsing":
+        return _parse_scores(hypotheses, corpus.targets, None)["f1"]
+    return bleu(hypotheses, corpus.targets)
+
+
+def _parse_scores(hypotheses: Sequence[str], gold: Sequence[str], rules: Rules | None) -> dict[str, Any]:
+    trees = [[Tree.from_string(brackets).simplified() for brackets in side] for side in (hypotheses, gold)]
+    return bracket_scores(trees[0], trees[1], rules, gold_tags=True)

@@ -1,8 +1,9 @@
-"""The backbone, the preprocessor and the task. Importing this registers them with Keras."""
+"""The backbone, the preprocessor and the tasks. Importing this registers them with Keras."""
 
 from zoo.models.backbone import TransformerBackbone
+from zoo.models.parser import Parser
 from zoo.models.preprocessor import Preprocessor
 from zoo.models.translator import Hypothesis, Translator
 from zoo.settings.recipe import Recipe
 
-__all__ = ["Hypothesis", "Preprocessor", "Recipe", "TransformerBackbone", "Translator"]
+__all__ = ["Hypothesis", "Parser", "Preprocessor", "Recipe", "TransformerBackbone", "Translator"]

@@ -13,6 +13,7 @@ from zoo.data.encoded import Ids, Sequences
 from zoo.models.backbone import TransformerBackbone
 from zoo.optimization import SmoothedCrossEntropy
 from zoo.search.beam import Finished, beam_search
+from zoo.search.guides import Guide
 
 # Bounds on one batch, counted over all beams.
 _MAX_ROWS = 256
@@ -38,14 +39,15 @@ class Runner:
         self._steps: dict[int, Callable[..., Any]] = {}
 
     def search(
-        self, sources: Ids, limits: list[int], *, banned: np.ndarray, start_id: int, beam_size: int, **options: Any
+        self, sources: Ids, limits: list[int], guide: Callable[..., Guide], *, beam_size: int, **options: Any
     ) -> list[list[Finished]]:
-        """`beam_search` for each source. `banned` is added to every step's log-probabilities."""
+        """`beam_search` for each source. `guide` makes a batch's `Guide` from its sources and limits."""
         results: list[list[Finished]] = [[] for _ in sources]
         sequences = Sequences.of(sources)
         for rows in group_by_length(sequences.lengths.tolist(), _MAX_TOKENS // beam_size, _MAX_ROWS // beam_size):
-            step = _CachedStep(self, *sequences.padded(rows, 0), banned, start_id)
-            found = beam_search(step, [limits[row] for row in rows], beam_size=beam_size, **options)
+            most = [limits[row] for row in rows]
+            step = _CachedStep(self, *sequences.padded(rows, 0), guide([sources[row] for row in rows], most))
+            found = beam_search(step, most, beam_size=beam_size, **options)
             for row, hypotheses in zip(rows, found, strict=True):
                 results[row] = hypotheses
         return results
@@ -88,11 +90,10 @@ def _select(tensors: Any, rows: Tensor) -> Any:
 class _CachedStep:
     """The `Step` of one batch. The encoder runs once, and a sentence's beams share its keys and values."""
 
-    def __init__(self, runner: Runner, ids: np.ndarray, mask: np.ndarray, banned: np.ndarray, start_id: int) -> None:
-        self.runner, self.banned, self.start_id = runner, ops.convert_to_tensor(banned), start_id
+    def __init__(self, runner: Runner, ids: np.ndarray, mask: np.ndarray, guide: Guide) -> None:
+        self.runner, self.guide = runner, guide
         self.slots, self.beams = _room(len(ids), 1, 4), 1
-        length = _room(ids.shape[1], 16, 2)
-        length = min(length, runner.backbone.architecture.length_limit or length)
+        length = runner.backbone.architecture.within_limit(_room(ids.shape[1], 16, 2))
         padding = ((0, self.slots - len(ids)), (0, length - ids.shape[1]))
         self.source = runner.encode(np.pad(ids, padding), np.pad(mask, padding))
         self.cache = runner.backbone.decoder.empty_cache(self.slots)
@@ -107,13 +108,16 @@ class _CachedStep:
         if backend.STATIC_SHAPES:
             self._make_room(position + 1)
         rows = _filled(sentences[:, None] * self.beams + parents, slots * beams)
-        tokens = _filled(prefixes[..., -1] if position else np.full(parents.shape, self.start_id), slots * beams)
+        tokens, banned = self.guide(sentences, parents, prefixes)
+        tokens = _filled(tokens, slots * beams)
+        if 1 < len(banned) < len(tokens):
+            banned = np.pad(banned, ((0, len(tokens) - len(banned)), (0, 0)))
         if backend.STATIC_SHAPES and slots * beams != self.slots * self.beams:
             # Resizing apart from the step spares compiling it for each pair of sizes.
             self.cache, rows = self.runner.select(self.cache, rows), np.arange(len(rows), dtype="int32")
         self.slots, self.beams = slots, beams
 
-        state = (tokens, np.int32(position), rows, self.cache, self.source, self.banned)
+        state = (tokens, np.int32(position), rows, self.cache, self.source, banned)
         log_probs, ids, self.cache = self.runner.step(count)(*state)
         log_probs, ids = (ops.convert_to_numpy(x)[: alive * beams].reshape(alive, beams, -1) for x in (log_probs, ids))
         return log_probs, ids

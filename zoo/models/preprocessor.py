@@ -1,6 +1,6 @@
 """From pairs of sentences to what the model reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import keras
@@ -10,6 +10,7 @@ import numpy as np
 from zoo.backends import text_graph
 from zoo.data.batching import Batch, make_batch
 from zoo.data.encoded import EncodedCorpus, Ids, Sequences
+from zoo.data.prepared import sample_text
 from zoo.errors import CorpusError
 from zoo.models.backbone import TransformerBackbone
 from zoo.tokenizers import SubwordTokenizer
@@ -59,12 +60,16 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
     tokenizer_cls = SubwordTokenizer
 
     def __init__(self, tokenizer: Tokenizer | None = None, *, source_prefix: str = "", **kwargs: Any) -> None:
-        super().__init__(SubwordTokenizer() if tokenizer is None else tokenizer, None, None, **kwargs)
+        super().__init__(self.tokenizer_cls() if tokenizer is None else tokenizer, None, None, **kwargs)
         self.source_prefix = source_prefix
         self.built = True
 
     def build(self, input_shape: Any) -> None:
         """There are no packers to build: lengths are free."""
+
+    def learn(self, pairs: Iterable[tuple[str, str]], **options: Any) -> None:
+        """Learns the tokenizer's vocabulary from a sample of the pairs."""
+        self.tokenizer.learn(sample_text(pairs), **options)
 
     def encode_sources(self, sources: Sequence[str]) -> Ids:
         return self._encode([self.source_prefix + source for source in sources], target=False)

@@ -21,10 +21,10 @@ from zoo.settings.recipe import Recipe
 WEIGHTS_FILE = "model.weights.h5"
 _ASSETS = Path("assets", "tokenizer")
 _CLASSES = {
-    "task.json": ("zoo>Translator",),
+    "task.json": ("zoo>Translator", "zoo>Parser"),
     "config.json": ("zoo>TransformerBackbone",),
-    "preprocessor.json": ("zoo>Preprocessor",),
-    "tokenizer.json": ("zoo>SubwordTokenizer", "zoo>MarianTokenizer", "zoo>T5Tokenizer"),
+    "preprocessor.json": ("zoo>Preprocessor", "zoo>TreePreprocessor"),
+    "tokenizer.json": ("zoo>SubwordTokenizer", "zoo>MarianTokenizer", "zoo>T5Tokenizer", "zoo>TreeTokenizer"),
 }
 _ALLOWED = {name for names in _CLASSES.values() for name in names}
 _KERAS_KEYS = ("name", "trainable", "dtype", "config_file")
@@ -100,8 +100,8 @@ def load_preprocessor(folder: Path) -> Preprocessor:
     for name in tokenizer.file_assets if options.get("learned", True) else ():
         _inside(folder, _ASSETS / name)
     tokenizer.load_assets(str(folder / _ASSETS))
-    prefix = _read(folder, "preprocessor.json")[1].get("source_prefix", "")
-    return Preprocessor(tokenizer, source_prefix=str(prefix))
+    preprocessor_class, options = _read(folder, "preprocessor.json")
+    return preprocessor_class(tokenizer, source_prefix=str(options.get("source_prefix", "")))
 
 
 def _load_weights(backbone: TransformerBackbone, path: Path, changed: list[str], same_size: bool) -> None:

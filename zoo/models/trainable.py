@@ -81,6 +81,17 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
         )
         if cooldown:
             schedule = Cooldown(schedule, steps=recipe.steps, fraction=recipe.cooldown)
+        if recipe.optimizer == "muon" and not self.card.trained:
+            # Its updates are scaled to the size of Adam's, so the schedule carries over.
+            return keras.optimizers.Muon(
+                schedule,
+                adam_beta_1=recipe.adam_beta_1,
+                adam_beta_2=recipe.adam_beta_2,
+                epsilon=recipe.adam_epsilon,
+                weight_decay=None,
+                adam_weight_decay=None,
+                global_clipnorm=recipe.global_clipnorm,
+            )
         return keras.optimizers.Adam(
             recipe.finetune_learning_rate if self.card.trained else schedule,
             beta_1=recipe.adam_beta_1,
@@ -128,7 +139,8 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
             (x, y, sample_weight), validation_data = hold_out(x, y, sample_weight, validation_split)
         if batch_tokens is None:
             batch_tokens = self.recipe.finetune_batch_tokens if self._finetuning else self.recipe.batch_tokens
-        feeder = self._feeder(batch_size, batch_tokens, max_length=self.max_training_length, shuffle=shuffle)
+        max_length = self.backbone.architecture.within_limit(self.recipe.max_length)
+        feeder = self._feeder(batch_size, batch_tokens, max_length=max_length, shuffle=shuffle)
         data = feeder.dataset(x, y, sample_weight)
         if validation_data is not None:
             parts = keras.utils.unpack_x_y_sample_weight(validation_data)
@@ -185,10 +197,6 @@ class TrainableTask(keras_hub.models.Seq2SeqLM):
         if y is None and not (isinstance(x, Mapping) and "decoder_text" in x):
             raise ConfigError("predict gives logits, and so needs the decoder's side too; for text, use translate.")
         return super().preprocess_samples(x, y, sample_weight)
-
-    @property
-    def max_training_length(self) -> int:
-        return min(self.recipe.max_length, self.backbone.architecture.length_limit or self.recipe.max_length)
 
     def _feeder(self, batch_size: int | None = None, batch_tokens: int | None = None, **options: Any) -> Feeder:
         return Feeder(

@@ -11,7 +11,6 @@ import numpy as np
 from zoo.backends import backend
 from zoo.data.batching import group_by_length
 from zoo.data.encoded import Ids
-from zoo.data.prepared import sample_text
 from zoo.errors import ConfigError, CorpusError, UntrainedError
 from zoo.models import preset_folder, sampling
 from zoo.models.backbone import TransformerBackbone
@@ -21,6 +20,7 @@ from zoo.models.preprocessor import Preprocessor
 from zoo.models.text_handling import translate_text
 from zoo.models.trainable import TrainableTask
 from zoo.search.beam import Finished
+from zoo.search.guides import FreeText, Guide
 from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
 from zoo.tokenizers.strings import as_pairs, as_strings
@@ -53,6 +53,7 @@ class Translator(TrainableTask):
 
     backbone_cls = TransformerBackbone
     preprocessor_cls = Preprocessor
+    task_name = "translation"
 
     def __init__(
         self,
@@ -66,6 +67,7 @@ class Translator(TrainableTask):
         self.backbone = backbone
         self.preprocessor: Any = preprocessor
         self.recipe = recipe if isinstance(recipe, Recipe) else Recipe.from_config(recipe or {})
+        self.recipe = self.recipe.replace(task=self.task_name)
         self.card = card if isinstance(card, Card) else Card.from_config(card or {})
         self._runner: Runner | None = None
         logits = backbone.logits(backbone(backbone.input)["decoder_sequence_output"])
@@ -77,8 +79,8 @@ class Translator(TrainableTask):
         if tokenizer.has_vocabulary:
             raise ConfigError("This model has a vocabulary already, and a new one would not match its weights.")
         architecture = self.backbone.architecture
-        tokenizer.learn(
-            sample_text(zip(*as_pairs(sources, targets), strict=True)),
+        self.preprocessor.learn(
+            zip(*as_pairs(sources, targets), strict=True),
             vocabulary_size=min(architecture.vocabulary_size, architecture.target_vocabulary_size),
             algorithm=self.recipe.vocabulary_algorithm,
         )
@@ -102,16 +104,23 @@ class Translator(TrainableTask):
         recipe = self.recipe.for_search(beam_size, length_penalty, n_best)
         lines, single = as_strings(lines, "lines")
         found = self._beam_search(*self.encode_for_search(lines), recipe, n_best)
-        decode = self.preprocessor.tokenizer.decode
-        results = [[Hypothesis(decode([one.ids])[0], one.log_prob, one.score) for one in best] for best in found]
+        results = [
+            [Hypothesis(self._text_of(one.ids, line), one.log_prob, one.score) for one in best]
+            for line, best in zip(lines, found, strict=True)
+        ]
         return results[0] if single else results
+
+    def _text_of(self, ids: list[int], line: str) -> str:
+        return self.preprocessor.tokenizer.decode([ids])[0]
+
+    def _guide(self, sources: Ids, limits: list[int]) -> Guide:
+        return FreeText(self._banned(), self.preprocessor.tokenizer.start_token_id)
 
     def _beam_search(self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int) -> list[list[Finished]]:
         found = self._current_runner().search(
             sources,
             limits,
-            banned=self._banned(),
-            start_id=self.preprocessor.tokenizer.start_token_id,
+            self._guide,
             end_id=self.preprocessor.tokenizer.end_token_id,
             beam_size=recipe.beam_size,
             alpha=recipe.length_penalty,
@@ -164,12 +173,14 @@ class Translator(TrainableTask):
     def encode_for_search(self, lines: list[str]) -> tuple[Ids, list[int]]:
         """Each line's ids, and the most tokens that its translation may have."""
         preprocessor, architecture = self._text_preprocessor(), self.backbone.architecture
-        if self.card.advice and self._current_runner().backbone.is_fresh():
-            raise UntrainedError(self.card.advice)
+        self._require_weights()
         sources = preprocessor.encode_sources(lines)
         check_length(max(map(len, sources), default=0), architecture)
-        limits = [len(ids) + self.recipe.extra_length for ids in sources]
-        return sources, [min(limit, architecture.length_limit or limit) for limit in limits]
+        return sources, [architecture.within_limit(len(ids) + self.recipe.extra_length) for ids in sources]
+
+    def _require_weights(self) -> None:
+        if self.card.advice and self._current_runner().backbone.is_fresh():
+            raise UntrainedError(self.card.advice)
 
     def banned_token_ids(self) -> list[int]:
         """The ids that search never emits: the tokenizer's own, and the table's spare rows."""

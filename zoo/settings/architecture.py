@@ -119,6 +119,9 @@ class Architecture(Settings):
         """The longest sequence that the positions can express, if there is one."""
         return self.max_sequence_length if self.position_encoding == "learned" else None
 
+    def within_limit(self, length: int) -> int:
+        return min(length, self.length_limit or length)
+
     def stack_parameters(self, *, decoder: bool) -> int:
         """The number of weights in one stack, without the token tables."""
         shape = self.decoder if decoder else self.encoder

@@ -21,11 +21,14 @@ class Recipe(Settings):
         8
     """
 
+    task: Literal["translation", "parsing"] = "translation"
     source_language: str = "en"
     target_language: str = "de"
     dataset: str | None = None
     vocabulary_algorithm: Literal["bpe", "unigram"] = "bpe"
+    feed_words: bool = False
 
+    optimizer: Literal["adam", "muon"] = "adam"
     steps: int = 100_000
     batch_tokens: int = 25_000
     max_length: int = 256
@@ -58,6 +61,8 @@ class Recipe(Settings):
         )
         self._require_not_negative("length_penalty", "extra_length")
         self._require_fraction("cooldown", "adam_beta_1", "adam_beta_2", "label_smoothing")
+        if self.feed_words and self.task != "parsing":
+            raise ConfigError("feed_words applies only to task='parsing'.")
         if self.beam_size > MAX_BEAM_SIZE:
             raise ConfigError(f"beam_size must be at most {MAX_BEAM_SIZE}, but is {self.beam_size}.")
 

@@ -74,6 +74,11 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
     def token_to_id(self, token: str) -> int:
         return self._processor().piece_to_id(token)
 
+    def readable_tokens(self, ids: Sequence[int], *, target: bool = False) -> list[str]:
+        """Each id's piece, with a space where a word begins."""
+        pieces = self.get_vocabulary(target=target)
+        return [pieces[token].replace("\u2581", " ") for token in ids]
+
     def boundary_ids(self, *, target: bool) -> tuple[int, int]:
         """The end and padding ids of one side."""
         return self.end_token_id, self.pad_token_id

@@ -5,18 +5,19 @@ from typing import Any
 
 from zoo.backends import text_graph
 from zoo.errors import CorpusError
+from zoo.trees import Tree
 
 
 def as_strings(value: Any, name: str = "text") -> tuple[list[str], bool]:
     """A string, or a list, array or tensor of them, as a list; and whether it was one string."""
     value = text_graph.to_python(value)
-    single = isinstance(value, str | bytes)
+    single = isinstance(value, str | bytes | Tree)
     if not single and (isinstance(value, Mapping | set) or not isinstance(value, Iterable)):
         raise CorpusError(f"{name} must be a string or a list of strings, but is of type {type(value).__name__}.")
     strings = []
     for index, item in enumerate([value] if single else value):
         try:
-            item = item.decode() if isinstance(item, bytes) else item
+            item = item.decode() if isinstance(item, bytes) else str(item) if isinstance(item, Tree) else item
             if not isinstance(item, str):
                 raise CorpusError(f"{name}[{index}] must be a string, but is {item!r:.60}.")
             item.encode()

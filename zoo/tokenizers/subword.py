@@ -44,8 +44,10 @@ class SubwordTokenizer(Tokenizer):
         # A saved config says whether a vocabulary file belongs to it, so that a missing one is noticed.
         self._expects_vocabulary = learned
 
-    def learn(self, texts: Iterable[str], *, vocabulary_size: int, algorithm: str = "bpe") -> None:
-        """Learns at most `vocabulary_size` pieces, by `"bpe"` or `"unigram"`."""
+    def learn(
+        self, texts: Iterable[str], *, vocabulary_size: int, algorithm: str = "bpe", reserved: Sequence[str] = ()
+    ) -> None:
+        """Learns at most `vocabulary_size` pieces, by `"bpe"` or `"unigram"`. No text becomes a `reserved` piece."""
         texts = [_escape(text) for text in texts if text.strip()]
         if not texts:
             raise CorpusError("There is no text to learn a vocabulary from.")
@@ -58,6 +60,7 @@ class SubwordTokenizer(Tokenizer):
                 vocab_size=vocabulary_size,
                 hard_vocab_limit=False,
                 byte_fallback=True,
+                control_symbols=list(reserved),
                 character_coverage=0.9999,
                 normalization_rule_name="identity",
                 remove_extra_whitespaces=False,

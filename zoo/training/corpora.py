@@ -13,7 +13,7 @@ from zoo.data.encoded import EncodedCorpus
 from zoo.errors import ConfigError, CorpusError, ZooWarning
 from zoo.messages import say
 from zoo.models import Preprocessor, preset_folder
-from zoo.tokenizers import SubwordTokenizer
+from zoo.models.parser import task_class
 from zoo.tokenizers.base import VOCABULARY_FILE
 from zoo.training.plan import Plan
 
@@ -60,16 +60,16 @@ def prepare(plan: Plan, corpora: Corpora) -> None:
         return
     if plan.start is None and not (folder / VOCABULARY_FILE).exists():
         say("Learning the vocabulary.")
-        tokenizer = SubwordTokenizer()
-        tokenizer.learn(
-            prepared.sample_text(corpora.pairs()),
+        preprocessor = task_class(plan.recipe).preprocessor_cls()
+        preprocessor.learn(
+            corpora.pairs(),
             vocabulary_size=plan.architecture.vocabulary_size,
             algorithm=plan.recipe.vocabulary_algorithm,
         )
         with storage.atomic_file(folder / VOCABULARY_FILE) as file:
-            file.write(tokenizer.proto)
+            file.write(preprocessor.tokenizer.proto)
     say("Tokenising the corpus.")
-    max_length = min(plan.recipe.max_length, plan.architecture.length_limit or plan.recipe.max_length)
+    max_length = plan.architecture.within_limit(plan.recipe.max_length)
     pairs = _watching_for_dev(corpora.pairs(), corpora.dev)
     prepared.write_prepared(folder, pairs, load_preprocessor(plan).encode_pairs, max_length)
 
@@ -78,7 +78,8 @@ def load_preprocessor(plan: Plan) -> Preprocessor:
     if plan.start is not None:
         preprocessor = preset_folder.load_preprocessor(plan.start)
     else:
-        preprocessor = Preprocessor(SubwordTokenizer(learned=True))
+        preprocessor_class = task_class(plan.recipe).preprocessor_cls
+        preprocessor = preprocessor_class(preprocessor_class.tokenizer_cls(learned=True))
         preprocessor.tokenizer.load_assets(str(plan.output_dir / "corpus"))
     if plan.options.source_prefix is not None:
         preprocessor.source_prefix = plan.options.source_prefix

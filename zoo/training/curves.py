@@ -11,6 +11,7 @@ _PANELS = {
     "learning_rate": "Learning rate",
     "dev_perplexity": "Dev perplexity",
     "dev_bleu": "Dev BLEU (greedy)",
+    "dev_f1": "Dev bracket F1 (greedy)",
 }
 
 

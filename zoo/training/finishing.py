@@ -6,7 +6,7 @@ from pathlib import Path
 from zoo.catalog import definitions
 from zoo.catalog.locating import short_name
 from zoo.errors import MissingExtraError
-from zoo.evaluation.scoring import evaluate
+from zoo.evaluation.scoring import MAIN_SCORES, evaluate
 from zoo.messages import say
 from zoo.models import Translator
 from zoo.settings.card import Card
@@ -74,5 +74,5 @@ def _held_out_scores(model: Translator, data: Corpora) -> Scores:
         if corpus is not None:
             say(f"Scoring the {name} set.")
             found = evaluate(model, corpus)[0]
-            scores[name] = {key: round(found[key], 2) for key in ("bleu", "chrf", "perplexity")}
+            scores[name] = {key: round(found[key], 2) for key in MAIN_SCORES[model.recipe.task]}
     return scores

@@ -4,16 +4,14 @@ import collections
 import dataclasses
 import math
 import time
-from typing import Any
 
 from zoo.backends.cluster import Cluster
 from zoo.data import Corpus
 from zoo.data.batching import BatchPlan
 from zoo.data.encoded import EncodedCorpus
 from zoo.errors import TrainingError
-from zoo.evaluation.scoring import perplexity
+from zoo.evaluation.scoring import MAIN_SCORES, greedy_score, perplexity
 from zoo.messages import say
-from zoo.metrics.bleu import bleu
 from zoo.models import Translator
 from zoo.training.averaging import Averager
 from zoo.training.checkpoints import Store
@@ -36,7 +34,7 @@ class RunState:
     flops: float = 0.0
     seconds: float = 0.0
     best_step: int | None = None
-    best_bleu: float = -1.0
+    best_bleu: float = -1.0  # for a parser, F1
     best_perplexity: float = 0.0
     evals_since_best: int = 0
 
@@ -155,15 +153,15 @@ class Loop:
 
     def _evaluate(self, dev: Corpus, record: Record) -> None:
         state = self.state
-        scores: dict[str, Any] = {"dev_perplexity": perplexity(self.model, dev)}
-        scores["dev_bleu"] = bleu(self.model.best_translations(dev.sources, beam_size=1), dev.targets)
-        record.add(state.step, **scores)
-        say(f"step {state.step:,}  dev perplexity {scores['dev_perplexity']:.2f}  greedy BLEU {scores['dev_bleu']:.2f}")
+        name = MAIN_SCORES[self.model.recipe.task][0]
+        score, surprise = greedy_score(self.model, dev), perplexity(self.model, dev)
+        record.add(state.step, dev_perplexity=surprise, **{f"dev_{name}": score})
+        say(f"step {state.step:,}  dev perplexity {surprise:.2f}  greedy {name.upper()} {score:.2f}")
         state.evals_since_best += 1
         # Perplexity breaks ties, as BLEU stays at 0 for a while.
-        if (scores["dev_bleu"], -scores["dev_perplexity"]) > (state.best_bleu, -state.best_perplexity):
+        if (score, -surprise) > (state.best_bleu, -state.best_perplexity):
             state.best_step, state.evals_since_best = state.step, 0
-            state.best_bleu, state.best_perplexity = scores["dev_bleu"], scores["dev_perplexity"]
+            state.best_bleu, state.best_perplexity = score, surprise
             self.model.save_to_preset(self.plan.output_dir / "best")
 
     def _save(self) -> None:

@@ -17,7 +17,7 @@ from zoo.training.options import RunOptions
 
 DEMO_PRESET = "transformer_numbers_ende"
 DEFAULT_PRESET = "transformer_tiny_ende"
-_SCHEDULE_FIELDS = ("warmup_steps", "learning_rate_scale", "cooldown", "vocabulary_algorithm")
+_SCHEDULE_FIELDS = ("warmup_steps", "learning_rate_scale", "cooldown", "optimizer", "vocabulary_algorithm", "task", "feed_words")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -18,6 +18,7 @@ from zoo.errors import TrainingError, ZooError, ZooWarning
 from zoo.extras import require
 from zoo.messages import say
 from zoo.models import TransformerBackbone, Translator, preset_folder
+from zoo.models.parser import task_class
 from zoo.settings.recipe import Recipe
 from zoo.training import corpora, folder
 from zoo.training.corpora import Corpora
@@ -141,4 +142,4 @@ def _build_model(plan: Plan, recipe: Recipe) -> Translator:
     size = preprocessor.tokenizer.vocabulary_size()
     architecture = plan.architecture.replace(vocabulary_size=size, decoder_vocabulary_size=None)
     backbone = TransformerBackbone(**architecture.get_config(), dtype=options.dtype)
-    return Translator(backbone, preprocessor, recipe=recipe)
+    return task_class(recipe)(backbone, preprocessor, recipe=recipe)

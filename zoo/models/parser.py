@@ -1,0 +1,126 @@
+"""The constituency parsing task (section 6.3)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+
+from zoo.data.encoded import Ids
+from zoo.errors import ConfigError, CorpusError
+from zoo.models.backbone import TransformerBackbone
+from zoo.models.preprocessor import Preprocessor
+from zoo.models.translator import Translator
+from zoo.models.tree_preprocessor import TreePreprocessor
+from zoo.search.guides import Guide, TreeGrammar
+from zoo.settings.recipe import Recipe
+from zoo.tokenizers.strings import as_strings
+from zoo.tokenizers.words import split_words
+from zoo.trees import Tree, split_at_spaces
+
+MAX_WORDS = 2000
+_PAPERS_RECIPE = Recipe(
+    task="parsing", warmup_steps=16_000, max_length=1024, beam_size=21, length_penalty=0.3, extra_length=300
+)
+
+
+@keras.saving.register_keras_serializable(package="zoo")
+class Parser(Translator):
+    """A `Translator` from words to trees. Its search gives only well-formed trees over exactly the input's words.
+
+    `fit`, `score` and `search` take sentences as words between spaces, and trees as `Tree` or as Penn brackets.
+
+    Args:
+        backbone: A `TransformerBackbone`.
+        preprocessor: Another parser's, or a new `Preprocessor()`, whose vocabulary `adapt` then learns.
+        recipe: By default the paper's for parsing.
+
+    Example:
+        >>> import zoo
+        >>> print(zoo.from_preset("transformer_tiny_parser").parse("The mice died."))
+        (TOP (S (NP (DT The) (NNS mice)) (VP (VBD died)) (. .)))
+    """
+
+    # KerasHub's loader picks among the classes that name a backbone, whatever a preset says; `Translator` reads it.
+    backbone_cls: Any = None
+    preprocessor_cls = TreePreprocessor
+    task_name = "parsing"
+
+    def __init__(
+        self,
+        backbone: TransformerBackbone,
+        preprocessor: Preprocessor | None = None,
+        *,
+        recipe: Recipe | Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if preprocessor is not None and not isinstance(preprocessor, TreePreprocessor):
+            if preprocessor.tokenizer.has_vocabulary:
+                raise ConfigError("This preprocessor's vocabulary has no symbols for trees; give a new Preprocessor().")
+            preprocessor = TreePreprocessor()
+        recipe = recipe if isinstance(recipe, Recipe) else _PAPERS_RECIPE.replace(**recipe or {})
+        super().__init__(backbone, preprocessor, recipe=recipe, **kwargs)
+        if preprocessor is not None:
+            preprocessor.feed_words = recipe.feed_words
+
+    def parse(
+        self, text: Any, *, tokenized: bool = False, beam_size: int | None = None, length_penalty: float | None = None
+    ) -> Any:
+        """A `Tree` for a sentence, and a list for a list. In a list, a sentence may itself be a list of words.
+
+        Punctuation and clitics are split off, unless `tokenized` says that spaces alone part the words.
+        """
+        lines, single = self.spaced_words(text, tokenized=tokenized)
+        found = self.best_translations(lines, beam_size=beam_size, length_penalty=length_penalty)
+        trees = [Tree.from_string(brackets) for brackets in found]
+        return trees[0] if single else trees
+
+    def spaced_words(self, text: Any, *, tokenized: bool) -> tuple[list[str], bool]:
+        """What `parse` takes, as what `search` takes; and whether it was one sentence."""
+        if isinstance(text, list | tuple) and any(isinstance(item, list | tuple) for item in text):
+            return [self._spaced(item, tokenized) for item in text], False
+        sentences, single = as_strings(text)
+        return [self._spaced(sentence, tokenized) for sentence in sentences], single
+
+    def _spaced(self, sentence: Any, tokenized: bool) -> str:
+        words, is_text = as_strings(sentence, "words")
+        if is_text and not tokenized:
+            self._require_weights()
+            words = split_words(words[0], split_hyphens="HYPH" in self._text_preprocessor().tokenizer.symbol_ids)
+        elif not is_text and (bad := [word for word in words if len(split_at_spaces(word)) != 1]):
+            raise CorpusError(f"A word cannot be empty or hold a space, but one is {bad[0]!r}.")
+        return " ".join(words)
+
+    def translate(self, text: Any, **options: Any) -> Any:
+        """`parse`, as Penn brackets."""
+        trees = self.parse(text, **options)
+        return str(trees) if isinstance(trees, Tree) else [str(tree) for tree in trees]
+
+    def generate(self, inputs: Any, max_length: int | None = None, *_: Any, **__: Any) -> Any:
+        """The same as `translate`."""
+        if self.sampler is not None or max_length is not None:
+            raise ConfigError("A sampler or a max_length would break the trees; a parser takes neither.")
+        return self.translate(inputs.get("encoder_text") if isinstance(inputs, Mapping) else inputs)
+
+    def encode_for_search(self, lines: list[str]) -> tuple[Ids, list[int]]:
+        if (longest := max((len(split_at_spaces(line)) for line in lines), default=0)) > MAX_WORDS:
+            raise CorpusError(f"A sentence has {longest:,} words, and a parser takes {MAX_WORDS:,}; give one a line.")
+        return super().encode_for_search(lines)
+
+    def _guide(self, sources: Ids, limits: list[int]) -> Guide:
+        tokenizer = self.preprocessor.tokenizer
+        return TreeGrammar(
+            tokenizer.symbol_ids,
+            self.backbone.architecture.target_vocabulary_size,
+            self.preprocessor.first_pieces(sources),
+            limits,
+            start_id=None if self.preprocessor.feed_words else tokenizer.start_token_id,
+            end_id=tokenizer.end_token_id,
+        )
+
+    def _text_of(self, ids: list[int], line: str) -> str:
+        (symbols,) = self.preprocessor.tokenizer.decode([ids])
+        return str(Tree.from_symbols(symbols.split(" ") if symbols else [], split_at_spaces(line)))
+
+
+def task_class(recipe: Recipe) -> type[Translator]:
+    return Parser if recipe.task == Parser.task_name else Translator

@@ -1,0 +1,77 @@
+"""From sentences and their trees to what a parser reads."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from zoo.backends import datasets
+from zoo.data.batching import Batch
+from zoo.data.encoded import EncodedCorpus, Ids
+from zoo.data.prepared import sample_text
+from zoo.errors import ConfigError, CorpusError
+from zoo.models.preprocessor import Preprocessor
+from zoo.tokenizers import TreeTokenizer
+
+
+@keras.saving.register_keras_serializable(package="zoo")
+class TreePreprocessor(Preprocessor):
+    """A `Preprocessor` whose sources are words between spaces, and whose targets are trees.
+
+    Args:
+        tokenizer: By default a `TreeTokenizer` that has yet to learn its vocabulary.
+        feed_words: The decoder reads the next word's first piece in place of the start token and of each part of
+            speech, and so need not count words to know where it is. A `Parser` sets this from its recipe.
+    """
+
+    backbone_cls: Any = None
+    tokenizer_cls = TreeTokenizer
+
+    def __init__(self, tokenizer: TreeTokenizer | None = None, *, feed_words: bool = False, **kwargs: Any) -> None:
+        super().__init__(tokenizer, **kwargs)
+        self.feed_words = feed_words
+
+    def learn(self, pairs: Iterable[tuple[str, str]], **options: Any) -> None:
+        sample = sample_text(pairs)
+        self.tokenizer.learn(sample[::2], trees=sample[1::2], **options)
+
+    def encode_sources(self, sources: Sequence[str]) -> Ids:
+        if self.source_prefix:
+            raise ConfigError("A parser takes no source_prefix: every word that it reads goes into the tree.")
+        return super().encode_sources(sources)
+
+    def encode_pairs(self, sources: Sequence[str], targets: Sequence[str]) -> tuple[Ids, Ids]:
+        source_ids, target_ids = super().encode_pairs(sources, targets)
+        tags = set(self._tag_ids())
+        for source, words, symbols in zip(sources, self.first_pieces(source_ids), target_ids, strict=True):
+            count = sum(token in tags for token in symbols)
+            if count and len(words) - 1 not in (0, count):
+                raise CorpusError(f"{source[:60]!r} has {len(words) - 1} words between spaces, but its tree {count}.")
+        return source_ids, target_ids
+
+    def first_pieces(self, sources: Ids) -> Ids:
+        """For each source, the id that begins each word, and then the end token."""
+        starts = {*self.tokenizer.word_start_ids, self.tokenizer.end_token_id}
+        return [[token for token in ids if token in starts] for ids in sources]
+
+    def _tag_ids(self) -> list[int]:
+        return [token for symbol, token in self.tokenizer.symbol_ids.items() if symbol[0] not in "()"]
+
+    def batch(self, corpus: EncodedCorpus, rows: np.ndarray) -> Batch:
+        inputs, labels, weights = super().batch(corpus, rows)
+        if self.feed_words:
+            fed = np.isin(inputs["decoder_token_ids"], [self.tokenizer.start_token_id, *self._tag_ids()])
+            words = self.first_pieces(inputs["encoder_token_ids"].tolist())
+            for ids, places, pieces in zip(inputs["decoder_token_ids"], fed, words, strict=True):
+                ids[places] = np.resize(pieces, places.sum())
+        return inputs, labels, weights
+
+    def _batch_in_graph(self, sources: Any, targets: Any, weights: Any) -> Any:
+        def on_arrays(*columns: np.ndarray) -> Batch:
+            return self.call(*(np.atleast_1d(column) for column in columns))
+
+        return datasets.call_in_python(on_arrays, (sources, targets, *([] if weights is None else [weights])))
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"feed_words": self.feed_words}

@@ -1,0 +1,95 @@
+"""What each hypothesis may emit next, and what the decoder reads to decide it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from zoo.trees import MAX_DEPTH
+
+
+class Guide(Protocol):
+    def __call__(
+        self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """From a `Step`'s arguments to the decoder's input, `(sentences, beams)`, and what to add to its log-probabilities.
+
+        That is 0 or minus infinity for each token: one row for each hypothesis, or one for all.
+        """
+
+
+class FreeText:
+    """Any token may follow any other, except those that are `banned`."""
+
+    def __init__(self, banned: np.ndarray, start_id: int) -> None:
+        self.banned, self.start_id = banned[None], start_id
+
+    def __call__(
+        self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return prefixes[..., -1] if prefixes.size else np.full(parents.shape, self.start_id), self.banned
+
+
+class TreeGrammar:
+    """Lets through only well-formed trees over exactly each sentence's words, within its limit of tokens.
+
+    Args:
+        symbols: The id of each of `Tree.symbols`.
+        size: The number of ids.
+        words: For each sentence, the first id of each word, and then the end token.
+        start_id: The decoder's first input. If None, it reads the next word at first and after each part of speech.
+    """
+
+    def __init__(
+        self,
+        symbols: Mapping[str, int],
+        size: int,
+        words: Sequence[Sequence[int]],
+        limits: Sequence[int],
+        *,
+        start_id: int | None,
+        end_id: int,
+    ) -> None:
+        self.start_id, self.end_id = start_id, end_id
+        self.is_tag, self.closer = np.zeros(size, bool), np.full(size, -1)
+        for symbol, token in symbols.items():
+            self.is_tag[token] = symbol[0] not in "()"
+            if symbol[0] == "(":
+                self.closer[token] = symbols[f"){symbol[1:]}"]
+        # Row 1 allows the tags, and row 2 opening brackets as well.
+        allowed = [np.zeros(size, bool), self.is_tag, self.is_tag | (self.closer >= 0)]
+        self.rows = np.where(allowed, np.float32(0), np.float32(-np.inf))
+
+        self.counts, self.limits = np.array([len(ids) - 1 for ids in words]), np.asarray(limits)
+        self.words = np.array([[*ids, *[end_id] * (self.counts.max() + 1 - len(ids))] for ids in words])
+        self.placed = self.depth = np.zeros((len(words), 1), int)
+        self.stack = np.zeros((len(words), 1, MAX_DEPTH), "int32")  # the ids that close the open brackets
+
+    def __call__(
+        self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        self.counts, self.limits, self.words = self.counts[sentences], self.limits[sentences], self.words[sentences]
+        placed, depth, stack = (state[sentences[:, None], parents] for state in (self.placed, self.depth, self.stack))
+        rows, beams = np.indices(parents.shape)
+        length = prefixes.shape[-1]
+        last = prefixes[..., -1] if length else np.full(parents.shape, self.end_id)
+        tagged, opened = self.is_tag[last], self.closer[last] >= 0
+        stack[rows, beams, depth] = self.closer[last]
+        # A beam with nothing left to hold gets arbitrary tokens, hence the bounds.
+        depth = np.clip(depth + opened - ~(tagged | opened), 0, MAX_DEPTH - 1)
+        placed = np.minimum(placed + tagged, self.counts[:, None])
+        self.placed, self.depth, self.stack = placed, depth, stack
+
+        left = self.counts[:, None] - placed
+        spare = self.limits[:, None] - length - (left + depth + 1)  # steps beyond those that finishing takes
+        may_open = (left > 0) & (spare >= 2) & (depth < MAX_DEPTH - 2)
+        may_close = (depth > (left > 0)) & ~opened  # the outermost bracket holds every later word
+        banned = self.rows[(left > 0).astype(int) + may_open]
+        banned[rows[may_close], beams[may_close], stack[rows, beams, depth - 1][may_close]] = 0
+        banned[(left == 0) & (depth == 0), self.end_id] = 0
+
+        if self.start_id is None:
+            inputs = np.where(tagged | (length == 0), self.words[rows, placed], last)
+        else:
+            inputs = last if length else np.full(parents.shape, self.start_id)
+        return inputs, banned.reshape(parents.size, -1)
