@@ -1,10 +1,12 @@
 """Where the zoo keeps things, and writes that never leave half a result behind."""
 
 import contextlib
+import ctypes
 import hashlib
 import json
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,6 +15,7 @@ from typing import IO, Any
 import platformdirs
 
 PARTIAL = ".partial"
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
 def home() -> Path:
@@ -51,14 +54,34 @@ def atomic_folder(path: Path, outdated: Sequence[str] = ()) -> Iterator[Path]:
         if not path.exists():
             staged.rename(path)
             return
-        old = path.rename(_sibling(path, ".old"))
-        staged.rename(path)
-        for entry in old.iterdir():
-            if not (os.path.lexists(path / entry.name) or any(map(entry.match, outdated))):
-                entry.rename(path / entry.name)
-        shutil.rmtree(old)
+        for entry in path.iterdir():
+            if not (os.path.lexists(staged / entry.name) or any(map(entry.match, outdated))):
+                if entry.is_dir() and not entry.is_symlink():
+                    shutil.copytree(entry, staged / entry.name, symlinks=True, copy_function=_link)
+                else:
+                    _link(entry, staged / entry.name)
+        _swap(staged, path)
     finally:
         shutil.rmtree(staged, ignore_errors=True)
+
+
+def _link(source: str | Path, destination: str | Path) -> None:
+    try:
+        os.link(source, destination, follow_symlinks=False)
+    except (OSError, NotImplementedError):
+        shutil.copy2(source, destination, follow_symlinks=False)
+
+
+def _swap(first: Path, second: Path) -> None:
+    """One step on Linux. Elsewhere, a kill between two renames leaves `second` under a name that ends in `.old`."""
+    rename = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    if rename and rename(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE) == 0:
+        return
+    old = second.rename(_sibling(second, ".old"))
+    try:
+        first.rename(second)
+    finally:
+        old.rename(first if second.exists() else second)
 
 
 def fingerprint(path: Path) -> str:

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo.data import read_corpus
-from zoo.data.lines import decode_arrivals
+from zoo.data.files import decode_stream
+from zoo.data.lines import line_arrivals
 from zoo.errors import CorpusError
 
 pytestmark = pytest.mark.any_backend
@@ -52,7 +53,7 @@ def test_aligned_files_keep_tabs_and_empty_sides(tmp_path):
     [
         ([b"a\nb\nc\n", b"a\nb\n"], r"0 has 3 lines but .*1 has 2"),
         ([b"a\tb\nno tab\n"], "line 2: expected a source and a target"),
-        ([b"a\tb\tc\n"], "found 2 tabs"),
+        ([b"a\tb\tc\n"], "has 3 columns.*--columns"),
         (["a\tb\nfür\tc\n".encode("cp1252")], "line 2: this is not UTF-8"),
         (["a\tb\n".encode("utf-16-le")], "a NUL byte"),
         ([gzip.compress(TEXT.encode())[:-9]], "cannot be read"),
@@ -73,9 +74,6 @@ def test_no_line_is_lost_however_the_bytes_arrive(lines, size):
             return self.read(size)
 
     numbered = [f"{number} {line}" for number, line in enumerate(lines)]
-    found = [
-        line
-        for part in decode_arrivals(Trickle("".join(f"{line}\n" for line in numbered).encode()), "x")
-        for line in part
-    ]
+    pieces = decode_stream(Trickle("".join(f"{line}\n" for line in numbered).encode()), "x")
+    found = [line for part in line_arrivals(pieces, "x") for line in part]
     assert [line.split() for line in found] == [unicodedata.normalize("NFC", line).split() for line in numbered]

@@ -10,7 +10,8 @@ from zoo.exporters.ctranslate2_model import export
 from zoo.metrics.bleu import bleu
 
 EXPRESSIBLE = {
-    name: reference.VARIANTS[name] for name in ("paper", "modern", "relative, untied", "halves, output bias")
+    name.removesuffix(", windowed"): reference.VARIANTS[name] | {"attention_window": None}
+    for name in ("paper", "modern, windowed", "relative, untied, windowed", "halves, output bias")
 } | {
     "learned, wide heads": {"position_encoding": "learned", "key_dim": 12, "value_dim": 12, "norm_type": "rms"},
     "unlike stacks": reference.VARIANTS["unlike stacks"] | {"decoder_hidden_dim": 16, "decoder_num_heads": 4},
@@ -38,7 +39,12 @@ def test_an_export_scores_as_the_formula_does(variant, tmp_path):
 @pytest.mark.any_backend
 @pytest.mark.parametrize(
     ("variant", "message"),
-    [("learned, free key sizes", "key_dim"), ("alibi, one key head", "alibi"), ("unlike stacks", "decoder_hidden_dim")],
+    [
+        ("learned, free key sizes", "key_dim"),
+        ("modern, windowed", "attention_window"),
+        ("alibi, one key head", "alibi"),
+        ("unlike stacks", "decoder_hidden_dim"),
+    ],
 )
 def test_what_it_cannot_express_is_refused_by_name(variant, message, tmp_path):
     with pytest.raises(ConfigError, match=message):

@@ -110,6 +110,13 @@ class TestLoading:
             with pytest.raises(PresetError, match=name):
                 zoo.from_preset(folder)
 
+    def test_another_vocabulary_of_the_same_size_is_named(self, folder):
+        other = zoo.tokenizers.SubwordTokenizer()
+        other.learn([line.upper() for line in SOURCES + TARGETS], vocabulary_size=320)
+        other.save_assets(folder / "assets/tokenizer")
+        with pytest.raises(PresetError, match=r"vocabulary\.spm is damaged, or is not the vocabulary"):
+            zoo.from_preset(folder)
+
     def test_weights_may_not_link_to_another_file(self, folder, saved):
         with h5py.File(folder / "model.weights.h5", "r+") as file:
             del file["layers/tied_embedding"]

@@ -7,6 +7,7 @@ from tests.support.models import SOURCES, TARGETS, array, backbone, translator
 from zoo.errors import ConfigError, CorpusError, UntrainedError
 from zoo.models import Preprocessor, Translator
 from zoo.models.decoding import Runner
+from zoo.search.guides import FreeText
 
 LINES = [
     "Where is the station?",
@@ -21,8 +22,8 @@ def test_cached_search_with_a_wide_beam_equals_exhaustive_search():
     tails = [[a] for a in (1, 2, 3)] + [[a, b] for a in (1, 2, 3) for b in (1, 2, 3)]
     every = [[end]] + [[*tail, end] for tail in tails] + [[*tail, c] for tail in tails[3:] for c in (1, 2, 3)]
     every.sort(key=lambda ids: -reference.log_prob(model, source, ids, 1) / ((5 + len(ids)) / 6) ** 0.6)
-    options = {"banned": np.zeros(4, "float32"), "start_id": 1, "end_id": end, "alpha": 0.6}
-    (found,) = Runner(model).search([source], [3], beam_size=20, n_best=8, **options)
+    guide = FreeText(np.zeros(4, "float32"), start_id=1)
+    (found,) = Runner(model).search([source], [3], lambda *_: guide, beam_size=20, n_best=8, end_id=end, alpha=0.6)
     assert [hypothesis.ids for hypothesis in found] == every[:8]
 
 
@@ -95,7 +96,7 @@ def test_adapt_learns_once():
 def test_mistakes_are_named():
     model = translator(position_encoding="learned", max_sequence_length=12)
     with pytest.raises(CorpusError, match="max_sequence_length is 12"):
-        model.translate("one " * 20)
+        model.search("one " * 20)
     with pytest.raises(CorpusError, match="2 sources but 1 targets"):
         model.score(["a", "b"], ["c"])
     with pytest.raises(ConfigError, match="beam_size must be above 0"):

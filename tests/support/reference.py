@@ -1,5 +1,6 @@
 """The Transformer and each option of the backbone in plain NumPy, one unpadded pair at a time."""
 
+import collections
 import math
 
 import numpy as np
@@ -13,6 +14,8 @@ ACTIVATIONS = {
     "gelu_tanh": lambda x: x * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x**3))) / 2,
     "swish": lambda x: x / (1 + np.exp(-x)),
 }
+# The latest heads' attention weights, in the order in which they were computed.
+WEIGHTS = collections.deque(maxlen=100)
 # From Press et al. 2022.
 ALIBI_SLOPES = {2: [2**-4, 2**-8], 6: [2**-2, 2**-4, 2**-6, 2**-8, 2**-1, 2**-3]}
 
@@ -25,18 +28,20 @@ VARIANTS = {
         "key_dim": 3,
         "value_dim": 5,
     },
-    "modern": {
+    "modern, windowed": {
         "norm_position": "pre",
         "norm_type": "rms",
         "position_encoding": "rotary",
         "num_heads": 4,
         "num_key_value_heads": 2,
+        "attention_window": 2,
         "activation": "swish",
         "gated_feed_forward": True,
     },
-    "relative, untied": {
+    "relative, untied, windowed": {
         "position_encoding": "relative",
         "relative_buckets": 8,
+        "attention_window": 4,
         "relative_max_distance": 6,
         "norm_position": "pre",
         "use_bias": False,
@@ -122,9 +127,10 @@ def _attention(config, stack, layer, x, memory=None):
             if config.position_encoding == "relative":
                 bucket = _bucket(j - i, config.relative_buckets, config.relative_max_distance, not stack.is_decoder)
                 scores[i, j] += array(stack.positions.embeddings)[bucket, head]
-            if stack.is_decoder and j > i:
+            if (stack.is_decoder and j > i) or abs(i - j) > (config.attention_window or math.inf):
                 scores[i, j] = -np.inf
-        outputs.append(np.exp(log_softmax(scores)) @ value)
+        WEIGHTS.append(np.exp(log_softmax(scores)))
+        outputs.append(WEIGHTS[-1] @ value)
     return _dense(layer.combine, np.hstack(outputs))
 
 

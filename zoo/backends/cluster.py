@@ -45,7 +45,7 @@ def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
     """
     if keras.config.backend() == "tensorflow":
         return _on_tensorflow(devices, join)
-    if _workers() > 1:
+    if count_workers() > 1:
         raise ConfigError("Training on several machines (TF_CONFIG) needs KERAS_BACKEND=tensorflow.")
     return _on_jax(devices) if keras.config.backend() == "jax" else _on_torch(devices)
 
@@ -56,7 +56,7 @@ def _count(devices: int | None, gpus: int) -> int:
     return devices or gpus or 1
 
 
-def _workers() -> int:
+def count_workers() -> int:
     try:
         jobs = json.loads(os.environ.get("TF_CONFIG") or "{}").get("cluster", {})
         return len(jobs.get("chief", [])) + len(jobs.get("worker", []))
@@ -73,11 +73,13 @@ def _on_tensorflow(devices: int | None, join: bool) -> Cluster:
         cpu = tf.config.list_physical_devices("CPU")[0]
         tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * count)
     names = [f"{'GPU' if gpus else 'CPU'}:{index}" for index in range(count)]
-    if _workers() > 1:
+    if count_workers() > 1:
         if count > 1 and not gpus:
             raise ConfigError("With TF_CONFIG and no GPU, each worker is one device; leave --devices out.")
-        description = f"TensorFlow's MultiWorkerMirroredStrategy on {_workers()} workers, here on {', '.join(names)}"
-        cluster = Cluster(description, _workers() * count, bool(gpus))
+        description = (
+            f"TensorFlow's MultiWorkerMirroredStrategy on {count_workers()} workers, here on {', '.join(names)}"
+        )
+        cluster = Cluster(description, count_workers() * count, bool(gpus))
         return _joined(cluster, count) if join else cluster
     if count == 1:
         return Cluster(f"TensorFlow on {names[0]}", 1, bool(gpus))

@@ -32,6 +32,10 @@ def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
     return keras.random.dropout(x, rate, seed=seed_generator)
 
 
+def logsumexp(logits: Tensor) -> Tensor:
+    return jax.nn.logsumexp(logits, axis=-1)
+
+
 def logsumexp_of_product(rows: Tensor, table: Tensor) -> Tensor:
     return jax.nn.logsumexp((rows @ table.T).astype("float32"), axis=-1)
 

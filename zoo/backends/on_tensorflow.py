@@ -58,6 +58,11 @@ def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
     return x * keep
 
 
+def logsumexp(logits: Tensor) -> Tensor:
+    peak = tf.reduce_max(logits, -1)
+    return peak + tf.math.log(tf.reduce_sum(tf.exp(logits - peak[:, None]), -1))
+
+
 @tf.custom_gradient
 def logsumexp_of_product(rows: Tensor, table: Tensor) -> Any:
     """`logsumexp(rows @ table.T)` in float32, with a gradient that makes no second matrix of that size."""

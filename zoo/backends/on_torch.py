@@ -28,6 +28,10 @@ def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
     return keras.random.dropout(x, rate, seed=seed_generator)
 
 
+def logsumexp(logits: Tensor) -> Tensor:
+    return torch.logsumexp(logits, dim=-1)
+
+
 def logsumexp_of_product(rows: Tensor, table: Tensor) -> Tensor:
     return torch.logsumexp((rows @ table.T).float(), dim=-1)
 

@@ -1,6 +1,9 @@
 """`zoo COMMAND`: parses the flags, runs the command, and turns a user's mistake into one message."""
 
+import collections
+import functools
 import importlib
+import io
 import os
 import signal
 import sys
@@ -17,20 +20,27 @@ from zoo.settings.base import nearest
 
 COMMANDS = {
     "translate": "Translate files or a pipe, line by line.",
+    "parse": "Parse files or a pipe into trees, one sentence a line.",
     "train": "Train or fine-tune a preset.",
-    "eval": "Score a preset, or a file of translations.",
+    "eval": "Score a preset, or a file of translations or trees.",
+    "inspect": "Report on a corpus.",
+    "attention": "Draw what a model attends to.",
+    "ablate": "Train the rows of the paper's Table 3.",
     "export": "Convert a preset for serving with CTranslate2.",
     "presets": "List the presets.",
 }
+_WITH_FILES = ("translate", "parse", "inspect")
 _HELP = ("-h", "--help", "--helpfull", "--helpshort")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command, and gives its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # in any locale
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("default", ZooWarning)
-            warnings.showwarning = _show_warning
+            warnings.simplefilter("always", ZooWarning)
+            warnings.showwarning = functools.partial(_show_warning, collections.deque(maxlen=100))
             _dispatch(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except BrokenPipeError:
@@ -44,8 +54,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _show_warning(message: Any, *_: Any, **__: Any) -> None:
-    say(f"warning: {message}", style="bold yellow")
+def _show_warning(recent: collections.deque[str], message: Any, *_: Any, **__: Any) -> None:
+    """Python's own memory of warnings is lost when a library changes the filters, and grows without bound."""
+    if str(message) not in recent:
+        recent.append(str(message))
+        say(f"warning: {message}", style="bold yellow")
 
 
 def _dispatch(arguments: list[str]) -> None:
@@ -73,7 +86,7 @@ def _dispatch(arguments: list[str]) -> None:
         raise ConfigError(f"Unknown flag --{error.flagname}. {nearest(error.flagname, values)}") from None
     except flags.Error as error:
         raise ConfigError(str(error)) from None
-    if positional and name != "translate":
+    if positional and name not in _WITH_FILES:
         raise ConfigError(f"`zoo {name}` takes flags only, but got {positional[0]!r}.")
     command.run(values, *positional)
 

@@ -1,19 +1,17 @@
 """Flags and output that several commands have."""
 
-import contextlib
-import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from absl import flags
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from zoo import storage
 from zoo.backends.startup import load_quietly
 from zoo.catalog.locating import advice, locate
+from zoo.data.reading import Reading
 from zoo.errors import ConfigError, UntrainedError
 from zoo.settings.recipe import Recipe
 
@@ -33,6 +31,22 @@ def define_search_flags(values: flags.FlagValues) -> None:
 
 def search_options(values: flags.FlagValues) -> dict[str, Any]:
     return {"beam_size": values.beam_size, "length_penalty": values.length_penalty}
+
+
+def define_encoding_flag(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("encoding", None, "For text that is not UTF-8 or UTF-16, such as cp1252.", flag_values=values)
+
+
+def define_reading_flags(values: flags.FlagValues) -> None:
+    define_encoding_flag(values)
+    languages = "The source and target languages, as in en,de, which choose a file's sides. By default the preset's."
+    flags.DEFINE_list("languages", None, languages, flag_values=values)
+    columns = "The source and target columns of a table or keys of JSON Lines, by name or by number from 1."
+    flags.DEFINE_list("columns", None, columns, flag_values=values)
+
+
+def reading_options(values: flags.FlagValues) -> Reading:
+    return Reading.of(languages=values.languages, columns=values.columns, encoding=values.encoding)
 
 
 def define_quantize_flag(values: flags.FlagValues) -> None:
@@ -71,18 +85,6 @@ def load_engine(preset: str | None, values: flags.FlagValues, source_prefix: str
     if source_prefix is not None:
         engine.preprocessor.source_prefix = source_prefix
     return engine
-
-
-def open_output(name: str | None, inputs: Sequence[Path]) -> contextlib.AbstractContextManager[IO[bytes]]:
-    """Standard output, or a file that appears only once it is whole."""
-    if name in (None, "-"):
-        return contextlib.nullcontext(sys.stdout.buffer)
-    path = Path(str(name)).expanduser()
-    if path.exists() and not path.is_file():
-        return path.open("wb")  # a pipe or a device must not be replaced
-    if path.exists() and any(path.samefile(other) for other in inputs):
-        raise ConfigError(f"--output={name} would overwrite the input.")
-    return storage.atomic_file(path)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

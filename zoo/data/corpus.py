@@ -1,99 +1,118 @@
-"""Parallel corpora: two line-aligned files, or one of tab-separated pairs."""
+"""The one reader of corpora. It tells a file's format from its content."""
 
 import itertools
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from zoo.data.lines import read_lines
+from zoo.data import treebank
+from zoo.data.files import existing_file, read_text
+from zoo.data.formats.aligned import SGML_START, aligned_pairs
+from zoo.data.formats.json_lines import json_pairs
+from zoo.data.formats.tables import table_pairs
+from zoo.data.formats.tmx import tmx_pairs
+from zoo.data.lines import line_arrivals
+from zoo.data.preprocessed import warn_if_preprocessed
+from zoo.data.reading import Pair, Reading
 from zoo.errors import CorpusError
 
 CorpusSpec = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-Pair = tuple[str, str]
+_SAMPLE = 1000
+_XML_START = re.compile(r"<\?xml|<tmx[\s>]|<!DOCTYPE tmx|<!--.*<tmx[\s>]", re.DOTALL)
+_JSON_START = re.compile(r'(\[\s*)?\{\s*"[^"\t]*"\s*:')
 
 
 class Corpus(NamedTuple):
-    """`targets[i]` translates `sources[i]`."""
+    """`targets[i]` translates `sources[i]`. From a treebank, they are words between spaces, and trees in brackets."""
 
     sources: list[str]
     targets: list[str]
 
+    @classmethod
+    def read(cls, corpus: CorpusSpec, reading: Reading) -> "Corpus":
+        pairs = list(stream_pairs(corpus, reading))
+        return cls([source for source, _ in pairs], [target for _, target in pairs])
 
-def read_corpus(corpus: CorpusSpec) -> Corpus:
-    """Reads one TSV file, or two line-aligned files given as `"SOURCE,TARGET"` or as a pair of paths.
 
-    Files may be gzipped. A pair with an empty side keeps its place.
+def read_corpus(
+    corpus: CorpusSpec,
+    *,
+    languages: str | Sequence[str] | None = None,
+    columns: str | Sequence[str | int] | None = None,
+    encoding: str | None = None,
+) -> Corpus:
+    """Reads a corpus in any format of docs/corpora.md. A pair with an empty side keeps its place.
+
+    Args:
+        corpus: One file of pairs; two line-aligned files, as `"SOURCE,TARGET"` or two paths; or a treebank.
+        languages: The source's and the target's, as in `"en,de"`, which choose the sides of a file that names its
+            languages. By default a file's two are taken in its own order.
+        columns: The source's and the target's column or key, by name or by number from 1.
+        encoding: For text that is not UTF-8 or UTF-16.
 
     Example:
         >>> import tempfile
         >>> with tempfile.TemporaryDirectory() as folder:
-        ...     _ = Path(folder, "pairs.tsv").write_text("Good day.\\tGuten Tag.\\n")
-        ...     read_corpus(Path(folder, "pairs.tsv"))
+        ...     _ = Path(folder, "pairs.csv").write_text("German;English\\nGuten Tag.;Good day.\\n")
+        ...     read_corpus(Path(folder, "pairs.csv"), languages="en,de")
         Corpus(sources=['Good day.'], targets=['Guten Tag.'])
     """
-    pairs = list(stream_pairs(corpus))
-    return Corpus([source for source, _ in pairs], [target for _, target in pairs])
+    return Corpus.read(corpus, Reading.of(languages=languages, columns=columns, encoding=encoding))
 
 
 def corpus_files(corpus: CorpusSpec) -> list[Path]:
-    """The one or two files that `corpus` names, which must exist."""
+    """The one or two files that `corpus` names, or a treebank's folder. They must exist."""
     if isinstance(corpus, str | os.PathLike):
         name = os.fspath(corpus)
-        corpus = [name] if Path(name).exists() else name.split(",")
+        corpus = [name] if os.path.exists(os.path.expanduser(name)) else name.split(",")
     if len(corpus) not in (1, 2):
         raise CorpusError(f"A corpus is one file or SOURCE,TARGET, but {len(corpus)} files were named.")
-    return [existing_file(name) for name in corpus]
+    return [existing_file(name, or_folder=len(corpus) == 1) for name in corpus]
 
 
-def existing_file(name: str | os.PathLike[str]) -> Path:
-    path = Path(name).expanduser()
-    if path.is_dir() or not path.exists():
-        raise CorpusError(f"{path} {'is a folder, not a file' if path.is_dir() else 'does not exist'}.")
-    return path
-
-
-def stream_pairs(corpus: CorpusSpec) -> Iterator[Pair]:
+def stream_pairs(corpus: CorpusSpec, reading: Reading | None = None) -> Iterator[Pair]:
     """The pairs one by one, in constant memory."""
-    paths = corpus_files(corpus)
-    empty = True
-    if ".mrg" in paths[0].suffixes:
-        from zoo.data.treebank import read_trees
-        yield from ((" ".join(tree.simplified().words()), str(tree)) for tree in read_trees(paths[0]))
-        return
-    for pair in _tab_separated(*paths) if len(paths) == 1 else _line_aligned(*paths):
-        empty = False
-        yield pair
-    if empty:
-        raise CorpusError(f"{','.join(map(str, paths))} holds no pairs.")
+    paths, reading = corpus_files(corpus), reading or Reading()
+    name = ",".join(map(str, paths))
+    if len(paths) == 2 and reading.trees:
+        raise CorpusError(f"A parser's corpus is one file or folder of trees, but {name} is two files.")
+    pairs = aligned_pairs(paths[0], paths[1], reading) if len(paths) == 2 else _pairs_in(paths[0], reading)
+    head = list(itertools.islice(pairs, _SAMPLE))
+    if not head:
+        raise CorpusError(f"{name} holds no {'trees' if reading.trees else 'pairs'}.")
+    if not holds_trees(head[0][1]):
+        for side, lines in zip(("source", "target"), zip(*head, strict=True), strict=True):
+            warn_if_preprocessed(lines, f"The {side} side of {name}")
+    yield from itertools.chain(head, pairs)
 
 
-def _line_aligned(source: Path, target: Path) -> Iterator[Pair]:
-    rows = itertools.zip_longest(read_lines(source), read_lines(target))
-    for count, (left, right) in enumerate(rows):
-        if left is not None and right is not None:
-            yield left, right
-            continue
-        extra = [bool((a or b or "").strip()) for a, b in itertools.chain([(left, right)], rows)]
-        if any(extra):  # blank lines at the end of one file shift nothing
-            n, m = (count, count + len(extra)) if left is None else (count + len(extra), count)
-            raise CorpusError(
-                f"{source} has {n} lines but {target} has {m}; line i of one must translate line i of the other."
-            )
+def holds_trees(target: str) -> bool:
+    """Whether a corpus with this target came from a treebank."""
+    return target.startswith(("(TOP (", "(TOP)"))
 
 
-def _tab_separated(path: Path) -> Iterator[Pair]:
-    for number, line in enumerate(read_lines(path), start=1):
-        if not line.strip():
-            continue
-        cells = line.split("\t")
-        while len(cells) > 2 and not cells[-1].strip():
-            cells.pop()
-        if len(cells) == 3 and cells[2].startswith("CC-BY"):  # Tatoeba's credit
-            cells.pop()
-        if len(cells) != 2:
-            raise CorpusError(
-                f"{path}, line {number}: expected a source and a target with one tab between them, but found "
-                f"{len(cells) - 1} tabs. Give two line-aligned files as SOURCE,TARGET."
-            )
-        yield cells[0], cells[1]
+def _pairs_in(path: Path, reading: Reading) -> Iterator[Pair]:
+    if path.is_dir():
+        if reading.trees is False:
+            raise CorpusError(f"{path} is a folder, and only a parser's treebank can be one; name a file.")
+        return treebank.tree_pairs(treebank.read_trees(path, reading.encoding))
+    name, pieces, start = str(path), read_text(path, reading.encoding), ""
+    while len(start) < 4096 and (piece := next(pieces, None)):
+        start += piece
+    pieces, start = itertools.chain([start], pieces), start.lstrip("\ufeff \t\r\n")
+    lines = itertools.chain.from_iterable(line_arrivals(pieces, name))
+    suffixes = [suffix.lower() for suffix in path.suffixes]
+
+    if reading.trees or treebank.begins_a_tree(start):
+        if reading.trees is False:
+            raise CorpusError(f"{path} holds trees, which need a parser's preset, such as transformer_tiny_parser.")
+        return treebank.tree_pairs(treebank.trees_in(lines, name))
+    if SGML_START.match(start):
+        raise CorpusError(f"{path} holds one side of a corpus; give both as SOURCE.sgm,TARGET.sgm.")
+    if _XML_START.match(start) or ".tmx" in suffixes:
+        return tmx_pairs(pieces, name, reading)
+    if _JSON_START.match(start) or {".jsonl", ".json", ".ndjson"} & set(suffixes):
+        return json_pairs(lines, name, reading)
+    return table_pairs(lines, name, suffixes, reading)

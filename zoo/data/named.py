@@ -10,8 +10,9 @@ import filelock
 
 from zoo import storage
 from zoo.data import numbers
-from zoo.data.corpus import Pair, stream_pairs
+from zoo.data.corpus import stream_pairs
 from zoo.data.downloads import Download
+from zoo.data.reading import Pair
 from zoo.errors import ConfigError, DownloadError
 from zoo.messages import say
 from zoo.settings.base import nearest

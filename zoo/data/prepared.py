@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from zoo import storage
-from zoo.data.corpus import Pair
 from zoo.data.encoded import EncodedCorpus, PairEncoder, Sequences, encode_for_training
+from zoo.data.reading import Pair
 from zoo.errors import CorpusError
 
 FORMAT_VERSION = 1

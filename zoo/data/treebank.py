@@ -2,19 +2,19 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from zoo.data.lines import read_lines
 from zoo.errors import CorpusError, ZooWarning
-from zoo.trees import Tree, read_brackets, under_root
+from zoo.trees import TRACE, Tree, read_brackets, under_root
 
 _SUFFIXES = {".mrg", ".tree", ".trees", ".ptb", ".penn", ".parse", ".gold_parse"}
-_FIRST_LINE = re.compile(r"\*x\*|\s*\(\s*[^\s()]*\s*(\(|$)")
+_START = re.compile(r"\*x\*|(\(\s*+[^\s()]*+\s*+)+\([^\s()]+ +[^\s()]+\s*\)\s*[()]")
 
 
-def begins_a_tree(line: str) -> bool:
-    return bool(_FIRST_LINE.match(line))
+def begins_a_tree(text: str) -> bool:
+    return bool(_START.match(text))
 
 
 def treebank_files(path: Path) -> list[Path]:
@@ -33,12 +33,20 @@ def treebank_files(path: Path) -> list[Path]:
 def read_trees(path: Path, encoding: str | None = None) -> Iterator[Tree]:
     """Each tree under a `TOP`, with its function tags and traces."""
     for file in treebank_files(path):
-        for tree in read_brackets(read_lines(file, encoding), str(file)):
-            yield under_root([tree])
+        yield from trees_in(read_lines(file, encoding), str(file))
+
+
+def trees_in(lines: Iterable[str], name: str) -> Iterator[Tree]:
+    return (under_root([tree]) for tree in read_brackets(lines, name))
+
+
+def tree_pairs(trees: Iterable[Tree]) -> Iterator[tuple[str, str]]:
+    """Each tree's words between spaces, and the tree in brackets."""
+    return ((" ".join(word for word, tag in tree.tagged() if tag != TRACE), str(tree)) for tree in trees)
 
 
 def read_hypotheses(path: Path, count: int, encoding: str | None = None) -> list[Tree | None]:
-    """A parser's output for `count` sentences. With one to a line, a blank line is an empty tree, and a bad one None."""
+    """A parser's `count` trees. With one to a line, a blank line is an empty tree, and a bad one None."""
     lines = [] if path.is_dir() else list(read_lines(path, encoding))
     while len(lines) > count and not lines[-1].strip():
         lines.pop()

@@ -12,6 +12,7 @@ from zoo.extras import require
 from zoo.layers.positions import sinusoids
 from zoo.models import Translator
 from zoo.settings.architecture import Architecture
+from zoo.settings.recipe import Recipe
 
 # CTranslate2 reads sinusoids from a table, so they have a last position there.
 SINUSOID_POSITIONS = 2048
@@ -26,10 +27,12 @@ def library() -> Any:
     return require("ctranslate2", extra="ctranslate2", purpose="CTranslate2")
 
 
-def check_expressible(config: Architecture) -> None:
+def check_expressible(config: Architecture, recipe: Recipe) -> None:
     stacks = (config.encoder, config.decoder)
     refusals = {
         "key_dim different from value_dim": any(shape.key_dim != shape.value_dim for shape in stacks),
+        "attention_window": config.attention_window is not None,
+        "a parser's constrained search": recipe.task == "parsing",
         "position_encoding='alibi'": config.position_encoding == "alibi",
         "a decoder_hidden_dim different from hidden_dim": config.decoder.hidden_dim != config.hidden_dim,
     }
@@ -39,7 +42,7 @@ def check_expressible(config: Architecture) -> None:
 
 def export(model: Translator, folder: Path, *, quantize: str | None = None) -> None:
     """Writes the model, with its tokenizer's files and `zoo.json` beside it."""
-    check_expressible(model.backbone.architecture)
+    check_expressible(model.backbone.architecture, model.recipe)
     model.encode_for_search([])  # refuses a model without a vocabulary or weights
     if folder.exists() and not (folder / "zoo.json").exists() and (folder.is_file() or any(folder.iterdir())):
         raise PresetError(f"{folder} is neither empty nor an earlier export; give the export a folder of its own.")

@@ -1,5 +1,6 @@
 """Multi-head attention (section 3.2)."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -11,9 +12,12 @@ from zoo.layers.base import Layer, Shape
 from zoo.layers.dropout import Dropout
 from zoo.layers.projection import BRANCH_GAIN, projection
 from zoo.layers.relative_positions import key_offsets, rotate
+from zoo.layers.windows import Blocks
 
 # Keys and values, each (batch, key-value heads, length, dim).
 KeysValues = tuple[Tensor, Tensor]
+# Is shown each attention's weights, (batch, heads, queries, keys).
+Observer = Callable[[Tensor], None]
 
 # Added to scores in float32, as it overflows float16. A finite value keeps a row of padding free of NaN.
 HIDDEN = -1e9
@@ -32,6 +36,7 @@ class MultiHeadAttention(Layer):
         use_bias: Whether the four projections have biases.
         scale_scores: Whether to divide the scores by √d_k.
         rotary: Turns queries and keys by their positions, in self-attention.
+        window: In self-attention, a position sees only this many others on each side, at a cost linear in the length.
 
     Call arguments:
         inputs: `(batch, queries, width)`.
@@ -39,9 +44,11 @@ class MultiHeadAttention(Layer):
         mask: `(batch, keys)`, false at padding, for self-attention. With a cache it covers the cache too.
         memory_mask: The same for `memory`.
         causal: Hides later positions from earlier ones.
-        bias: Added to the scores; broadcasts to `(batch, heads, queries, keys)`.
+        bias: Added to the scores; broadcasts to `(batch, heads, queries, keys)`. Or a function that makes that
+            from each key's position less each query's, which keeps the cost of a `window` linear.
         cache: Earlier keys and values, at first `empty_cache(batch)`. If given, the result is `(outputs, cache)`.
         start: The position of the first input, for rotary positions; by default the cache's length.
+        observe: A function that is shown the attention weights.
 
     Example:
         >>> attention = MultiHeadAttention(2)
@@ -64,6 +71,7 @@ class MultiHeadAttention(Layer):
         use_bias: bool = True,
         scale_scores: bool = True,
         rotary: bool = False,
+        window: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -75,6 +83,9 @@ class MultiHeadAttention(Layer):
         self.use_bias = use_bias
         self.scale_scores = scale_scores
         self.rotary = rotary
+        self.window = window
+        if window is not None and window < 1:
+            raise ConfigError(f"window must be above 0, but is {window}.")
         if num_heads < 1 or num_heads % self.num_key_value_heads:
             raise ConfigError(
                 f"num_heads must be a positive multiple of num_key_value_heads ({self.num_key_value_heads}), "
@@ -116,43 +127,64 @@ class MultiHeadAttention(Layer):
         bias: Tensor | None = None,
         cache: KeysValues | None = None,
         start: Tensor | None = None,
+        observe: Observer | None = None,
         training: bool | None = None,
     ) -> Tensor | tuple[Tensor, KeysValues]:
-        queries = self.query(inputs)
+        queries, window, blocks = self.query(inputs), self.window if memory is None else None, None
         if memory is None:
-            queries = _split(queries, self.num_heads, self.key_dim)
-            keys, values = self.keys_values(inputs)
-            if self.rotary:
-                if start is None:
-                    start = 0 if cache is None else ops.shape(cache[0])[2]
-                queries, keys = rotate(queries, start), rotate(keys, start)
+            queries, keys, values = self._own_heads(queries, inputs, cache, start)
             if cache is not None:
-                keys, values = ops.concatenate([cache[0], keys], axis=2), ops.concatenate([cache[1], values], axis=2)
+                cache = (keys, values) if window is None else (keys[:, :, -window:], values[:, :, -window:])
+            elif window and observe is None and (bias is None or callable(bias)):
+                blocks = Blocks(ops.shape(inputs)[1], window, causal=causal)
+                real = ops.ones_like(inputs[..., 0], "bool")
+                mask = blocks.mask(real if mask is None else ops.logical_and(real, mask))
+                queries, keys, values = blocks.queries(queries), blocks.keys(keys), blocks.keys(values)
         else:
             keys, values = memory if isinstance(memory, tuple | list) else self.keys_values(memory)
             # A sentence's beams are so many more queries on its one memory.
             queries = ops.reshape(queries, (ops.shape(keys)[0], -1, self.query.units))
             queries, mask = _split(queries, self.num_heads, self.key_dim), memory_mask
 
-        weights = self._weights_of(queries, keys, mask, causal, bias)  # (batch, heads, queries, keys)
-        heads = self._grouped_matmul(self.weights_dropout(weights, training=training), values)
-        joined = ops.reshape(
-            ops.transpose(heads, (0, 2, 1, 3)), (*ops.shape(inputs)[:2], self.num_heads * self.value_dim)
-        )
-        outputs = self.combine(joined)
-        return outputs if cache is None else (outputs, (keys, values))
+        visible = None if mask is None else ops.cast(mask, "bool")[:, None, None, :]
+        if causal or window or callable(bias):
+            offsets = blocks.offsets() if blocks else key_offsets(ops.shape(queries)[2], ops.shape(keys)[2])
+            bias = bias(offsets) if callable(bias) else bias
+            visible = _within_reach(visible, offsets, causal, window)
+        weights = self._weights_of(queries, keys, visible, bias)  # (batch, heads, queries, keys)
+        if observe is not None:
+            observe(weights)
 
-    def _weights_of(self, queries: Tensor, keys: Tensor, mask: Tensor, causal: bool, bias: Tensor) -> Tensor:
+        heads = self._grouped_matmul(self.weights_dropout(weights, training=training), values)
+        heads, width = ops.transpose(heads, (0, 2, 1, 3)), self.num_heads * self.value_dim
+        outputs = self.combine(
+            blocks.join(heads, width) if blocks else ops.reshape(heads, (*ops.shape(inputs)[:2], width))
+        )
+        return outputs if cache is None else (outputs, cache)
+
+    def _own_heads(
+        self, queries: Tensor, inputs: Tensor, cache: KeysValues | None, start: Tensor
+    ) -> tuple[Tensor, ...]:
+        """The queries, keys and values of self-attention."""
+        queries = _split(queries, self.num_heads, self.key_dim)
+        keys, values = self.keys_values(inputs)
+        if self.rotary:
+            if start is None and cache is not None and self.window:
+                raise ConfigError("A window's cache forgets how long it is, so rotary positions need `start`.")
+            if start is None:
+                start = 0 if cache is None else ops.shape(cache[0])[2]
+            queries, keys = rotate(queries, start), rotate(keys, start)
+        if cache is not None:
+            keys, values = ops.concatenate([cache[0], keys], axis=2), ops.concatenate([cache[1], values], axis=2)
+        return queries, keys, values
+
+    def _weights_of(self, queries: Tensor, keys: Tensor, visible: Tensor | None, bias: Tensor | None) -> Tensor:
         if self.scale_scores:
             queries = queries * self.key_dim**-0.5
         scores = self._grouped_matmul(queries, keys, transposed=True)
         scores = ops.cast(scores, keras.backend.result_type(self.compute_dtype, "float32"))
         if bias is not None:
             scores = scores + ops.cast(bias, scores.dtype)
-        visible = None if mask is None else ops.cast(mask, "bool")[:, None, None, :]
-        if causal:
-            earlier = key_offsets(ops.shape(queries)[2], ops.shape(keys)[2]) <= 0
-            visible = earlier if visible is None else ops.logical_and(visible, earlier)
         if visible is not None:
             scores = scores + ops.cast(ops.logical_not(visible), scores.dtype) * HIDDEN
         return ops.cast(ops.softmax(scores, axis=-1), self.compute_dtype)
@@ -169,3 +201,9 @@ class MultiHeadAttention(Layer):
 def _split(x: Tensor, heads: int, dim: int) -> Tensor:
     """From `(batch, length, heads * dim)` to `(batch, heads, length, dim)`."""
     return ops.transpose(ops.reshape(x, (*ops.shape(x)[:2], heads, dim)), (0, 2, 1, 3))
+
+
+def _within_reach(visible: Tensor | None, offsets: Tensor, causal: bool, window: int | None) -> Tensor | None:
+    for near in [offsets <= 0] * causal + ([ops.abs(offsets) <= window] if window else []):
+        visible = near if visible is None else ops.logical_and(visible, near)
+    return visible

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 
 from zoo.backends import Tensor
-from zoo.layers.attention import KeysValues, MultiHeadAttention
+from zoo.layers.attention import KeysValues, MultiHeadAttention, Observer
 from zoo.layers.base import Layer, Shape
 from zoo.layers.dropout import Dropout
 from zoo.layers.feed_forward import FeedForward
@@ -35,6 +35,7 @@ class _Block(Layer):
         gated_feed_forward: bool = False,
         scale_attention: bool = True,
         rotary: bool = False,
+        attention_window: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -45,6 +46,7 @@ class _Block(Layer):
         self.norm_position, self.norm_type, self.norm_epsilon = norm_position, norm_type, norm_epsilon
         self.activation, self.gated_feed_forward = activation, gated_feed_forward
         self.use_bias, self.scale_attention, self.rotary = use_bias, scale_attention, rotary
+        self.attention_window = attention_window
 
     def _attention(self, name: str, inputs_shape: Shape, memory_shape: Shape | None = None) -> MultiHeadAttention:
         layer = MultiHeadAttention(
@@ -56,6 +58,7 @@ class _Block(Layer):
             use_bias=self.use_bias,
             scale_scores=self.scale_attention,
             rotary=self.rotary,
+            window=self.attention_window,
             dtype=self.dtype_policy,
             name=name,
         )
@@ -115,7 +118,7 @@ class EncoderBlock(_Block):
     Call arguments:
         inputs: `(batch, length, width)`.
         mask: `(batch, length)`, false at padding; by default the Keras mask of `inputs`.
-        bias: Added to the attention scores.
+        bias, observe: As in `MultiHeadAttention`.
 
     Example:
         >>> tuple(EncoderBlock(2, 16)(keras.ops.ones((3, 5, 8))).shape)
@@ -126,10 +129,18 @@ class EncoderBlock(_Block):
         self._build_shared(inputs_shape)
 
     def call(
-        self, inputs: Tensor, *, mask: Tensor | None = None, bias: Tensor | None = None, training: bool | None = None
+        self,
+        inputs: Tensor,
+        *,
+        mask: Tensor | None = None,
+        bias: Tensor | None = None,
+        observe: Observer | None = None,
+        training: bool | None = None,
     ) -> Tensor:
         norm = self.self_attention_norm
-        branch = self.self_attention(self._enter(inputs, norm), mask=mask, bias=bias, training=training)
+        branch = self.self_attention(
+            self._enter(inputs, norm), mask=mask, bias=bias, observe=observe, training=training
+        )
         return self._feed_forward(self._leave(inputs, branch, norm, training), training)
 
 
@@ -145,6 +156,7 @@ class DecoderBlock(_Block):
         mask, memory_mask: False at the padding of `inputs` and of `memory`.
         bias, cache, start: For self-attention, as in `MultiHeadAttention`. With a cache the result
             is `(outputs, cache)`.
+        observe: Is shown the weights of self-attention, and then those over `memory`.
 
     Example:
         >>> tuple(DecoderBlock(2, 16)(keras.ops.ones((3, 4, 8)), keras.ops.ones((3, 5, 8))).shape)
@@ -166,17 +178,18 @@ class DecoderBlock(_Block):
         bias: Tensor | None = None,
         cache: KeysValues | None = None,
         start: Tensor | None = None,
+        observe: Observer | None = None,
         training: bool | None = None,
     ) -> Tensor | tuple[Tensor, KeysValues]:
-        norm = self.self_attention_norm
+        norm, common = self.self_attention_norm, {"observe": observe, "training": training}
         branch = self.self_attention(
-            self._enter(inputs, norm), mask=mask, causal=True, bias=bias, cache=cache, start=start, training=training
+            self._enter(inputs, norm), mask=mask, causal=True, bias=bias, cache=cache, start=start, **common
         )
         if cache is not None:
             branch, cache = branch
         x = self._leave(inputs, branch, norm, training)
 
         norm = self.cross_attention_norm
-        branch = self.cross_attention(self._enter(x, norm), memory, memory_mask=memory_mask, training=training)
+        branch = self.cross_attention(self._enter(x, norm), memory, memory_mask=memory_mask, **common)
         x = self._feed_forward(self._leave(x, branch, norm, training), training)
         return x if cache is None else (x, cache)

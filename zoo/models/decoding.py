@@ -11,13 +11,14 @@ from zoo.backends import Tensor, backend
 from zoo.data.batching import Batch, group_by_length
 from zoo.data.encoded import Ids, Sequences
 from zoo.models.backbone import TransformerBackbone
+from zoo.models.best_tokens import best_tokens
 from zoo.optimization import SmoothedCrossEntropy
 from zoo.search.beam import Finished, beam_search
 from zoo.search.guides import Guide
 
 # Bounds on one batch, counted over all beams.
-_MAX_ROWS = 256
-_MAX_TOKENS = 12_000
+_MAX_ROWS = 512
+_MAX_TOKENS = 20_000
 
 
 def _room(size: int, smallest: int, factor: int) -> int:
@@ -68,15 +69,16 @@ class Runner:
     def _step(
         self, count: int, tokens: Tensor, position: Tensor, parents: Tensor, cache: Any, source: Any, banned: Tensor
     ) -> Any:
-        backbone = self.backbone
+        backbone, room = self.backbone, cache[0][0].shape[2]
         hidden, cache = backbone.decoder.step(
             backbone.decoder_embedding(tokens[:, None]), position, _select(cache, parents), *source
         )
         if backend.STATIC_SHAPES:
-            cache = keras.tree.map_structure(lambda past: past[:, :, 1:], cache)  # the new token takes a blank's room
-        log_probs = ops.log_softmax(ops.cast(backbone.logits(hidden)[:, 0], "float32"), axis=-1)
-        best, ids = ops.top_k(log_probs + banned, min(count, backbone.architecture.target_vocabulary_size))
-        return best, ids, cache
+            cache = keras.tree.map_structure(
+                lambda past: past[:, :, -room:], cache
+            )  # the new token takes a blank's room
+        logits = ops.cast(backbone.logits(ops.squeeze(hidden, 1)), "float32")
+        return *best_tokens(logits, banned, count), cache
 
     def _target_log_probs(self, inputs: dict[str, Tensor], labels: Tensor) -> Tensor:
         hidden = self.backbone(inputs)["decoder_sequence_output"]
@@ -123,7 +125,9 @@ class _CachedStep:
         return log_probs, ids
 
     def _make_room(self, length: int) -> None:
-        if (missing := _room(length, 32, 2) - self.cache[0][0].shape[2]) > 0:
+        room = _room(length, 32, 2)
+        room = min(room, self.runner.backbone.architecture.attention_window or room)
+        if (missing := room - self.cache[0][0].shape[2]) > 0:
             blank = ((0, 0), (0, 0), (missing, 0), (0, 0))
             self.cache = keras.tree.map_structure(lambda past: ops.pad(past, blank), self.cache)
 

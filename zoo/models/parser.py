@@ -7,6 +7,7 @@ import keras
 
 from zoo.data.encoded import Ids
 from zoo.errors import ConfigError, CorpusError
+from zoo.models.attention_maps import Attention
 from zoo.models.backbone import TransformerBackbone
 from zoo.models.preprocessor import Preprocessor
 from zoo.models.translator import Translator
@@ -92,6 +93,7 @@ class Parser(Translator):
 
     def translate(self, text: Any, **options: Any) -> Any:
         """`parse`, as Penn brackets."""
+        options.pop("split_sentences", None)  # a line is always one sentence
         trees = self.parse(text, **options)
         return str(trees) if isinstance(trees, Tree) else [str(tree) for tree in trees]
 
@@ -100,6 +102,11 @@ class Parser(Translator):
         if self.sampler is not None or max_length is not None:
             raise ConfigError("A sampler or a max_length would break the trees; a parser takes neither.")
         return self.translate(inputs.get("encoder_text") if isinstance(inputs, Mapping) else inputs)
+
+    def attention(self, source: str, target: Any = None) -> Attention:
+        """As a `Translator`'s. With a tree as the target, the source is its words between spaces."""
+        lines, single = self.spaced_words(source, tokenized=target is not None)
+        return super().attention(lines[0] if single else source, target)
 
     def encode_for_search(self, lines: list[str]) -> tuple[Ids, list[int]]:
         if (longest := max((len(split_at_spaces(line)) for line in lines), default=0)) > MAX_WORDS:

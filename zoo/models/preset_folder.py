@@ -15,11 +15,10 @@ from zoo.models.backbone import TransformerBackbone
 from zoo.models.preprocessor import Preprocessor
 from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_keys
-from zoo.settings.card import CARD_FILE, Card
+from zoo.settings.card import ASSETS, CARD_FILE, Card, check_asset
 from zoo.settings.recipe import Recipe
 
 WEIGHTS_FILE = "model.weights.h5"
-_ASSETS = Path("assets", "tokenizer")
 _CLASSES = {
     "task.json": ("zoo>Translator", "zoo>Parser"),
     "config.json": ("zoo>TransformerBackbone",),
@@ -77,7 +76,7 @@ def load(
         sizes = (architecture.vocabulary_size, architecture.target_vocabulary_size)
         for target, size in enumerate(sizes):
             if (pieces := preprocessor.tokenizer.vocabulary_size(target=bool(target))) > size:
-                raise PresetError(f"{folder / _ASSETS} has {pieces:,} pieces, but the token table has {size:,} rows.")
+                raise PresetError(f"{folder / ASSETS} has {pieces:,} pieces, but the token table has {size:,} rows.")
 
     backbone = TransformerBackbone(**architecture.get_config(), dtype=dtype)
     if load_weights:
@@ -98,8 +97,9 @@ def load_preprocessor(folder: Path) -> Preprocessor:
         check_keys(options, ["learned", "separate_vocabularies"])
         tokenizer = tokenizer_class(**options)
     for name in tokenizer.file_assets if options.get("learned", True) else ():
-        _inside(folder, _ASSETS / name)
-    tokenizer.load_assets(str(folder / _ASSETS))
+        _inside(folder, ASSETS / name)
+        check_asset(folder, name)
+    tokenizer.load_assets(str(folder / ASSETS))
     preprocessor_class, options = _read(folder, "preprocessor.json")
     return preprocessor_class(tokenizer, source_prefix=str(options.get("source_prefix", "")))
 

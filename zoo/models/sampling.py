@@ -14,14 +14,14 @@ _MAX_TOKENS = 2000
 
 
 def sample(task: Any, sources: Ids, limits: list[int], banned: np.ndarray) -> Ids:
-    """One sampled target for each source, without its end token."""
+    """One sampled target for each source, with its end token unless it reached its limit."""
     results: Ids = [[] for _ in sources]
     sequences, end_id = Sequences.of(sources), task.preprocessor.tokenizer.end_token_id
     for rows in group_by_length(sequences.lengths.tolist(), _MAX_TOKENS, _MAX_ROWS):
         drawn = _sample_batch(task, *sequences.padded(rows, 0), max(limits[row] for row in rows), banned)
         for row, ids in zip(rows, drawn, strict=True):
             ids = ids[: limits[row]]
-            results[row] = ids[: ids.index(end_id)] if end_id in ids else ids
+            results[row] = ids[: ids.index(end_id) + 1] if end_id in ids else ids
     return results
 
 

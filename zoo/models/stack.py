@@ -1,5 +1,6 @@
 """The encoder and the decoder: positions, then a pile of blocks."""
 
+import functools
 from typing import Any
 
 import keras
@@ -7,12 +8,12 @@ from keras import ops
 
 from zoo.backends import Tensor
 from zoo.layers import DecoderBlock, EncoderBlock, LearnedPositions, SinusoidalPositions
-from zoo.layers.attention import KeysValues
+from zoo.layers.attention import KeysValues, Observer
 from zoo.layers.base import Layer, Shape
 from zoo.layers.dropout import Dropout
 from zoo.layers.normalization import Normalization
 from zoo.layers.positions import position_range
-from zoo.layers.relative_positions import RelativeBias, alibi_bias, key_offsets
+from zoo.layers.relative_positions import RelativeBias, alibi_bias
 from zoo.settings.architecture import Architecture
 
 _BLOCK_OPTIONS = (
@@ -26,6 +27,7 @@ _BLOCK_OPTIONS = (
     "activation",
     "gated_feed_forward",
     "scale_attention",
+    "attention_window",
 )
 
 
@@ -80,17 +82,17 @@ class _Stack(Layer):
                 )
         return None
 
-    def _begin(self, x: Tensor, start: Tensor, keys: Tensor, training: bool | None) -> tuple[Tensor, Tensor | None]:
-        """The first block's input, and the bias that every block adds to its self-attention scores."""
+    def _begin(self, x: Tensor, start: Tensor, training: bool | None) -> tuple[Tensor, Any]:
+        """The first block's input, and the function that gives every block the bias of its self-attention scores."""
         positions: Any = self.positions
-        bias = None
+        bias: Any = None
         match self.architecture.position_encoding:
             case "sinusoidal" | "learned":
                 x = positions(x, start=start)
             case "relative":
-                bias = positions(key_offsets(ops.shape(x)[1], keys))
+                bias = positions.__call__
             case "alibi":
-                bias = alibi_bias(key_offsets(ops.shape(x)[1], keys), self.sizes.num_heads)
+                bias = functools.partial(alibi_bias, num_heads=self.sizes.num_heads)
         return self.input_dropout(x, training=training), bias
 
     def _end(self, x: Tensor) -> Tensor:
@@ -109,10 +111,12 @@ class Encoder(_Stack):
 
     is_decoder = False
 
-    def call(self, inputs: Tensor, padding_mask: Tensor, training: bool | None = None) -> Tensor:
-        x, bias = self._begin(inputs, 0, ops.shape(inputs)[1], training)
+    def call(
+        self, inputs: Tensor, padding_mask: Tensor, training: bool | None = None, observe: Observer | None = None
+    ) -> Tensor:
+        x, bias = self._begin(inputs, 0, training)
         for block in self.blocks:
-            x = block(x, mask=padding_mask, bias=bias, training=training)
+            x = block(x, mask=padding_mask, bias=bias, observe=observe, training=training)
         return self._end(x)
 
 
@@ -123,11 +127,19 @@ class Decoder(_Stack):
     is_decoder = True
 
     def call(
-        self, inputs: Tensor, memory: Tensor, padding_mask: Tensor, memory_mask: Tensor, training: bool | None = None
+        self,
+        inputs: Tensor,
+        memory: Tensor,
+        padding_mask: Tensor,
+        memory_mask: Tensor,
+        training: bool | None = None,
+        observe: Observer | None = None,
     ) -> Tensor:
-        x, bias = self._begin(inputs, 0, ops.shape(inputs)[1], training)
+        x, bias = self._begin(inputs, 0, training)
         for block in self.blocks:
-            x = block(x, memory, mask=padding_mask, memory_mask=memory_mask, bias=bias, training=training)
+            x = block(
+                x, memory, mask=padding_mask, memory_mask=memory_mask, bias=bias, observe=observe, training=training
+            )
         return self._end(x)
 
     def project_memory(self, memory: Tensor) -> list[KeysValues]:
@@ -139,13 +151,13 @@ class Decoder(_Stack):
     def step(
         self, inputs: Tensor, position: Tensor, cache: list[KeysValues], memory: list[KeysValues], memory_mask: Tensor
     ) -> tuple[Tensor, list[KeysValues]]:
-        """Decodes the one token at `position`, and gives its output and the cache, longer by one.
+        """Decodes the one token at `position`, and gives its output and the cache, longer by one up to any window.
 
         The cache ends with the token before this one. Slots before the first token are blank.
         """
         keys = ops.shape(cache[0][0])[2] + 1
         filled = (position_range(keys, position + 1 - keys) >= 0)[None, :]
-        x, bias = self._begin(inputs, position, keys, training=False)
+        x, bias = self._begin(inputs, position, training=False)
         grown = []
         for block, past, projected in zip(self.blocks, cache, memory, strict=True):
             x, present = block(

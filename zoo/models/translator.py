@@ -1,7 +1,8 @@
 """The translation task."""
 
+import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,16 +14,17 @@ from zoo.data.batching import group_by_length
 from zoo.data.encoded import Ids
 from zoo.errors import ConfigError, CorpusError, UntrainedError
 from zoo.models import preset_folder, sampling
+from zoo.models.attention_maps import Attention, attention_of
 from zoo.models.backbone import TransformerBackbone
 from zoo.models.decoding import Runner
 from zoo.models.feeding import check_length
 from zoo.models.preprocessor import Preprocessor
-from zoo.models.text_handling import translate_text
 from zoo.models.trainable import TrainableTask
 from zoo.search.beam import Finished
 from zoo.search.guides import FreeText, Guide
 from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
+from zoo.text.translating import Draft, translate_texts
 from zoo.tokenizers.strings import as_pairs, as_strings
 
 _SCORING_TOKENS = 2000
@@ -85,10 +87,44 @@ class Translator(TrainableTask):
             algorithm=self.recipe.vocabulary_algorithm,
         )
 
-    def translate(self, text: Any, *, beam_size: int | None = None, length_penalty: float | None = None) -> Any:
-        """A string for a string, and a list for a list. The options default to the recipe's."""
-        options: dict[str, Any] = {"beam_size": beam_size, "length_penalty": length_penalty}
-        return translate_text(text, lambda sentences: self.best_translations(sentences, **options))
+    def translate(
+        self,
+        text: Any,
+        *,
+        beam_size: int | None = None,
+        length_penalty: float | None = None,
+        split_sentences: bool = True,
+    ) -> Any:
+        """A string for a string, and a list for a list. The search's options default to the recipe's.
+
+        Each sentence is translated alone, unless `split_sentences` is false. Layout, links, placeholders and
+        emoji arrive as they are, and whatever had to be cut is reported; see docs/translating.md.
+        """
+        recipe = self.recipe.for_search(beam_size, length_penalty)
+        return self._translate(text, functools.partial(self._best_ids, recipe=recipe), split_sentences)
+
+    def _translate(self, text: Any, search: Callable[[Ids, list[int]], Ids], split_sentences: bool) -> Any:
+        """`search` gives each source's target, with its end token unless it reached its limit."""
+        texts, single = as_strings(text)
+        preprocessor = self._text_preprocessor()
+        self._require_weights()
+
+        def drafts(sentences: list[str]) -> list[Draft]:
+            targets, tokenizer = search(*self.encode_for_search(sentences)), preprocessor.tokenizer
+            return [Draft(tokenizer.decode([ids])[0], ids[-1] != tokenizer.end_token_id) for ids in targets]
+
+        results = translate_texts(
+            texts,
+            drafts,
+            preprocessor=preprocessor,
+            recipe=self.recipe,
+            length_limit=self.backbone.architecture.length_limit,
+            split_sentences=split_sentences,
+        )
+        return results[0] if single else results
+
+    def _best_ids(self, sources: Ids, limits: list[int], recipe: Recipe) -> Ids:
+        return [best[0].ids for best in self._beam_search(sources, limits, recipe, 1)]
 
     def best_translations(self, lines: list[str], **options: Any) -> list[str]:
         """The text of each line's best hypothesis, with the lines taken exactly as they are."""
@@ -140,6 +176,19 @@ class Translator(TrainableTask):
             scores[rows] = runner.log_probs(feeder.batch(*preprocessor.batch(corpus, rows)))[: len(rows)]
         return scores
 
+    def attention(self, source: str, target: Any = None) -> Attention:
+        """The tokens, and every layer's and head's attention weights. By default the target is the model's own."""
+        lines, single = as_strings(source, "source")
+        if not single:
+            raise CorpusError("attention takes one sentence, as a string.")
+        sources, limits = self.encode_for_search(lines)
+        if target is None:
+            (ids,) = self._best_ids(sources, limits, self.recipe)
+        else:
+            (ids,) = self.preprocessor.encode_pairs(*as_pairs(lines, target))[1]
+        backend.sync(self)
+        return attention_of(self, sources[0], ids)
+
     def generate(
         self, inputs: Any, max_length: int | None = None, stop_token_ids: Any = "auto", strip_prompt: bool = False
     ) -> Any:
@@ -159,16 +208,13 @@ class Translator(TrainableTask):
         if max_length is not None and max_length < 2:
             raise ConfigError(f"max_length must leave room for a token after the start token, but is {max_length}.")
 
-        def draw(sentences: list[str]) -> list[str]:
-            sources, limits = self.encode_for_search(sentences)
+        def draw(sources: Ids, limits: list[int]) -> Ids:
             limits = [min(limit, max_length - 1) for limit in limits] if max_length else limits
             if self.sampler is None:
-                targets = [best[0].ids for best in self._beam_search(sources, limits, self.recipe, 1)]
-            else:
-                targets = sampling.sample(self, sources, limits, self._banned())
-            return self.preprocessor.tokenizer.decode(targets)
+                return self._best_ids(sources, limits, self.recipe)
+            return sampling.sample(self, sources, limits, self._banned())
 
-        return translate_text(inputs, draw)
+        return self._translate(inputs, draw, split_sentences=True)
 
     def encode_for_search(self, lines: list[str]) -> tuple[Ids, list[int]]:
         """Each line's ids, and the most tokens that its translation may have."""

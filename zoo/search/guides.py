@@ -12,7 +12,7 @@ class Guide(Protocol):
     def __call__(
         self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """From a `Step`'s arguments to the decoder's input, `(sentences, beams)`, and what to add to its log-probabilities.
+        """From a `Step`'s arguments to the decoder's input, `(sentences, beams)`, and what to add to its logits.
 
         That is 0 or minus infinity for each token: one row for each hypothesis, or one for all.
         """
@@ -62,15 +62,17 @@ class TreeGrammar:
 
         self.counts, self.limits = np.array([len(ids) - 1 for ids in words]), np.asarray(limits)
         self.words = np.array([[*ids, *[end_id] * (self.counts.max() + 1 - len(ids))] for ids in words])
-        self.placed = self.depth = np.zeros((len(words), 1), int)
+        self.placed: np.ndarray = np.zeros((len(words), 1), int)
+        self.depth: np.ndarray = np.zeros((len(words), 1), int)
         self.stack = np.zeros((len(words), 1, MAX_DEPTH), "int32")  # the ids that close the open brackets
 
     def __call__(
         self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         self.counts, self.limits, self.words = self.counts[sentences], self.limits[sentences], self.words[sentences]
-        placed, depth, stack = (state[sentences[:, None], parents] for state in (self.placed, self.depth, self.stack))
-        rows, beams = np.indices(parents.shape)
+        chosen = (sentences[:, None], parents)
+        placed, depth, stack = self.placed[chosen], self.depth[chosen], self.stack[chosen]
+        rows, beams = np.meshgrid(*map(np.arange, parents.shape), indexing="ij")
         length = prefixes.shape[-1]
         last = prefixes[..., -1] if length else np.full(parents.shape, self.end_id)
         tagged, opened = self.is_tag[last], self.closer[last] >= 0

@@ -43,6 +43,7 @@ class Architecture(Settings):
     activation: Literal["relu", "gelu", "gelu_tanh", "swish"] = "relu"
     gated_feed_forward: bool = False
     scale_attention: bool = True
+    attention_window: int | None = None
 
     position_encoding: Literal["sinusoidal", "learned", "rotary", "relative", "alibi"] = "sinusoidal"
     sinusoid_layout: Literal["interleaved", "halves", "tensor2tensor"] = "interleaved"

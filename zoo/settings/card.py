@@ -9,6 +9,7 @@ from zoo.errors import ConfigError, PresetError
 from zoo.settings.base import Settings
 
 CARD_FILE = "card.json"
+ASSETS = Path("assets", "tokenizer")
 FORMAT_VERSION = 1
 
 
@@ -33,7 +34,11 @@ class Card(Settings):
         return self.replace(trained=True, origin=origin, scores={}, advice=None)
 
     def write(self, folder: Path) -> None:
-        storage.write_json(folder / CARD_FILE, {"format_version": FORMAT_VERSION, **self.get_config()})
+        """With the fingerprints of the folder's vocabulary files, which a cut or a swap would otherwise pass."""
+        assets = {path.name: storage.fingerprint(path) for path in sorted((folder / ASSETS).glob("*"))}
+        storage.write_json(
+            folder / CARD_FILE, {"format_version": FORMAT_VERSION, **self.get_config(), "assets": assets}
+        )
 
     @classmethod
     def read(cls, folder: Path) -> "Card":
@@ -45,7 +50,15 @@ class Card(Settings):
                 f"{path} has format_version {version!r}, but this release reads {FORMAT_VERSION}. "
                 "A newer format needs a newer transformer-zoo."
             )
+        config.pop("assets", None)
         try:
             return cls.from_config(config)
         except ConfigError as error:
             raise PresetError(f"{path}: {error}") from None
+
+
+def check_asset(folder: Path, name: str) -> None:
+    """A card without fingerprints vouches for any file."""
+    assets, path = storage.read_json(folder / CARD_FILE, PresetError).get("assets"), folder / ASSETS / name
+    if isinstance(assets, dict) and name in assets and assets[name] != storage.fingerprint(path):
+        raise PresetError(f"{path} is damaged, or is not the vocabulary that these weights were saved with.")

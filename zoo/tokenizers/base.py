@@ -74,6 +74,13 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
     def token_to_id(self, token: str) -> int:
         return self._processor().piece_to_id(token)
 
+    def knows(self, character: str) -> bool:
+        """Whether the character has pieces of its own, and is not dropped, unknown or spelt in bytes."""
+        processor = self._processor()
+        ids = processor.encode(character)
+        strange = any(processor.is_unknown(token) or processor.is_byte(token) for token in ids)
+        return not strange and bool(processor.decode(ids).strip())
+
     def readable_tokens(self, ids: Sequence[int], *, target: bool = False) -> list[str]:
         """Each id's piece, with a space where a word begins."""
         pieces = self.get_vocabulary(target=target)

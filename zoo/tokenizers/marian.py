@@ -79,6 +79,11 @@ class MarianTokenizer(Tokenizer):
         pieces = side.processor.encode(rests, out_type=str) if rests else []
         return [[side.id_of(piece) for piece in tag + rest] for tag, rest in zip(tags, pieces, strict=True)]
 
+    def knows(self, character: str) -> bool:
+        side = self._side(False)
+        pieces = [piece for piece in side.processor.encode(character, out_type=str) if piece != "\u2581"]
+        return bool(pieces) and all(piece in side.ids for piece in pieces)
+
     def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
         pieces, special = self._side(True).pieces, set(self.special_token_ids)
         joined = ("".join(pieces[token] for token in ids if token not in special) for ids in sequences)

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from zoo import storage
-from zoo.data import Corpus, named, prepared, read_corpus
-from zoo.data.corpus import Pair, corpus_files, stream_pairs
+from zoo.data import Corpus, named, prepared
+from zoo.data.corpus import corpus_files, stream_pairs
 from zoo.data.encoded import EncodedCorpus
+from zoo.data.reading import Pair, Reading
+from zoo.data.treebank import treebank_files
 from zoo.errors import ConfigError, CorpusError, ZooWarning
 from zoo.messages import say
 from zoo.models import Preprocessor, preset_folder
@@ -26,9 +28,10 @@ class Corpora:
     dev: Corpus | None
     general: Corpus | None
     fingerprints: dict[str, list[str]]
+    reading: Reading
 
     def pairs(self) -> Iterator[Pair]:
-        return itertools.chain.from_iterable(map(stream_pairs, self.train))
+        return itertools.chain.from_iterable(stream_pairs(files, self.reading) for files in self.train)
 
 
 def find_corpora(plan: Plan) -> Corpora:
@@ -41,21 +44,26 @@ def find_corpora(plan: Plan) -> Corpora:
         dev = dev or named.fetch(plan.dataset, "dev")[0]
     if options.patience and not dev:
         raise ConfigError("--patience stops on the dev score, so it needs --dev.")
+    reading = options.reading().for_recipe(plan.recipe)
     files = {"the training data": list(itertools.chain(*train)), "the dev data": dev}
+    if reading.trees:
+        files = {name: [file for path in paths for file in treebank_files(path)] for name, paths in files.items()}
     for path in itertools.chain(*files.values()):
         if not path.is_file():
-            raise CorpusError(f"{path} is a pipe or a device, and training reads its data more than once.")
+            cause = "a folder, as only a parser's treebank can be" if path.is_dir() else "a pipe or a device"
+            raise CorpusError(f"{path} is {cause}; training needs files that it can read more than once.")
     return Corpora(
         train,
-        read_corpus(dev) if dev else None,
-        read_corpus(general) if general else None,
+        Corpus.read(dev, reading) if dev else None,
+        Corpus.read(general, reading) if general else None,
         {f"{name} (SHA-256)": [storage.fingerprint(path) for path in paths] for name, paths in files.items()},
+        reading,
     )
 
 
 def prepare(plan: Plan, corpora: Corpora) -> None:
     """Learns the vocabulary and tokenises the training data into the run's folder, unless that is done."""
-    folder = plan.output_dir / "corpus"
+    folder = plan.corpus_dir
     if (folder / prepared.INDEX_FILE).exists():
         return
     if plan.start is None and not (folder / VOCABULARY_FILE).exists():
@@ -80,7 +88,7 @@ def load_preprocessor(plan: Plan) -> Preprocessor:
     else:
         preprocessor_class = task_class(plan.recipe).preprocessor_cls
         preprocessor = preprocessor_class(preprocessor_class.tokenizer_cls(learned=True))
-        preprocessor.tokenizer.load_assets(str(plan.output_dir / "corpus"))
+        preprocessor.tokenizer.load_assets(str(plan.corpus_dir))
     if plan.options.source_prefix is not None:
         preprocessor.source_prefix = plan.options.source_prefix
     return preprocessor
@@ -100,7 +108,7 @@ def check_held_out(plan: Plan, corpora: Corpora) -> None:
 
 
 def load_prepared(plan: Plan) -> EncodedCorpus:
-    return prepared.open_prepared(plan.output_dir / "corpus")
+    return prepared.open_prepared(plan.corpus_dir)
 
 
 def _watching_for_dev(pairs: Iterator[Pair], dev: Corpus | None) -> Iterator[Pair]:

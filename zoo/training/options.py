@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any, Literal
 
+from zoo.data.reading import Reading
 from zoo.errors import ConfigError
 from zoo.settings.base import Settings
 
@@ -17,6 +18,9 @@ class RunOptions(Settings):
     dev: str | None = None
     general: str | None = None
     dataset: str | None = None
+    languages: list[str] | None = None
+    columns: list[str] | None = None
+    encoding: str | None = None
     output_dir: str | None = None
     save_as: str | None = None
     overrides: dict[str, Any] = dataclasses.field(default_factory=dict)
@@ -40,9 +44,13 @@ class RunOptions(Settings):
             raise ConfigError(f"seed must be from 0 to {2**31 - 1}, but is {self.seed}.")
         if self.train and self.dataset:
             raise ConfigError("Give --train or --dataset, not both.")
+        self.reading()
         for name in ("general", "lora_rank"):
             if getattr(self, name) and not self.finetune:
                 raise ConfigError(f"--{name} applies only with --finetune.")
+
+    def reading(self) -> Reading:
+        return Reading.of(languages=self.languages, columns=self.columns, encoding=self.encoding)
 
     @property
     def dtype(self) -> str:

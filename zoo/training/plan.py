@@ -7,6 +7,7 @@ from typing import Any
 from zoo.catalog import definitions
 from zoo.catalog.locating import advice, definition_of, locate, short_name
 from zoo.data import named
+from zoo.data.formats.sides import language_code
 from zoo.errors import ConfigError, UntrainedError
 from zoo.models import preset_folder
 from zoo.settings.architecture import Architecture
@@ -17,7 +18,15 @@ from zoo.training.options import RunOptions
 
 DEMO_PRESET = "transformer_numbers_ende"
 DEFAULT_PRESET = "transformer_tiny_ende"
-_SCHEDULE_FIELDS = ("warmup_steps", "learning_rate_scale", "cooldown", "optimizer", "vocabulary_algorithm", "task", "feed_words")
+_SCHEDULE_FIELDS = (
+    "warmup_steps",
+    "learning_rate_scale",
+    "cooldown",
+    "optimizer",
+    "vocabulary_algorithm",
+    "task",
+    "feed_words",
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,6 +40,7 @@ class Plan:
     dataset: str | None
     output_dir: Path
     start: Path | None
+    corpus_dir: Path
 
     @property
     def batch_tokens(self) -> int:
@@ -68,12 +78,18 @@ def resolve(options: RunOptions) -> Plan:
     dataset = None if options.train else options.dataset or recipe.dataset
     if not (options.train or dataset):
         raise ConfigError(f"{preset} names no dataset; give --train or --dataset.")
-    if dataset:
-        recipe = recipe.replace(**{key: overrides.get(key, code) for key, code in named.languages(dataset).items()})
+    languages = named.languages(dataset) if dataset else {}
+    if given := options.reading().languages:
+        codes = {"source_language": language_code(given[0]), "target_language": language_code(given[1])}
+        if languages and codes != languages:
+            raise ConfigError(f"--languages does not turn {dataset} round or change it; give files with --train.")
+        languages = codes
+    recipe = recipe.replace(**{key: overrides.get(key, code) for key, code in languages.items()})
     output_dir = Path(options.output_dir or Path("runs", short_name(preset))).expanduser()
     if start is not None and start.resolve().is_relative_to(output_dir.resolve()):
         raise ConfigError(f"The run would overwrite {start}, which it starts from; give another --output_dir.")
-    return Plan(options, preset, architecture, recipe.replace(dataset=dataset), dataset, output_dir, start)
+    recipe = recipe.replace(dataset=dataset)
+    return Plan(options, preset, architecture, recipe, dataset, output_dir, start, output_dir / "corpus")
 
 
 def _starting_point(preset: str, finetune: bool) -> tuple[Architecture, Recipe, Path | None]:

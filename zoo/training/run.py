@@ -30,6 +30,7 @@ from zoo.training.stopping import InterruptedRunError
 
 # These may change from one start to the next.
 _FREE_FIELDS = ("steps", "average_every", "finetune_epochs", "beam_size", "length_penalty", "extra_length")
+_FIXED_OPTIONS = ("finetune", "source_prefix", "lora_rank", "seed", "precision", "languages", "columns", "encoding")
 
 
 def train(plan: Plan, cluster: Cluster) -> Result | None:
@@ -47,7 +48,7 @@ def train(plan: Plan, cluster: Cluster) -> Result | None:
         def set_up() -> Corpora:
             data = corpora.find_corpora(plan)
             stack.enter_context(folder.locked(plan.output_dir))
-            folder.claim(plan.output_dir, _identity(plan) | data.fingerprints)
+            folder.claim(plan.output_dir, identity(plan) | data.fingerprints)
             corpora.prepare(plan, data)
             corpora.check_held_out(plan, data)
             return data
@@ -91,12 +92,10 @@ def _together(cluster: Cluster, work: Callable[[], Any] | None) -> Any:
     return result
 
 
-def _identity(plan: Plan) -> dict[str, Any]:
+def identity(plan: Plan) -> dict[str, Any]:
     """The settings that shape the result, and so must not change when a run goes on."""
     recipe = {key: value for key, value in plan.recipe.get_config().items() if key not in _FREE_FIELDS}
-    options = {
-        key: getattr(plan.options, key) for key in ("finetune", "source_prefix", "lora_rank", "seed", "precision")
-    }
+    options = {key: getattr(plan.options, key) for key in _FIXED_OPTIONS}
     start = plan.start and storage.fingerprint(plan.start / preset_folder.WEIGHTS_FILE)
     others = {"backend": keras.config.backend(), "the starting weights (SHA-256)": start}
     return plan.architecture.get_config() | recipe | options | others
@@ -109,7 +108,7 @@ def _check_same_run(plan: Plan, steps: int, chiefs_steps: int) -> None:
         raise TrainingError(
             f"This worker cannot see the chief's {plan.output_dir}; all workers must share that folder."
         )
-    if changed := folder.differences(plan.output_dir, _identity(plan)):
+    if changed := folder.differences(plan.output_dir, identity(plan)):
         raise TrainingError(f"This worker's settings are not the chief's: {'; '.join(changed)}.")
 
 

@@ -1,0 +1,21 @@
+import json
+
+import pytest
+
+from tests.support.commands import zoo
+
+pytestmark = pytest.mark.any_backend
+PAIRS = (
+    "One two.\tEins zwei.\n[bold]Hotel\t[bold]hotel\nOne two.\tEins zwei.\nAlone\t\n42\t42\nYes.\t" + "Ja, " * 9 + "ja."
+)
+
+
+def test_each_fault_is_counted(tmp_path):
+    (tmp_path / "a.tsv").write_text(PAIRS)
+    (tmp_path / "b.tsv").write_text("one  two.\tEins zwei.\nYes.\tJa.\nNo.\tNein.")
+    flags = ["inspect", tmp_path / "a.tsv", f"--test={tmp_path / 'b.tsv'}"]
+    report = json.loads(zoo(*flags, "--json").out)
+    assert (report["pairs"], report["source_words"]["max"], report["target_words"]["mean"]) == (6, 2, 16 / 6)
+    assert report["examples"] == {"empty": [4], "duplicates": [3], "untranslated": [2], "disproportionate": [6]}
+    assert report["overlap"] == {"test_pairs": 3, "sources": 2, "targets": 1, "pairs": 1}
+    assert "1 (first at pair 3)" in zoo(*flags).out

@@ -1,0 +1,42 @@
+"""usage: zoo attention --preset=NAME --source="A sentence." [--target=TEXT] [--output_dir=FOLDER]
+
+Draws what each head attends to: attention.html to explore, and cross.png, encoder.png and decoder.png."""
+
+import functools
+from pathlib import Path
+
+from absl import flags
+
+from zoo.cli.shared import define_preset_flags, trained_folder
+from zoo.errors import ConfigError, CorpusError
+
+_MAX_TOKENS = 300
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    text = functools.partial(flags.DEFINE_string, flag_values=values)
+    define_preset_flags(values)
+    text("source", None, "The sentence.")
+    text("target", None, "Its translation or its tree; by default the model's own.")
+    text("output_dir", "attention", "The folder for the pictures.")
+
+
+def run(values: flags.FlagValues) -> None:
+    if not (values.source or "").strip():
+        raise ConfigError('--source is missing; give a sentence, as in --source="Where is the station?".')
+    preset = trained_folder(values.preset)
+    from zoo.inspection.heat_maps import draw_heat_maps
+    from zoo.inspection.page import write_page
+    from zoo.models import Translator
+
+    model = Translator.from_preset(preset, source_prefix=values.source_prefix)
+    texts = (values.source, False), (values.target or "", True)
+    longest = max(len(model.preprocessor.tokenizer.tokenize(text, target=side)) for text, side in texts)
+    if longest > _MAX_TOKENS:
+        raise CorpusError(f"The text has {longest:,} tokens, and a picture can show {_MAX_TOKENS}.")
+    attention, folder = model.attention(values.source, values.target), Path(values.output_dir).expanduser()
+    write_page(attention, folder / "attention.html")
+    print(folder / "attention.html")
+    for kind, view in attention.views().items():
+        draw_heat_maps(kind, *view, folder / f"{kind}.png")
+        print(folder / f"{kind}.png")

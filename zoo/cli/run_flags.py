@@ -1,0 +1,57 @@
+"""The flags of a training run, which `zoo train` and `zoo ablate` share."""
+
+import functools
+import json
+from typing import Any
+
+from absl import flags
+
+from zoo.cli.shared import define_preset_flags, define_reading_flags, define_search_flags
+from zoo.errors import ConfigError
+from zoo.settings.architecture import Architecture
+from zoo.settings.base import check_keys
+from zoo.settings.recipe import Recipe
+from zoo.training.options import RunOptions
+
+_RECIPE_FLAGS = ("steps", "batch_tokens", "beam_size", "length_penalty")
+
+
+def define_run_flags(values: flags.FlagValues) -> None:
+    text, texts, integer = (
+        functools.partial(define, flag_values=values)
+        for define in (flags.DEFINE_string, flags.DEFINE_multi_string, flags.DEFINE_integer)
+    )
+    define_preset_flags(values)
+    texts("train", [], "A training corpus. May be repeated.")
+    text("dev", None, "A corpus that is scored at intervals.")
+    text("dataset", None, "A named dataset, downloaded if need be. Without --train, by default the preset's.")
+    define_reading_flags(values)
+    integer("steps", None, "The number of updates. By default the preset's, or two epochs with --finetune.")
+    integer("batch_tokens", None, "Real tokens on the longer side of one whole update, over all devices.")
+    integer("seed", RunOptions.seed, "Seeds the weights, dropout and the order of the data.")
+    texts("set", [], "KEY=VALUE, for any field of the backbone or the recipe. May be repeated.")
+    define_search_flags(values)
+    integer("devices", None, "How many GPUs; by default all. With no GPU, how many logical CPU devices.")
+    integer("micro_batch_tokens", RunOptions.micro_batch_tokens, "The most tokens that a device holds at once.")
+    text("precision", RunOptions.precision, "float32, or mixed precision in bfloat16 or float16.")
+    integer("checkpoint_steps", None, "Steps between recovery checkpoints; by default one every 10 minutes.")
+    integer("eval_steps", None, "Steps between dev scores; by default a tenth of the run, from 100 to 5,000.")
+
+
+def run_options(values: flags.FlagValues) -> RunOptions:
+    overrides = dict(map(_assignment, values.set))
+    overrides |= {name: values[name].value for name in _RECIPE_FLAGS if values[name].value is not None}
+    check_keys(overrides, Architecture.names() + Recipe.names())
+    given = {name: values[name].value for name in RunOptions.names() if name in values}
+    return RunOptions.from_config(given | {"overrides": overrides})
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise ConfigError(f"--set takes KEY=VALUE, as in --set=dropout=0.2, but got {text!r}.")
+    words = {"true": True, "false": False, "none": None}
+    try:
+        return key, words[value.lower()] if value.lower() in words else json.loads(value)
+    except ValueError:
+        return key, float(value) if value.replace(".", "", 1).isdecimal() else value

@@ -1,0 +1,1 @@
+"""One reader for each kind of parallel corpus. Each gives its pairs one by one."""

@@ -1,0 +1,106 @@
+"""Which of a file's columns, keys or language codes are the source and the target."""
+
+import re
+from collections.abc import Sequence
+
+from zoo.data.reading import Pair, Reading
+from zoo.errors import CorpusError
+
+# A language's code, and what else headers call it.
+_NAMES = """
+ar ara arabic arabisch arabe | bg bul bulgarian | ca cat catalan català | cs ces cze czech tschechisch čeština
+| da dan danish dänisch dansk | de deu ger german deutsch allemand alemán tedesco | el ell gre greek griechisch
+| en eng english englisch anglais inglés inglese | es spa spanish spanisch espagnol español | et est estonian
+| fa fas persian | fi fin finnish finnisch suomi | fr fra fre french französisch français francais francés
+| he heb hebrew | hi hin hindi | hr hrv croatian | hu hun hungarian ungarisch magyar | id ind indonesian
+| it ita italian italienisch italien italiano | ja jpn japanese japanisch japonais 日本語 | ko kor korean 한국어
+| lt lit lithuanian | lv lav latvian | nl nld dut dutch niederländisch nederlands | no nor nb norwegian norsk
+| pl pol polish polnisch polski | pt por portuguese portugiesisch portugais português | ro ron romanian română
+| ru rus russian russisch russe русский | sk slk slovak | sl slv slovenian | sr srp serbian
+| sv swe swedish schwedisch svenska | sw swa swahili | th tha thai | tr tur turkish türkisch türkçe
+| uk ukr ukrainian українська | vi vie vietnamese | zh zho chi cmn chinese chinesisch chinois 中文
+"""
+_CODES = {name: names.split()[0] for names in _NAMES.split("|") for name in names.split()}
+_ROLES = {
+    "source": {"source", "src", "original", "input", "quelle", "quelltext", "ausgangstext"},
+    "target": {"target", "tgt", "trg", "translation", "translated", "output", "reference", "ref"},
+}
+_ROLES["target"] |= {"ziel", "zieltext", "übersetzung", "traduction", "cible"}
+_FILLERS = {"text", "sentence", "sentences", "segment", "string", "phrase", "words", "satz", "language", "lang"}
+_REGIONAL = re.compile(r"([a-z]{2,3})[-_]([a-z]{4}|[a-z]{2}|\d{3})([-_][a-z]{2})?")
+
+
+def language_code(name: str) -> str:
+    """`de` for `DE-at`, `deu` or `German`. What is not known stays, without its region."""
+    name = name.strip().lower()
+    name = match[1] if (match := _REGIONAL.fullmatch(name)) else name
+    return _CODES.get(name, name)
+
+
+def meaning(heading: str, wanted: Pair | None) -> tuple[str | None, str | None]:
+    """The language and the role (`source` or `target`) that a heading names. A sentence names neither."""
+    known = {*_CODES.values(), *map(language_code, wanted or ())}
+    heading = heading.strip("#: ").lower()
+    if (code := language_code(re.sub(r"\s*\(.*\)$", "", heading))) in known:
+        return code, None
+    words = [word for word in re.split(r"[\s()\[\]]+|\.(?=\w)", heading) if word]
+    words = [part for word in words for part in ([word] if language_code(word) in known else re.split("[-_]", word))]
+    languages = [language_code(word) for word in words if language_code(word) in known]
+    roles = [role for word in words for role, names in _ROLES.items() if word in names]
+    if len(languages) > 1 or len(words) != len(languages) + len(roles) + sum(word in _FILLERS for word in words):
+        return None, None
+    return next(iter(languages), None), next(iter(roles), None)
+
+
+def choose_sides(headings: Sequence[str], reading: Reading, name: str) -> tuple[int, int] | None:
+    """The places of the source and the target among the headings, or None if they do not say."""
+    if reading.columns:
+        source, target = (_column(column, headings, name) for column in reading.columns)
+        return source, target
+    meanings = [meaning(heading, reading.languages) for heading in headings]
+    languages = [place for place, (language, _) in enumerate(meanings) if language]
+    if len(languages) > 2 or (len(languages) == 2 and len(headings) > 2):  # "id" is seldom Indonesian
+        wanted = set(map(language_code, reading.languages or ()))
+        languages = [p for p in languages if headings[p].lower() not in {"id", "no"} - wanted]
+    listed = ", ".join(heading for heading in headings if heading)
+    if reading.languages is None and len(languages) > 2:
+        raise CorpusError(f"{name} has {listed}; choose two with --languages or --columns.")
+
+    sides = []
+    for language, role in zip(reading.languages or (None, None), _ROLES, strict=True):
+        places = [p for p in languages if language and meanings[p][0] == language_code(language)]
+        places = [p for p in places if same_tag(headings[p], language or "")] or places
+        places = places or [p for p, (own, its) in enumerate(meanings) if its == role and not (own and language)]
+        if len(places) > 1:
+            rivals = " and ".join(headings[place] for place in places)
+            raise CorpusError(f"{name} has {rivals}, and either could be the {role}; choose with --columns.")
+        sides += places or [-1]
+    if reading.languages is None and min(sides) < 0 and len(languages) == 2:
+        return languages[0], languages[1]
+    if min(sides) < 0 <= max(sides):  # as in "text" and "translation"
+        rest = [p for p, heading in enumerate(headings) if heading.lower() in _FILLERS or p in languages]
+        rest = [p for p in rest if p not in sides and not (reading.languages and p in languages)]
+        sides[sides.index(-1)] = rest[0] if len(rest) == 1 else -1
+    if min(sides) >= 0 and sides[0] != sides[1]:
+        return sides[0], sides[1]
+    if reading.languages and len({meanings[place][0] for place in languages}) > 1:
+        raise CorpusError(
+            f"{name} has {listed}, not {' and '.join(reading.languages)}; choose with --languages or --columns."
+        )
+    return None
+
+
+def same_tag(first: str, second: str) -> bool:
+    return first.lower().replace("_", "-") == second.lower().replace("_", "-")
+
+
+def _column(column: str, headings: Sequence[str], name: str) -> int:
+    places = [place for place, heading in enumerate(headings) if heading.lower() == column.lower()]
+    if column.isdecimal() and 1 <= int(column) <= len(headings):
+        return int(column) - 1
+    if len(places) != 1:
+        listed = ", ".join(heading[:30] for heading in headings)
+        raise CorpusError(
+            f"--columns names {column!r}, but {name} has {'it twice' if places else listed}. Numbers count from 1."
+        )
+    return places[0]
