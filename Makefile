@@ -7,7 +7,7 @@ TORCH ?= torch==2.13.0
 # Each test process keeps to one core, so that two can run side by side.
 PYTEST := TF_CPP_MIN_LOG_LEVEL=3 OMP_NUM_THREADS=1 $(BIN)/pytest -q
 
-.PHONY: demo test lint test-once test-tensorflow test-jax test-torch
+.PHONY: demo benchmark test lint test-once test-tensorflow test-jax test-torch
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -25,6 +25,10 @@ demo: $(VENV)/.installed
 	$(BIN)/python train.py --output_dir=$(DEMO)
 	echo "three hundred forty-two" | $(BIN)/zoo translate --preset=$(DEMO)/preset
 	$(BIN)/python eval.py --preset=$(DEMO)/preset --dataset=numbers_ende
+
+benchmark: $(VENV)/.installed-test
+	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.window
 
 test: lint
 	$(MAKE) --jobs=2 --output-sync --keep-going test-once test-jax test-tensorflow test-torch

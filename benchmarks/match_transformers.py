@@ -3,15 +3,12 @@
 python -m benchmarks.match_transformers
 """
 
-import os
-from pathlib import Path
-
 import transformers
 
 import zoo
+from benchmarks.work import DATA
 from tests.support import peers
 
-DATA = Path(os.environ.get("ZOO_TEST_DATA", "../shared/data"))
 LINES = 200
 
 news = zoo.data.read_corpus([DATA / f"wmt/newstest2014.en-de.{side}" for side in ("en", "de")])

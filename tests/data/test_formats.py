@@ -140,8 +140,21 @@ def test_damage_gives_pairs_or_an_error_that_names_the_file(writer, tmp_path_fac
             [("a big b", "c")],
         ),
         ("a\tb\r" * 40_000, {}, [("a", "b")] * 40_000),
+        ("a\tb\r" * 4 + "a\tb\n", {}, [("a", "b")] * 5),
+        ("a\tb\n" * 20_000 + "ä\tö", {"encoding": "cp1252"}, [("a", "b")] * 20_000 + [("ä", "ö")]),
+        ('"One.\tEins.\nTwo."\tZwei.\t', {}, [('"One.', "Eins."), ('Two."', "Zwei.")]),
+        ('{"src_lang": "en", "tgt_lang": "de", "src_sent": "Hi", "tgt_sent": "Tag"}', {}, [("Hi", "Tag")]),
+        ("a,b\nc,d\ne,f\nSource,Ziel", {}, [("a", "b"), ("c", "d"), ("e", "f"), ("Source", "Ziel")]),
+        *(
+            (f"{header}\nJa,Yes", {}, [("Yes", "Ja")])
+            for header in (
+                "Term (German),Term (English)",
+                "targetText,sourceText",
+                "Deutscher Text,English words/sentences",
+            )
+        ),
     ],
-    ids=range(16),
+    ids=range(24),
 )
 def test_awkward_files(text, options, expected, tmp_path):
     assert read(tmp_path, text, **options) == expected
@@ -165,8 +178,11 @@ def test_awkward_files(text, options, expected, tmp_path):
         (zipped("a", "x.en", "x.de"), r"holds 2 files, x\.en, x\.de"),
         (zipped("a", "[Content_Types].xml"), "workbook"),
         (gzip.compress(b"a\tb\n" + b"x" * 5_000_000), "line 2: a line may have 1,000,000 characters"),
+        ("Deutsch,Übersetzung\nJa,Yes", "not en and de; choose with --languages or --columns"),
+        ('{"source": "web", "text": "Hi", "translation": "Tag"}', "either could be the source"),
+        ("en,de\na," + "b" * 200_000, "line 2: .* too long"),
     ],
-    ids=range(15),
+    ids=range(18),
 )
 def test_an_error_names_the_cause(content, message, tmp_path):
     with pytest.raises(CorpusError, match=message):

@@ -56,7 +56,10 @@ class TestParser:
     def test_the_decoder_reads_the_target_or_the_next_word(self):
         for feed_words in (False, True):
             model = parser(feed_words=feed_words)
-            the, mice = (model.preprocessor.tokenizer.readable_tokens(ids)[0] for ids in model.preprocessor.tokenizer(["the", "mice"]))
+            the, mice = (
+                model.preprocessor.tokenizer.readable_tokens(ids)[0]
+                for ids in model.preprocessor.tokenizer(["the", "mice"])
+            )
             expected = [the, "(NP", mice, "</s>", ")NP"] if feed_words else ["<s>", "(NP", "DT", "NNS", ")NP"]
             inputs, labels, _ = model.preprocessor("the mice", TREES[9])
             read = model.preprocessor.tokenizer.readable_tokens(inputs["decoder_token_ids"])
@@ -106,8 +109,16 @@ class TestParser:
         text, first = b"mice ran.\n\nzebras (and so on) ran ran\n", str(Tree.from_string(TREES[0]).simplified())
         lines = commands.zoo("parse", preset, stdin=text).out.split("\n")
         assert lines[:2] == [first, ""] and words_in(lines[2]) == "zebras ( and so on ) ran ran".split()
-        (sure,), (unsure,) = zoo.from_preset(tmp_path / "run/preset").search(["mice ran .", "zebras ( and so on ) ran ran"])
-        confident = commands.zoo("parse", preset, f"--min_score={(sure.score + unsure.score) / 2}", f"--output={tmp_path / 'auto'}", stdin=text)
+        (sure,), (unsure,) = zoo.from_preset(tmp_path / "run/preset").search(
+            ["mice ran .", "zebras ( and so on ) ran ran"]
+        )
+        confident = commands.zoo(
+            "parse",
+            preset,
+            f"--min_score={(sure.score + unsure.score) / 2}",
+            f"--output={tmp_path / 'auto'}",
+            stdin=text,
+        )
         assert "Kept 1 of 2" in confident.err
         assert zoo.data.read_corpus(tmp_path / "auto") == (["mice ran ."], [first])
         assert "is a parser" in commands.zoo("translate", preset).err

@@ -2,7 +2,7 @@ import keras
 import numpy as np
 import pytest
 
-from tests.support.models import array
+from tests.support.models import array, flat_weights, gradient_of, id_batch, translator
 from tests.support.reference import log_softmax
 from zoo.optimization import InverseSquareRootSchedule, SmoothedCrossEntropy
 from zoo.optimization.schedule import Cooldown
@@ -35,3 +35,18 @@ def test_a_cooldown_falls_linearly_over_the_last_steps():
     schedule, steps = InverseSquareRootSchedule(), np.array([0, 59, 60, 80, 99])
     factors = array(Cooldown(schedule, steps=100, fraction=0.4)(steps) / schedule(steps))
     np.testing.assert_allclose(factors, [1, 1, 1, 0.5, 0.025], rtol=1e-6)
+
+
+@pytest.mark.any_backend
+def test_updates_follow_adams_formula():
+    model, batch = translator(), id_batch()
+    twin = translator()
+    model.compile(keras.optimizers.Adam(0.01, 0.8, 0.9, epsilon=1e-3))
+    mean = square = 0
+    for step in (1, 2):
+        twin.set_weights(model.get_weights())
+        gradient, before = gradient_of(twin, lambda: twin.train_on_batch(*batch)), flat_weights(model)
+        mean, square = 0.8 * mean + 0.2 * gradient, 0.9 * square + 0.1 * gradient**2
+        model.train_on_batch(*batch)
+        expected = 0.01 * (1 - 0.9**step) ** 0.5 / (1 - 0.8**step) * mean / (square**0.5 + 1e-3)
+        np.testing.assert_allclose(before - flat_weights(model), expected, atol=2e-6)

@@ -30,6 +30,7 @@ PROTECTED = [
     "%1$s",
     "`a b`",
 ]
+PROTECTED += ["bit.ly/abc", "amazon.co.jp", "%02hhx", "%zu", "user_name.txt", "C:\\temp\\new", "/usr/bin/env"]
 PROTECTED += ["👩🏽‍🔬", "🇩🇪", "1️⃣", "東京", "Dvořák", "→", '<a href="x">', "</a>"]
 
 
@@ -83,6 +84,27 @@ def test_a_span_goes_where_the_model_puts_it_or_else_as_near_as_may_be():
     assert translate("{a} saw %s today with {b}.", forgets) == "{a} saw %s today with {b}."
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Use v{version} at {w}x{h} now",
+        "One\\nTwo and→or un<b>believ</b>able",
+        "I don`t and can`t",
+        "It is 100%s of %.*s here",
+    ],
+)
+def test_a_model_that_copies_changes_nothing(text):
+    assert translate(text, str) == text
+
+
+def test_a_sign_stays_with_its_number_and_a_tag_with_its_word():
+    def turns(line):
+        return " ".join(line.split()[::-1])
+
+    assert translate("paid €1,200.50 at −5°C for it", turns) == "it for −5°C at €1,200.50 paid"
+    assert translate("see <i>Rome</i> in the sun", turns) == "sun the in <i>Rome</i> see"
+
+
 @given(
     st.lists(st.sampled_from([*PROTECTED, "word", "Big word,", "end."]), max_size=30),
     st.sampled_from([marks, shouts, forgets, lambda _: "Tom Tom", lambda _: ""]),
@@ -113,6 +135,7 @@ def test_a_long_sentence_is_cut_at_clauses_then_words_and_never_truncated():
     [
         (" . ", False, "Some words.", "got no words"),
         ("Es ist gut, und gut, und gut, und gut, und so.", False, "Es ist gut, und so.", "loop"),
+        ("Bitte" + " bitte" * 7, False, "Bitte bitte", "loop"),
         ("Lang\nund länger", True, "Lang und länger", "reached the length limit"),
     ],
 )

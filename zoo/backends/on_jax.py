@@ -22,7 +22,7 @@ def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
     return tensor[rows]
 
 
-def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> Tensor:
+def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float, *, training: bool) -> Tensor:
     centred = x - x.mean(-1, keepdims=True)
     return centred * jax.lax.rsqrt(jnp.square(centred).mean(-1, keepdims=True) + epsilon) * gamma + beta
 

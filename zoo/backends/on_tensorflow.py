@@ -1,7 +1,7 @@
 """TensorFlow: kernels, and a training step that is exact under `tf.distribute`."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
@@ -22,12 +22,18 @@ def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
     return tf.gather(tensor, rows)
 
 
-def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> Tensor:
-    @tf.custom_gradient
-    def normalise(rows: Tensor, gamma: Tensor, beta: Tensor) -> Any:
+def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float, *, training: bool) -> Tensor:
+    def standardised(rows: Tensor) -> tuple[Tensor, Tensor]:
         centred = rows - tf.reduce_mean(rows, -1, keepdims=True)
         scale = tf.math.rsqrt(tf.reduce_mean(tf.square(centred), -1, keepdims=True) + epsilon)
-        unit = centred * scale
+        return centred * scale, scale
+
+    if not training:
+        return tf.nn.bias_add(standardised(x)[0] * gamma, beta)
+
+    @tf.custom_gradient
+    def normalise(rows: Tensor, gamma: Tensor, beta: Tensor) -> Any:
+        unit, scale = standardised(rows)
 
         # The closed form passes over the activations half as often as the derived one.
         def gradient(upstream: Tensor) -> Any:
@@ -82,15 +88,28 @@ def _any_size(tensor: Any) -> tf.TensorSpec:
     return tf.TensorSpec([None] * len(tensor.shape), tf.as_dtype(tensor.dtype))
 
 
+def _trace(function: Callable[..., Any], arguments: Any) -> Any:
+    signature = tf.nest.map_structure(_any_size, arguments)
+    return tf.function(function, autograph=False).get_concrete_function(*signature)
+
+
 def inference(model: Any, function: Callable[..., Any]) -> Callable[..., Any]:
     """Traces `function` once for all sizes. Its arguments are tensors, or nests of them."""
     traced: list[Any] = []
+    # A step is a chain of hundreds of small operations, which the default executor hands from thread to thread.
+    on_one_cpu = (
+        len(tf.config.list_logical_devices()) == 1 and not tf.distribute.has_strategy() and replicas(model) == 1
+    )
+    executor = "SINGLE_THREADED_EXECUTOR" if on_one_cpu else None
 
     def run(*arguments: Any) -> Any:
         if not traced:
-            signature = tf.nest.map_structure(_any_size, arguments)
-            traced.append(tf.function(function, autograph=False).get_concrete_function(*signature))
-        return traced[0](*tf.nest.map_structure(tf.convert_to_tensor, arguments))
+            traced.append(_trace(function, arguments))
+        tensors = [x if isinstance(x, tf.Tensor) else tf.constant(x) for x in tf.nest.flatten(arguments)]
+        # The usual call checks each argument against the signature, which takes as long as a small model's step.
+        with tf.experimental.function_executor_type(executor):
+            outputs = traced[0].inference_fn.call_flat(*tensors, *traced[0].captured_inputs)
+        return keras.tree.pack_sequence_as(traced[0].structured_outputs, list(outputs))
 
     return run
 
@@ -133,8 +152,38 @@ def train_step(model: Any, batch: Any) -> dict[str, Tensor]:
 
     zeros = [tf.zeros(()), *(tf.zeros(weight.shape, weight.dtype) for weight in weights)]
     loss, *gradients = _sum_over_micro_batches(model, batch, loss_and_gradients, zeros)
-    optimizer.apply(_for_optimizer(optimizer, gradients), weights)
+    with _fused(getattr(optimizer, "inner_optimizer", optimizer)):
+        optimizer.apply(_for_optimizer(optimizer, gradients), weights)
     return model.record_loss(_all_sum(loss), divisor)
+
+
+@contextlib.contextmanager
+def _fused(optimizer: Any) -> Iterator[None]:
+    """Has a plain Adam use TensorFlow's one kernel for the same formula, not twenty operations for each weight."""
+    if type(optimizer) is not keras.optimizers.Adam or optimizer.amsgrad:
+        yield
+        return
+
+    def update_step(gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
+        index, step = optimizer._get_variable_index(variable), tf.cast(optimizer.iterations + 1, gradient.dtype)
+        tf.raw_ops.ResourceApplyAdam(
+            var=variable.handle,
+            m=optimizer._momentums[index].handle,
+            v=optimizer._velocities[index].handle,
+            beta1_power=optimizer.beta_1**step,
+            beta2_power=optimizer.beta_2**step,
+            lr=tf.cast(learning_rate, gradient.dtype),
+            beta1=optimizer.beta_1,
+            beta2=optimizer.beta_2,
+            epsilon=optimizer.epsilon,
+            grad=gradient,
+        )
+
+    optimizer.update_step = update_step
+    try:
+        yield
+    finally:
+        vars(optimizer).pop("update_step", None)  # each replica passes here
 
 
 def _for_optimizer(optimizer: Any, gradients: list[Tensor]) -> list[Tensor]:
@@ -177,8 +226,15 @@ def train_on_batch(model: Any) -> Callable[[Any], dict[str, Any]]:
         strategy.run(on_replica, (batch,))
         return model.get_metrics_result()
 
-    run = update if model.run_eagerly else inference(model, update)
-    return lambda batch: {name: value.numpy().tolist() for name, value in run(batch).items()}
+    traced = [update] if model.run_eagerly else []
+
+    def run(batch: Any) -> dict[str, Any]:
+        if not traced:
+            traced.append(_trace(update, (batch,)))
+        logs = traced[0](tf.nest.map_structure(tf.convert_to_tensor, batch))
+        return {name: value.numpy().tolist() for name, value in logs.items()}
+
+    return run
 
 
 def replicas(model: Any) -> int:

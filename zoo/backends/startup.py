@@ -1,5 +1,6 @@
 """Loads the frameworks for a command, without their start-up noise."""
 
+import gc
 import importlib
 import logging
 import os
@@ -18,14 +19,19 @@ def load_quietly() -> None:
         raise ConfigError(f"KERAS_BACKEND must be tensorflow, jax or torch, but is {name!r}.")
     if name != "tensorflow":
         require(name, extra=name, purpose=f"KERAS_BACKEND={name}")
+    first_time = "keras_hub" not in sys.modules
     # Some of it comes from C++ before any log level applies.
     sys.stderr.flush()
     original = os.dup(2)
     with tempfile.TemporaryFile() as sink:
         os.dup2(sink.fileno(), 2)
+        gc.disable()  # it would walk the frameworks' million lasting objects again and again
         try:
             importlib.import_module("keras_hub")
         finally:
+            if first_time:
+                gc.freeze()
+            gc.enable()
             os.dup2(original, 2)
             os.close(original)
     logging.getLogger("tensorflow").setLevel(logging.ERROR)

@@ -105,7 +105,7 @@ def _pairs_in(path: Path, reading: Reading) -> Iterator[Pair]:
     lines = itertools.chain.from_iterable(line_arrivals(pieces, name))
     suffixes = [suffix.lower() for suffix in path.suffixes]
 
-    if reading.trees or treebank.begins_a_tree(start):
+    if reading.trees or (treebank.begins_a_tree(start) and not {".tsv", ".csv"} & set(suffixes)):
         if reading.trees is False:
             raise CorpusError(f"{path} holds trees, which need a parser's preset, such as transformer_tiny_parser.")
         return treebank.tree_pairs(treebank.trees_in(lines, name))

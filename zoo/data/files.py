@@ -41,7 +41,7 @@ _NOT_TEXT = {
 
 
 def existing_file(name: str | os.PathLike[str], *, or_folder: bool = False) -> Path:
-    path = Path(name).expanduser()
+    path = Path(os.path.expanduser(name))
     if not os.fspath(name) or not os.path.exists(path):
         raise CorpusError(f"{name or 'A file without a name'} does not exist.")
     if path.is_dir() and not or_folder:
@@ -94,7 +94,7 @@ def decode_stream(stream: IO[bytes], name: str, encoding: str | None = None) -> 
     for magic, kind in _NOT_TEXT.items():
         if re.match(magic, block):
             raise CorpusError(f"{name} is {kind}.")
-    encoding = _encoding_of(block, encoding)
+    encoding, plain = _encoding_of(block, encoding), True
     try:
         decoder = codecs.getincrementaldecoder(encoding)()
     except LookupError:
@@ -109,6 +109,12 @@ def decode_stream(stream: IO[bytes], name: str, encoding: str | None = None) -> 
         )
 
     while True:
+        if plain and not (block.isascii() and b"\0" not in block):
+            plain = False
+            if _is_utf8(
+                block
+            ):  # one flag serves all of a command's files, so it yields to a file that is plainly UTF-8
+                encoding, decoder = "utf-8", codecs.getincrementaldecoder("utf-8")()
         try:
             text = decoder.decode(block, final=not block)
         except UnicodeDecodeError as error:
@@ -126,14 +132,16 @@ def decode_stream(stream: IO[bytes], name: str, encoding: str | None = None) -> 
         block = read(_BLOCK)
 
 
+def _is_utf8(block: bytes) -> bool:
+    try:
+        return b"\0" not in block and not codecs.getincrementaldecoder("utf-8")().decode(block).isascii()
+    except UnicodeDecodeError:
+        return False
+
+
 def _encoding_of(start: bytes, given: str | None) -> str:
-    """One flag serves all of a command's files, so it yields to a file that is plainly Unicode."""
     for mark, encoding in _MARKS.items():
         if start.startswith(mark):
             return encoding
-    if not start.isascii() and b"\0" not in start:
-        with contextlib.suppress(UnicodeDecodeError):
-            if not codecs.getincrementaldecoder("utf-8")().decode(start).isascii():
-                return "utf-8"
     declared = _XML_ENCODING.match(start)
     return given or (declared[1].decode() if declared else "utf-8")

@@ -12,6 +12,7 @@ from zoo.errors import CorpusError
 MAX_LINE_LENGTH = 1_000_000
 # So much text with carriage returns and no line feed is a file whose lines end with them.
 _ENOUGH_TO_TELL = 1 << 16
+_LONE_RETURN = re.compile(r"\r++(?!\n)")
 # Other programs end a line or a string at these, which would shift one side of a corpus.
 _BREAKS = re.compile("[\x00\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 
@@ -26,9 +27,9 @@ def line_arrivals(pieces: Iterable[str], name: str) -> Iterator[list[str]]:
     count, rest, ending = 0, "", "\n"
     for piece in itertools.chain(pieces, [None]):
         rest += piece or ""
-        # Only where no line feed comes is a carriage return a line's end.
-        if not count and "\r" in rest and "\n" not in rest and (piece is None or len(rest) > _ENOUGH_TO_TELL):
-            ending = "\r"
+        if not count and (piece is None or "\n" in rest or len(rest) > _ENOUGH_TO_TELL):
+            # Only where line feeds are absent or rare is a carriage return a line's end.
+            ending = "\r" if len(_LONE_RETURN.findall(rest)) > 3 * rest.count("\n") else "\n"
         if ending == "\r":
             rest = rest.replace("\r\n", "\r").replace("\n", "\r")
         *lines, rest = rest.split(ending)

@@ -54,7 +54,7 @@ def read_hypotheses(path: Path, count: int, encoding: str | None = None) -> list
         return [_tree_of(line) for line in lines]
     problem = f"{path} should hold {count:,} trees, or one line for each"
     try:
-        trees: list[Tree | None] = list(read_trees(path, encoding))
+        trees: list[Tree | None] = list(read_trees(path, encoding) if path.is_dir() else trees_in(lines, str(path)))
     except CorpusError as error:
         raise CorpusError(f"{problem}, but it has {len(lines):,} lines, and is no treebank: {error}") from None
     if len(trees) != count:

@@ -67,7 +67,8 @@ def convert(checkpoint: Checkpoint) -> tuple[TransformerBackbone, T5Tokenizer, R
     for stack in (backbone.encoder, backbone.decoder):
         _fill_stack(checkpoint, stack)
     checkpoint.check_all_used(_LEFTOVERS)
-    return backbone, tokenizer, Recipe()
+    # T5's weights are large, so adapters need large steps to matter.
+    return backbone, tokenizer, Recipe(lora_learning_rate=3e-3)
 
 
 def _fill_stack(checkpoint: Checkpoint, stack: Any) -> None:

@@ -8,7 +8,7 @@ from keras import ops
 
 from zoo.backends import Tensor, backend
 from zoo.errors import ConfigError
-from zoo.layers.base import Layer, Shape
+from zoo.layers.base import Layer, Shape, as_rows
 from zoo.layers.dropout import Dropout
 from zoo.layers.projection import BRANCH_GAIN, projection
 from zoo.layers.relative_positions import key_offsets, rotate
@@ -113,8 +113,11 @@ class MultiHeadAttention(Layer):
 
     def keys_values(self, memory: Tensor) -> KeysValues:
         """Projects `memory` once, so that every step of a search can use it."""
+        return self._keys_values(*as_rows(memory))
+
+    def _keys_values(self, rows: Tensor, leading: tuple[Any, ...]) -> KeysValues:
         heads = self.num_key_value_heads
-        return _split(self.key(memory), heads, self.key_dim), _split(self.value(memory), heads, self.value_dim)
+        return _split(self.key(rows), leading, heads), _split(self.value(rows), leading, heads)
 
     def call(
         self,
@@ -130,9 +133,10 @@ class MultiHeadAttention(Layer):
         observe: Observer | None = None,
         training: bool | None = None,
     ) -> Tensor | tuple[Tensor, KeysValues]:
-        queries, window, blocks = self.query(inputs), self.window if memory is None else None, None
+        rows, leading = as_rows(inputs)
+        window, blocks = self.window if memory is None else None, None
         if memory is None:
-            queries, keys, values = self._own_heads(queries, inputs, cache, start)
+            queries, keys, values = self._own_heads(rows, leading, cache, start)
             if cache is not None:
                 cache = (keys, values) if window is None else (keys[:, :, -window:], values[:, :, -window:])
             elif window and observe is None and (bias is None or callable(bias)):
@@ -143,8 +147,8 @@ class MultiHeadAttention(Layer):
         else:
             keys, values = memory if isinstance(memory, tuple | list) else self.keys_values(memory)
             # A sentence's beams are so many more queries on its one memory.
-            queries = ops.reshape(queries, (ops.shape(keys)[0], -1, self.query.units))
-            queries, mask = _split(queries, self.num_heads, self.key_dim), memory_mask
+            sentences, mask = ops.shape(keys if memory_mask is None else memory_mask)[0], memory_mask
+            queries = _split(self.query(rows), (sentences, -1), self.num_heads)
 
         visible = None if mask is None else ops.cast(mask, "bool")[:, None, None, :]
         if causal or window or callable(bias):
@@ -156,18 +160,17 @@ class MultiHeadAttention(Layer):
             observe(weights)
 
         heads = self._grouped_matmul(self.weights_dropout(weights, training=training), values)
-        heads, width = ops.transpose(heads, (0, 2, 1, 3)), self.num_heads * self.value_dim
-        outputs = self.combine(
-            blocks.join(heads, width) if blocks else ops.reshape(heads, (*ops.shape(inputs)[:2], width))
-        )
+        heads, width = _swap_heads_and_length(heads), self.num_heads * self.value_dim
+        joined = ops.reshape(blocks.join(heads, width) if blocks else heads, (-1, width))
+        outputs = ops.reshape(self.combine(joined), (*leading, self.combine.units))
         return outputs if cache is None else (outputs, cache)
 
     def _own_heads(
-        self, queries: Tensor, inputs: Tensor, cache: KeysValues | None, start: Tensor
+        self, rows: Tensor, leading: tuple[Any, ...], cache: KeysValues | None, start: Tensor
     ) -> tuple[Tensor, ...]:
         """The queries, keys and values of self-attention."""
-        queries = _split(queries, self.num_heads, self.key_dim)
-        keys, values = self.keys_values(inputs)
+        queries = _split(self.query(rows), leading, self.num_heads)
+        keys, values = self._keys_values(rows, leading)
         if self.rotary:
             if start is None and cache is not None and self.window:
                 raise ConfigError("A window's cache forgets how long it is, so rotary positions need `start`.")
@@ -198,9 +201,16 @@ class MultiHeadAttention(Layer):
         return ops.reshape(product, (batch, self.num_heads, length, ops.shape(product)[-1]))
 
 
-def _split(x: Tensor, heads: int, dim: int) -> Tensor:
-    """From `(batch, length, heads * dim)` to `(batch, heads, length, dim)`."""
-    return ops.transpose(ops.reshape(x, (*ops.shape(x)[:2], heads, dim)), (0, 2, 1, 3))
+def _split(rows: Tensor, leading: tuple[Any, ...], heads: int) -> Tensor:
+    """From `(batch * length, heads * dim)` to `(batch, heads, length, dim)`."""
+    return _swap_heads_and_length(ops.reshape(rows, (*leading, heads, rows.shape[-1] // heads)))
+
+
+def _swap_heads_and_length(x: Tensor) -> Tensor:
+    _, first, second, dim = x.shape
+    if 1 in (first, second) and None not in (first, second, dim):  # nothing moves
+        return ops.reshape(x, (-1, second, first, dim))
+    return ops.transpose(x, (0, 2, 1, 3))
 
 
 def _within_reach(visible: Tensor | None, offsets: Tensor, causal: bool, window: int | None) -> Tensor | None:

@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from zoo.backends import Tensor, backend
-from zoo.layers.base import Layer, Shape
+from zoo.layers.base import Layer, Shape, as_rows
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -72,7 +72,7 @@ class TiedEmbedding(Layer):
             rows, table, bias = self.logit_factors(inputs)
             logits = backend.matmul(rows, table, transposed=True)
             logits = logits if bias is None else logits + bias
-            return ops.reshape(logits, (*ops.shape(inputs)[:-1], self.vocabulary_size))
+            return ops.reshape(logits, (*as_rows(inputs)[1], self.vocabulary_size))
         vectors = ops.cast(ops.take(self.embeddings, ops.cast(inputs, "int32"), axis=0), self.compute_dtype)
         return vectors * self.hidden_dim**0.5 if self.scale_embeddings else vectors
 

@@ -7,7 +7,7 @@ import keras
 from keras import ops
 
 from zoo.backends import Tensor
-from zoo.layers.base import Layer, Shape
+from zoo.layers.base import Layer, Shape, as_rows
 from zoo.layers.dropout import Dropout
 from zoo.layers.projection import BRANCH_GAIN, projection
 from zoo.settings.base import check_choice
@@ -63,7 +63,9 @@ class FeedForward(Layer):
         self.contract = projection(self.intermediate_dim, width, name="contract", like=self, gain=BRANCH_GAIN)
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
-        inner = ACTIVATIONS[self.activation](self.expand(inputs))
+        rows, leading = as_rows(inputs)
+        inner = ACTIVATIONS[self.activation](self.expand(rows))
         if self.gated:
-            inner = inner * self.linear(inputs)
-        return self.contract(self.inner_dropout(inner, training=training))
+            inner = inner * self.linear(rows)
+        outputs = self.contract(self.inner_dropout(inner, training=training))
+        return ops.reshape(outputs, (*leading, self.contract.units))

@@ -30,13 +30,13 @@ class Normalization(Layer):
         if self.use_bias:
             self.beta = self.add_weight(name="beta", shape=shape, initializer="zeros", autocast=False)
 
-    def call(self, inputs: Tensor) -> Tensor:
+    def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
         # Squares overflow half precision.
         x = ops.cast(inputs, keras.backend.result_type(self.compute_dtype, "float32"))
         gamma = ops.cast(self.gamma, x.dtype)
-        beta = ops.zeros_like(gamma) if self.beta is None else ops.cast(self.beta, x.dtype)
         if self.norm_type == "layer":
-            x = backend.layer_norm(x, gamma, beta, self.epsilon)
+            beta = ops.zeros_like(gamma) if self.beta is None else ops.cast(self.beta, x.dtype)
+            x = backend.layer_norm(x, gamma, beta, self.epsilon, training=bool(training))
         else:
             x = x * ops.rsqrt(ops.mean(ops.square(x), axis=-1, keepdims=True) + self.epsilon) * gamma
         return ops.cast(x, self.compute_dtype)

@@ -6,6 +6,7 @@ import keras
 from keras import ops
 
 from zoo.backends import Tensor
+from zoo.layers.base import as_rows
 
 # With its last kernel at a quarter of Glorot's size, each residual branch starts near the
 # identity. A post-norm stack otherwise stalls at the rates that suit small models.
@@ -17,8 +18,10 @@ class Projection(keras.layers.Dense):
     """A `Dense` that sees all tokens as the rows of one matrix, so that it is one matmul."""
 
     def call(self, inputs: Tensor) -> Tensor:
-        rows = super().call(ops.reshape(inputs, (-1, self._kernel.shape[0])))
-        return ops.reshape(rows, (*ops.shape(inputs)[:-1], self.units))
+        if len(inputs.shape) == 2:
+            return super().call(inputs)
+        rows, leading = as_rows(inputs)
+        return ops.reshape(super().call(rows), (*leading, self.units))
 
 
 def projection(inputs: Any, units: int, *, name: str, like: Any, gain: float = 1.0) -> Projection:

@@ -33,11 +33,20 @@ class Runner:
 
     def __init__(self, backbone: TransformerBackbone) -> None:
         self.backbone = backbone
-        self.weight_count = len(backbone.weights)
+        self._dense = [layer for layer in backbone._flatten_layers() if isinstance(layer, keras.layers.Dense)]
+        self._built_for = self._variants()
         self.encode = backend.inference(backbone, self._encode)
         self.select = backend.inference(backbone, _select)
         self._log_probs = backend.inference(backbone, self._target_log_probs)
         self._steps: dict[int, Callable[..., Any]] = {}
+
+    def _variants(self) -> list[Any]:
+        return [(layer.lora_enabled, layer.quantization_mode) for layer in self._dense]
+
+    @property
+    def is_current(self) -> bool:
+        """LoRA and quantising change which weights there are."""
+        return self._built_for == self._variants()
 
     def search(
         self, sources: Ids, limits: list[int], guide: Callable[..., Guide], *, beam_size: int, **options: Any
@@ -64,14 +73,15 @@ class Runner:
         return self._steps[count]
 
     def _encode(self, ids: Tensor, mask: Tensor) -> Any:
-        return self.backbone.decoder.project_memory(self.backbone.encode(ids, mask)), mask
+        decoder = self.backbone.decoder
+        return (decoder.project_memory(self.backbone.encode(ids, mask)), mask), decoder.empty_cache(ops.shape(ids)[0])
 
-    def _step(
-        self, count: int, tokens: Tensor, position: Tensor, parents: Tensor, cache: Any, source: Any, banned: Tensor
-    ) -> Any:
+    def _step(self, count: int, inputs: Tensor, cache: Any, source: Any, banned: Tensor) -> Any:
+        """`inputs` has three rows, as each array costs a transfer: the tokens, their parents and their position."""
+        tokens, parents, position = inputs[0], inputs[1], inputs[2, 0]
         backbone, room = self.backbone, cache[0][0].shape[2]
         hidden, cache = backbone.decoder.step(
-            backbone.decoder_embedding(tokens[:, None]), position, _select(cache, parents), *source
+            backbone.decoder_embedding(ops.reshape(tokens, (-1, 1))), position, _select(cache, parents), *source
         )
         if backend.STATIC_SHAPES:
             cache = keras.tree.map_structure(
@@ -97,8 +107,8 @@ class _CachedStep:
         self.slots, self.beams = _room(len(ids), 1, 4), 1
         length = runner.backbone.architecture.within_limit(_room(ids.shape[1], 16, 2))
         padding = ((0, self.slots - len(ids)), (0, length - ids.shape[1]))
-        self.source = runner.encode(np.pad(ids, padding), np.pad(mask, padding))
-        self.cache = runner.backbone.decoder.empty_cache(self.slots)
+        self.source, self.cache = runner.encode(np.pad(ids, padding), np.pad(mask, padding))
+        self._banned: tuple[Any, Tensor] = (None, None)
 
     def __call__(
         self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray, count: int
@@ -118,8 +128,10 @@ class _CachedStep:
             # Resizing apart from the step spares compiling it for each pair of sizes.
             self.cache, rows = self.runner.select(self.cache, rows), np.arange(len(rows), dtype="int32")
         self.slots, self.beams = slots, beams
+        if banned is not self._banned[0]:
+            self._banned = (banned, ops.convert_to_tensor(banned))
 
-        state = (tokens, np.int32(position), rows, self.cache, self.source, banned)
+        state = (np.stack([tokens, rows, np.full_like(rows, position)]), self.cache, self.source, self._banned[1])
         log_probs, ids, self.cache = self.runner.step(count)(*state)
         log_probs, ids = (ops.convert_to_numpy(x)[: alive * beams].reshape(alive, beams, -1) for x in (log_probs, ids))
         return log_probs, ids

@@ -246,7 +246,7 @@ class Translator(TrainableTask):
 
     def _current_runner(self) -> Runner:
         backend.sync(self)
-        if self._runner is None or self._runner.weight_count != len(self.backbone.weights):  # LoRA adds weights
+        if self._runner is None or not self._runner.is_current:
             self._runner = Runner(self.backbone)
         return self._runner
 

@@ -8,11 +8,9 @@ import regex
 
 from zoo.text.spans import Span
 
-# Models copy names best. Those that respell names, as into another script, still copy numbers.
-_STAND_INS = (
-    ("Tom", "John", "Ken", "Bob", "Jim", "Bill", "Jack", "Paul"),
-    ("20", "30", "50", "40", "60", "70", "80", "90"),
-)
+_NAMES = ("Tom", "John", "Ken", "Bob", "Jim", "Bill", "Jack", "Paul")
+_NUMBERS = ("20", "30", "50", "40", "60", "70", "80", "90")
+_NUMERIC = regex.compile(r"\P{L}*\d\P{L}*[CF]?|%[^sS@]*[dfiu]")
 _LETTER = regex.compile(r"\p{L}")
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{M}\p{N}]+(?:['’.,-][\p{L}\p{M}\p{N}]+)*")
 _PUNCTUATION = regex.compile(r"\p{P}+")
@@ -53,10 +51,12 @@ class Sentence:
     def attempts(self) -> Iterator["Attempt"]:
         """Ways to show the sentence, best first. The last leaves the spans out, and cannot fail."""
         nouns, lower = [span for span in self.spans if span.noun], self.blanked(" ", " ").lower()
-        for choices in _STAND_INS if nouns else ():
-            free = [word for word in choices if word.lower() not in lower]
-            if len(free) >= len(nouns):
-                yield Attempt(self, dict(zip(nouns, free, strict=False)))
+        numeric = [bool(_NUMERIC.fullmatch(self.text[span.start : span.end])) for span in nouns]
+        # Each gets a stand-in of its own kind. A model may spell numbers out or respell names, so then all get one kind.
+        for kinds in dict.fromkeys((tuple(numeric), (False,) * len(nouns), (True,) * len(nouns))) if nouns else ():
+            free = [(word for word in words if word.lower() not in lower) for words in (_NAMES, _NUMBERS)]
+            if all(chosen := [next(free[kind], "") for kind in kinds]):
+                yield Attempt(self, dict(zip(nouns, chosen, strict=True)))
         yield Attempt(self, {})
 
 
@@ -88,36 +88,45 @@ class Attempt:
             found = list(regex.finditer(rf"(?<![\p{{Latin}}\d]){word}(?=s?(?![\p{{Latin}}\d]))", translation))
             if len(found) != 1:
                 return None
-            edits.append((found[0].start(), found[0].end(), self.sentence.text[span.start : span.end]))
+            (start, end), (left, right) = found[0].span(), self._neighbours(span)
+            # A span that touched a word was shown apart from it.
+            start -= left.isalnum() and translation[start - 1 : start] == " "
+            end += right.isalnum() and translation[end : end + 1] == " "
+            edits.append((start, end, self.sentence.text[span.start : span.end]))
         return _edited(translation, sorted([*edits, *self._insertions(translation)], key=lambda edit: edit[:2]))
 
+    def _neighbours(self, span: Span) -> tuple[str, str]:
+        return self.sentence.text[max(0, span.start - 1) : span.start], self.sentence.text[span.end : span.end + 1]
+
     def _insertions(self, translation: str) -> Iterator[Edit]:
-        """Puts each span that was left out as far through the translation's words as it was through the source's."""
-        text, ours = self.sentence.text, [match.end() for match in _WORD.finditer(self._shown)]
-        words = [match.span() for match in _WORD.finditer(translation)] or [(0, len(translation))]
+        """Puts each span that was left out beside the word that it touched, or as far through the words as it was."""
+        ours, theirs = (list(_WORD.finditer(text)) for text in (self._shown, translation))
+        ends, spelt = [word.end() for word in ours], [word[0] for word in theirs]
         earliest = 0
         for span, place in self._places.items():
-            passed = bisect.bisect_right(ours, place)
-            count = round(passed * len(words) / max(1, len(ours)))
-            left, right = text[span.start - 1 : span.start] if span.start else "", text[span.end : span.end + 1]
-            content = text[span.start : span.end]
-            if count == 0 or (count < len(words) and right.strip() and not left.strip() and not span.noun):
-                at, content = words[count][0], content + " " * (span.noun or not right.strip())  # as "<b>" opens
+            content, (left, right) = self.sentence.text[span.start : span.end], self._neighbours(span)
+            passed = bisect.bisect_right(ends, place)
+            opens = bool(right.strip()) and not left.strip() and not span.noun  # as "<b>" does
+            count = round(passed * len(theirs) / max(1, len(ours)))
+            touched = ours[passed : passed + 1] if opens else ours[passed - 1 : passed] if left.isalnum() else []
+            if touched and spelt.count(touched[0][0]) == 1:
+                count = spelt.index(touched[0][0]) + (not opens)
+
+            if count == 0 or (opens and count < len(theirs)):
+                at, content = theirs[count].start() if theirs else 0, content + " " * (span.noun or not right.strip())
             else:
-                at = (
-                    len(translation) if passed == len(ours) and not self._shown[place:].strip() else words[count - 1][1]
-                )
+                at = theirs[count - 1].end() if self._shown[place:].strip() else len(translation)
                 if _PUNCTUATION.match(self._shown[:place].rstrip()[-1:]):
                     at = match.end() if (match := _PUNCTUATION.match(translation, at)) else at
-                content = " " * (span.noun or not left.strip()) + content
+                content = " " * (not left.strip() or (span.noun and not left.isalnum())) + content
             earliest = max(earliest, at)
-            follows = translation[earliest : earliest + 1]
-            yield earliest, earliest, content + " " * (span.noun and content[-1] != " " and follows.isalnum())
+            joins = left.isalnum() and right.isalnum() and translation[earliest : earliest + 1] == " "  # as in "and/or"
+            yield earliest, earliest + joins, content
 
 
 def _edited(text: str, edits: list[Edit]) -> str:
     parts, done = [], 0
     for start, end, replacement in edits:
         parts += [text[done:start], replacement]
-        done = end
+        done = max(done, end)
     return "".join([*parts, text[done:]])

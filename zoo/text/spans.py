@@ -8,18 +8,23 @@ import regex
 
 _PLACEHOLDER = r"""
     \$?\{\{[^{}]{0,200}\}\} | [$%\#]?\{(?:[^{}]|\{[^{}]{0,50}\}){0,200}\}
-  | (?<!\d)%(?:\d+\$|\(\w+\))?[-+\#0]?\d*(?:\.\d+)?l{0,2}[sdifgxXuecr@] | %[A-Za-z_]\w*% | (?<![\w%])%\d\b
-  | (?<!\w)\$[A-Za-z_]\w* | `[^`]{1,200}`
+  | %[A-Z_]\w*% | (?<![\w%])%L?\d\b(?![$.]\w)
+  | (?:(?<!\d)|(?=%[sd]\b))%(?:\d+\$|\(\w+\))?[-+\#0]?(?:\d*|\*)(?:\.(?:\d+|\*))?(?:hh?|ll?|[zjtL])?[sSdifFgGxXoueEcpr@]
+  | (?<!\w)\$[A-Za-z_]\w* | (?<!\w)`[^`]{1,200}`
+  | (?<![\w.-])(?:[A-Z]:\\|~?/(?=[\w.-]+/)|[\p{L}\d]{1,63}_)[\w./\\-]*\w
 """
 _ADDRESS = r"""
     (?:\b[a-z][a-z0-9+.-]{1,20}://|\bmailto:|\bwww\.
-       | (?<![\w@.-])(?:[a-z0-9-]{1,63}\.){1,5}(?:com|org|net|edu|gov|io|dev|de|fr|eu|uk)\b(?![@-]|\.\w))
+       | (?<![\w@.-])(?:[a-z0-9-]{1,63}\.){1,5}
+         (?:[a-z]{2,10}(?=/)|(?-i:com?(?:\.[a-z]{2})?|org|net|edu|gov|info|io|dev|de|fr|eu|uk|ch)\b(?![@-]|\.\w)))
     (?:[^\s<>"()]*\([^\s<>()]*\))*(?:[^\s<>"]*[^\s<>".,;:!?'’”»)\]])?
   | (?<![\w.+%-])[\w.+%-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+ | (?<!\w)[@\#][a-z_]\w+
 """
-_MARKUP = r"</?[A-Za-z][\w:-]*(?:\s[^<>=]{0,200}=[^<>]{0,2000}|\s?/)?> | &\#?\w{2,8};"
+_MARKUP = r"</?[A-Za-z][\w:-]*(?:\s[^<>=]{0,200}=[^<>]{0,2000}|\s?/)?> | &\#?\w{2,8}; | \\[nrt]"
 _MARKED = regex.compile(rf"(?P<noun>(?i:{_ADDRESS})|{_PLACEHOLDER}) | {_MARKUP}", regex.VERBOSE)
 _EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}\u20e3]")
+_NUMBER_BEFORE = regex.compile(r"(?r)(?:\d[.,]?)*\d")
+_NUMBER_AFTER = regex.compile(r"\d(?:[.,]?\d)*|(?<=°)[CF]\b")
 _CLUSTER = regex.compile(r"\X")
 _ALPHANUMERIC = regex.compile(r"[\p{L}\p{N}]")
 # Scripts with case put spaces between words, so there the word around a character is plain to see.
@@ -59,6 +64,10 @@ def _strange(line: str, knows: Callable[[str], bool]) -> Iterator[Span]:
             start = _START_OF_WORD.match(line, end, match.start()).start()
             end = _REST_OF_WORD.match(line, match.end()).end()
             yield Span(start, end, True)
-        else:
+        elif _EMOJI.search(cluster) or cluster in "()[]“”„«»":
             end = match.end()
             yield Span(match.start(), end, False)
+        else:  # a sign or a unit must stay with its number
+            before, after = _NUMBER_BEFORE.match(line, end, match.start()), _NUMBER_AFTER.match(line, match.end())
+            end = (after or match).end()
+            yield Span((before or match).start(), end, bool(before or after))

@@ -17,6 +17,7 @@ _PROBLEMS = {
     "long": "was too long for the model, and was translated in parts",
     "limit": "reached the length limit, so its translation is cut short",
     "loop": "made the model loop, so its translation is cut short",
+    "foreign": "has no word in letters that the model knows, and is left as it was",
     "empty": "got no words from the model, and is left as it was",
 }
 
@@ -59,6 +60,8 @@ def translate_texts(
             pieces = [part] if isinstance(part, str) else list(cut_to_fit(part, fits))
             if len(pieces) > 1 and isinstance(part, Sentence):
                 problems["long"].append(part.text)
+            if isinstance(part, str) and any(letter.isalpha() and not knows(letter) for letter in part):
+                problems["foreign"].append(part)
             parts += pieces
         return parts
 

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import string
 import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
@@ -17,6 +18,7 @@ from zoo.tokenizers.base import Tokenizer
 
 # SentencePiece writes spaces as U+2581, so a real one travels as U+2000, which NFC text never holds.
 _MARK, _ESCAPED_MARK = "\u2581", "\u2000"
+_PLAIN = set(string.ascii_letters + string.digits + string.punctuation)
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -62,6 +64,8 @@ class SubwordTokenizer(Tokenizer):
                 byte_fallback=True,
                 control_symbols=list(reserved),
                 character_coverage=0.9999,
+                # Or a rare "Q" or "%" would be spelt in bytes.
+                required_chars="".join(sorted(set().union(*texts) & _PLAIN)),
                 normalization_rule_name="identity",
                 remove_extra_whitespaces=False,
                 pad_id=self.pad_token_id,
@@ -89,6 +93,10 @@ class SubwordTokenizer(Tokenizer):
     def banned_token_ids(self) -> list[int]:
         """Also the unknown token, which bytes make needless, and line breaks, which would shift later lines."""
         return super().banned_token_ids + [self.token_to_id(token) for token in ("<unk>", "<0x0A>", "<0x0D>")]
+
+    def knows(self, character: str) -> bool:
+        """A word is better translated with a plain letter as a byte than not at all."""
+        return (character.isascii() and character.isalpha()) or super().knows(character)
 
     def encode(self, texts: Sequence[str], *, target: bool = False) -> list[list[int]]:
         return self._encode_composed([_escape(text) for text in texts], target)

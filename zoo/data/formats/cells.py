@@ -4,15 +4,17 @@ import collections
 import csv
 import itertools
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 
-from zoo.errors import CorpusError
+from zoo.errors import CorpusError, ZooWarning
 
 # The number of the line on which a row begins, and its cells.
 Row = tuple[int, list[str]]
 
 _SAMPLE = 2000
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_DOUBLED = re.compile(r'(^|\t)"[^"\t]*(""[^"\t]*)+"(\t|$)')
 _TAB_CELL = re.compile(rf'({_QUOTED.pattern}|[^\t\n"]*+)([\t\n])')
 
 
@@ -39,8 +41,8 @@ def _delimiter(lines: list[str], name: str) -> str:
     for delimiter in "\t,;":
         try:
             rows = [row for row in csv.reader(filled, delimiter=delimiter) if len(row) > 1]
-        except csv.Error:
-            continue
+        except csv.Error:  # the real reading will name the line
+            rows = [line.split(delimiter) for line in filled if delimiter in line]
         even = max(collections.Counter(map(len, rows)).values(), default=0)
         tight = sum(not any(cell.startswith(" ") or cell.count('"') % 2 for cell in row) for row in rows)
         merits[delimiter] = even + tight
@@ -55,11 +57,13 @@ def _quoted_rows(lines: Iterator[str], delimiter: str, name: str, first: int) ->
     number = first
     try:
         for cells in reader:
+            if delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
+                raise csv.Error("it runs over other rows")
             yield number, [cell.replace("\n", " ") for cell in cells]
             number = first + reader.line_num
     except csv.Error as error:
         raise CorpusError(
-            f"{name}, line {number}: a cell in quotation marks is not closed as a spreadsheet would ({error})."
+            f"{name}, line {number}: a cell in quotation marks is too long, or is not closed as a spreadsheet would ({error})."
         ) from None
 
 
@@ -77,8 +81,13 @@ def _tab_rows(lines: Iterator[str], name: str) -> Iterator[Row]:
     lines = itertools.chain(ahead, lines)
     if _spreadsheet_wrote(ahead, tabs):
         yield from _quoted_rows(lines, "\t", name, number)
-    else:
-        yield from enumerate((line.split("\t") for line in lines), start=number)
+        return
+    warned = False
+    for later, line in enumerate(lines, start=number):
+        if not warned and (warned := '""' in line and bool(_DOUBLED.search(line))):
+            message = f"{name}, line {later} has a spreadsheet's quoting, unlike other lines; all its marks are kept."
+            warnings.warn(message, ZooWarning, stacklevel=2)
+        yield later, line.split("\t")
 
 
 def _spreadsheet_wrote(lines: list[str], tabs: int) -> bool:
@@ -89,11 +98,13 @@ def _spreadsheet_wrote(lines: list[str], tabs: int) -> bool:
         place = match.end()
     cut_off = len(lines) > _SAMPLE and text.count("\n", place) < 20
     if place < len(text) and not cut_off:
+        if not tabs and re.fullmatch(r'("[\w-]+"\t)+"[\w-]+"', lines[0]) and '\\"' in text:
+            return True  # a quoted header over backslashes, as R writes: the strict reader names the line
         return False
     quoted, plain = ([cell for cell in cells if cell.startswith('"') == kind] for kind in (True, False))
     if any("\n" in cell or "\t" in cell for cell in quoted):
         # A speech that runs over several pairs looks the same, but then every line is a whole row.
-        return len({line.count("\t") for line in lines if line.strip()} | ({tabs} if tabs else set())) > 1
+        return len({"\t" in line for line in lines if line.strip()}) > 1 or not any("\n" in cell for cell in quoted)
     if any('""' in cell[1:-1] for cell in quoted):
         return True
     everything = not tabs and len(quoted) > 2 and all(not cell or cell.isdecimal() for cell in plain)

@@ -20,7 +20,7 @@ def json_pairs(lines: Iterator[str], name: str, reading: Reading) -> Iterator[Pa
     if not head:
         return
     keys = list(dict.fromkeys(key for _, record in head for key in record))
-    sides = choose_sides(keys, reading, name)
+    sides = choose_sides(keys, [[record.get(key) for key in keys] for _, record in head], reading, name)
     if sides is None:
         raise CorpusError(
             f"{name} has the keys {', '.join(keys)}, which do not say what the source and the target are; "

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from zoo.data.reading import Pair, Reading
 from zoo.errors import CorpusError
@@ -27,6 +28,7 @@ _ROLES = {
 }
 _ROLES["target"] |= {"ziel", "zieltext", "übersetzung", "traduction", "cible"}
 _FILLERS = {"text", "sentence", "sentences", "segment", "string", "phrase", "words", "satz", "language", "lang"}
+_FILLERS |= {"sent", "word", "term", "phrases", "content", "wort", "texte"}
 _REGIONAL = re.compile(r"([a-z]{2,3})[-_]([a-z]{4}|[a-z]{2}|\d{3})([-_][a-z]{2})?")
 
 
@@ -40,10 +42,11 @@ def language_code(name: str) -> str:
 def meaning(heading: str, wanted: Pair | None) -> tuple[str | None, str | None]:
     """The language and the role (`source` or `target`) that a heading names. A sentence names neither."""
     known = {*_CODES.values(), *map(language_code, wanted or ())}
-    heading = heading.strip("#: ").lower()
+    heading = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", heading.strip("#: ")).lower()
+    heading = re.sub(r"(?<=sch)e[rs]?\b", "", heading)  # "deutscher Text"
     if (code := language_code(re.sub(r"\s*\(.*\)$", "", heading))) in known:
         return code, None
-    words = [word for word in re.split(r"[\s()\[\]]+|\.(?=\w)", heading) if word]
+    words = [word for word in re.split(r"[\s()\[\]/]+|\.(?=\w)", heading) if word]
     words = [part for word in words for part in ([word] if language_code(word) in known else re.split("[-_]", word))]
     languages = [language_code(word) for word in words if language_code(word) in known]
     roles = [role for word in words for role, names in _ROLES.items() if word in names]
@@ -52,11 +55,15 @@ def meaning(heading: str, wanted: Pair | None) -> tuple[str | None, str | None]:
     return next(iter(languages), None), next(iter(roles), None)
 
 
-def choose_sides(headings: Sequence[str], reading: Reading, name: str) -> tuple[int, int] | None:
-    """The places of the source and the target among the headings, or None if they do not say."""
+def choose_sides(
+    headings: Sequence[str], rows: Sequence[Sequence[Any]], reading: Reading, name: str
+) -> tuple[int, int] | None:
+    """The places of the source and the target among the headings over these rows, or None if they do not say."""
     if reading.columns:
         source, target = (_column(column, headings, name) for column in reading.columns)
         return source, target
+    if len(headings) > 2:  # a "source_language" may hold the text, or only say "en"
+        headings = ["" if _holds_languages(rows, place) else heading for place, heading in enumerate(headings)]
     meanings = [meaning(heading, reading.languages) for heading in headings]
     languages = [place for place, (language, _) in enumerate(meanings) if language]
     if len(languages) > 2 or (len(languages) == 2 and len(headings) > 2):  # "id" is seldom Indonesian
@@ -71,6 +78,8 @@ def choose_sides(headings: Sequence[str], reading: Reading, name: str) -> tuple[
         places = [p for p in languages if language and meanings[p][0] == language_code(language)]
         places = [p for p in places if same_tag(headings[p], language or "")] or places
         places = places or [p for p, (own, its) in enumerate(meanings) if its == role and not (own and language)]
+        if role == "source" and [headings[p].lower() for p in places] == ["source"]:  # it may name where text is from
+            places += [p for p, heading in enumerate(headings) if heading.lower() == "text"]
         if len(places) > 1:
             rivals = " and ".join(headings[place] for place in places)
             raise CorpusError(f"{name} has {rivals}, and either could be the {role}; choose with --columns.")
@@ -83,11 +92,19 @@ def choose_sides(headings: Sequence[str], reading: Reading, name: str) -> tuple[
         sides[sides.index(-1)] = rest[0] if len(rest) == 1 else -1
     if min(sides) >= 0 and sides[0] != sides[1]:
         return sides[0], sides[1]
-    if reading.languages and len({meanings[place][0] for place in languages}) > 1:
+    if reading.languages and languages and len(set(meanings) - {(None, None)}) > 1:
         raise CorpusError(
             f"{name} has {listed}, not {' and '.join(reading.languages)}; choose with --languages or --columns."
         )
     return None
+
+
+def _holds_languages(rows: Sequence[Sequence[Any]], place: int) -> bool:
+    values = [str(row[place]) for row in rows if place < len(row)]
+    # One "Hi" or "No" is more likely a sentence than Hindi or Norwegian.
+    return bool(values) and all(
+        language_code(value) in _CODES and (value[0].islower() or len(values) > 2) for value in values
+    )
 
 
 def same_tag(first: str, second: str) -> bool:

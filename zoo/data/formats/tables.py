@@ -29,7 +29,7 @@ def table_pairs(lines: Iterator[str], name: str, suffixes: Sequence[str], readin
         used = set(range(max(place for place, cell in enumerate(header) if cell) + 1))
     elif reading.columns:
         used = set(range(max(len(cells) for _, cells in head)))
-        sides = choose_sides([f"column {place + 1}" for place in used], reading, f"{name}, with no such header,")
+        sides = choose_sides([f"column {place + 1}" for place in used], [], reading, f"{name}, with no such header,")
     else:
         sides, used = _two_of_text(head, name)
     source, target = sides or (0, 1)
@@ -46,7 +46,10 @@ def _find_header(rows: list[Row], name: str, reading: Reading) -> tuple[int, lis
     """The number of title rows, the header after them, and the columns that it chooses."""
     first = next((place for place, (_, cells) in enumerate(rows[:_MOST_TITLES]) if sum(map(bool, cells)) > 1), 0)
     for place, (_, cells) in enumerate(rows[:_MOST_TITLES]):
-        if _is_header(cells, reading, is_first=place == first) and (sides := choose_sides(cells, reading, name)):
+        if sum(sum(map(bool, above)) > 1 for _, above in rows[:place]) > 2:
+            break  # those are pairs, and this one may be "Source" and "Ziel"
+        below = [row for _, row in rows[place + 1 :]]
+        if _is_header(cells, reading, is_first=place == first) and (sides := choose_sides(cells, below, reading, name)):
             return place, cells, sides
     # Without a header, a row with a delimiter and one empty side is a pair, unless an empty row sets it apart.
     if first and rows[first][0] > rows[first - 1][0] + 1:

@@ -1,0 +1,58 @@
+"""transformers' `generate`, with its cache, in batches of like length."""
+
+import numpy as np
+import sentencepiece
+import torch
+import transformers
+
+from benchmarks import work
+from benchmarks.peers.torch_transformer import DEVICE
+from zoo.catalog.definitions import FOLDER, built_in
+from zoo.metrics.bleu import bleu
+
+BATCH_SIZE = 32
+
+
+def t5():
+    tokenizer = transformers.AutoTokenizer.from_pretrained("google-t5/t5-small")
+    model = transformers.T5ForConditionalGeneration.from_pretrained("google-t5/t5-small").eval().to(DEVICE)
+    pairs = sorted(zip(*work.news(), strict=True), key=lambda pair: len(tokenizer.tokenize(pair[0])))
+    sources, targets = zip(*pairs, strict=True)
+
+    @torch.inference_mode()
+    def translate(lines):
+        batch = tokenizer([work.T5_PREFIX + line for line in lines], padding=True, return_tensors="pt").to(DEVICE)
+        ids = model.generate(**batch, num_beams=4, early_stopping=True, max_new_tokens=batch.input_ids.shape[1] + 50)
+        return tokenizer.batch_decode(ids, skip_special_tokens=True)
+
+    translate(sources[:2])
+    found, batches = [], [sources[start : start + BATCH_SIZE] for start in range(0, len(sources), BATCH_SIZE)]
+    timing = work.steady(lambda: [found.extend(translate(lines)) for lines in batches], 1, warm_ups=0)
+    return timing | {"bleu": bleu(found, targets)}
+
+
+def one_sentence(weights):
+    """A Marian model with the shipped preset's weights and vocabulary."""
+    ours = built_in()["transformer_tiny_ende"].settings()[0]
+    sizes = {"layers": ours.num_layers, "attention_heads": ours.num_heads, "ffn_dim": ours.intermediate_dim}
+    config = transformers.MarianConfig(
+        vocab_size=ours.vocabulary_size,
+        d_model=ours.hidden_dim,
+        activation_function="relu",
+        scale_embedding=True,
+        pad_token_id=0,
+        decoder_start_token_id=2,
+        eos_token_id=3,
+        forced_eos_token_id=None,
+        **{f"{stack}_{name}": size for stack in ("encoder", "decoder") for name, size in sizes.items()},
+    )
+    model = transformers.MarianMTModel(config).eval().to(DEVICE)
+    model.model.load_state_dict({name: torch.tensor(value) for name, value in np.load(weights).items()}, strict=False)
+    pieces = sentencepiece.SentencePieceProcessor(str(FOLDER / "transformer_tiny_ende/assets/tokenizer/vocabulary.spm"))
+
+    @torch.inference_mode()
+    def translate():
+        ids = torch.tensor([[*pieces.encode(work.SENTENCE), 3]], device=DEVICE)
+        return pieces.decode(model.generate(ids, num_beams=4, early_stopping=True, max_new_tokens=56)[0].tolist())
+
+    return work.steady(translate, 50) | {"text": translate()}

@@ -1,0 +1,59 @@
+"""The work that every contender is given, and how it is timed."""
+
+import os
+import statistics
+import time
+from pathlib import Path
+
+import numpy as np
+
+from zoo.data import read_corpus
+from zoo.settings.architecture import Architecture
+from zoo.training.cost import training_flops
+
+DATA = Path(os.environ.get("ZOO_TEST_DATA", "../shared/data"))
+MULTI30K = [DATA / f"multi30k/train.{side}.gz" for side in ("en", "de")]
+TINY = {"vocabulary_size": 8000, "num_layers": 4, "num_heads": 4, "hidden_dim": 128, "intermediate_dim": 256}
+# Each shape's architecture, its batch's rows and length, and how many steps are timed.
+SHAPES = {"tiny": (Architecture(**TINY), 128, 16, 15), "base": (Architecture(vocabulary_size=32000), 64, 24, 3)}
+EPOCH_BATCH_TOKENS = 2048
+SENTENCE = "Where is the station?"
+T5_PREFIX = "translate English to German: "
+
+
+def random_batch(shape):
+    """Source ids, decoder ids and labels, without padding."""
+    architecture, rows, length, _ = SHAPES[shape]
+    return np.random.default_rng(0).integers(4, architecture.vocabulary_size, (3, rows, length), "int32")
+
+
+def news():
+    sources, targets = read_corpus([DATA / f"wmt/newstest2014.en-de.{side}" for side in ("en", "de")])
+    return sources[:200], targets[:200]
+
+
+def seconds(function):
+    began = time.perf_counter()
+    function()
+    return time.perf_counter() - began
+
+
+def steady(function, repeats, warm_ups=2):
+    """The median time of a call once it is warm, and all the time that was spent on such calls."""
+    times = [seconds(function) for _ in range(warm_ups + repeats)]
+    median = statistics.median(times[warm_ups:])
+    return {"seconds": median, "working": sum(times[warm_ups:]) + warm_ups * median}
+
+
+def timed_steps(step, shape):
+    architecture, rows, length, repeats = SHAPES[shape]
+    tokens = rows * length
+    return steady(step, repeats) | {"tokens": tokens, "flops": training_flops(architecture, rows, tokens, tokens)}
+
+
+def timed_epoch(parts):
+    """From the seconds, tokens and FLOPs of each part of an epoch. A part at under half the usual speed was compiling."""
+    times, tokens, flops = np.array(parts).T
+    warm = tokens / times > np.median(tokens / times) / 2
+    whole = times[warm].sum() * tokens.sum() / tokens[warm].sum()
+    return {"seconds": whole, "working": whole, "tokens": tokens.sum(), "flops": flops.sum()}
