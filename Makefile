@@ -6,8 +6,10 @@ DEMO := runs/demo
 TORCH ?= torch==2.13.0
 # Each test process keeps to one core, so that two can run side by side.
 PYTEST := TF_CPP_MIN_LOG_LEVEL=3 OMP_NUM_THREADS=1 $(BIN)/pytest -q
+# The slowest of the tests that run once are a job of their own.
+RUNS := tests/training tests/backends
 
-.PHONY: demo benchmark test lint test-once test-tensorflow test-jax test-torch
+.PHONY: demo benchmark test lint test-once test-runs test-tensorflow test-jax test-torch
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -31,7 +33,7 @@ benchmark: $(VENV)/.installed-test
 	$(BIN)/python -m benchmarks.window
 
 test: lint
-	$(MAKE) --jobs=2 --output-sync --keep-going test-once test-jax test-tensorflow test-torch
+	$(MAKE) --jobs=2 --output-sync --keep-going test-once test-jax test-runs test-tensorflow test-torch
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .
@@ -40,7 +42,10 @@ lint: $(VENV)/.installed-test
 	$(BIN)/lint-imports
 
 test-once: $(VENV)/.installed-test
-	KERAS_BACKEND=tensorflow $(PYTEST) -m any_backend
+	KERAS_BACKEND=tensorflow $(PYTEST) -m any_backend $(addprefix --ignore=,$(RUNS))
+
+test-runs: $(VENV)/.installed-test
+	KERAS_BACKEND=tensorflow $(PYTEST) -m any_backend $(RUNS)
 
 test-tensorflow test-jax test-torch: test-%: $(VENV)/.installed-test
 	KERAS_BACKEND=$* $(PYTEST) -m "not any_backend"

@@ -52,7 +52,7 @@ def timed_steps(step, shape):
 
 
 def timed_epoch(parts):
-    """From the seconds, tokens and FLOPs of each part of an epoch. A part at under half the usual speed was compiling."""
+    """From each part's seconds, tokens and FLOPs. A part at under half the usual speed was compiling."""
     times, tokens, flops = np.array(parts).T
     warm = tokens / times > np.median(tokens / times) / 2
     whole = times[warm].sum() * tokens.sum() / tokens[warm].sum()

@@ -9,7 +9,8 @@ from tests.support.commands import python
 from tests.support.models import translator
 from zoo.catalog.definitions import built_in
 from zoo.catalog.locating import locate
-from zoo.data import read_corpus
+from zoo.data import Corpus, read_corpus
+from zoo.evaluation.scoring import evaluate
 from zoo.metrics.bleu import bleu
 from zoo.models import preset_folder
 
@@ -59,12 +60,16 @@ def test_parameter_counts_are_the_papers():
 
 
 @pytest.mark.any_backend
-def test_the_shipped_preset_is_small_credited_and_as_defined():
-    folder = locate("transformer_tiny_ende")
+@pytest.mark.parametrize(
+    ("name", "credit"), [("tiny_ende", "tatoeba.org"), ("tiny_enfr", "tatoeba.org"), ("tiny_parser", "CRAFT")]
+)
+def test_a_shipped_preset_is_small_credited_and_as_defined(name, credit):
+    folder = locate(f"transformer_{name}")
     assert sum(path.stat().st_size for path in folder.rglob("*")) < 15e6
-    architecture, recipe = built_in()["transformer_tiny_ende"].settings()
-    assert preset_folder.read_settings(folder) == (architecture, recipe.replace(steps=11_000, dataset=None))
-    assert "tatoeba.org" in json.loads((folder / "card.json").read_text())["licence"]
+    architecture, recipe = built_in()[folder.name].settings()
+    steps = 11_000 if name == "tiny_ende" else recipe.steps  # that run was extended
+    assert preset_folder.read_settings(folder) == (architecture, recipe.replace(steps=steps, dataset=None))
+    assert credit in json.loads((folder / "card.json").read_text())["licence"]
 
 
 def test_the_shipped_preset_gives_the_same_text_on_every_backend(tiny):
@@ -73,10 +78,20 @@ def test_the_shipped_preset_gives_the_same_text_on_every_backend(tiny):
 
 
 @pytest.mark.any_backend
-def test_the_shipped_preset_has_the_score_on_its_card(tiny, data):
-    sources, targets = read_corpus(data / "tatoeba/en-de.test.tsv")
-    score = bleu(tiny.best_translations(sources), targets)
-    assert score == pytest.approx(tiny.card.scores["Tatoeba test"]["bleu"], abs=0.1)
+@pytest.mark.parametrize("language", ["de", "fr"])
+def test_a_shipped_translator_has_the_score_on_its_card(language, data):
+    model = zoo.from_preset(f"transformer_tiny_en{language}")
+    sources, targets = read_corpus(data / f"tatoeba/en-{language}.test.tsv")
+    score = bleu(model.best_translations(sources), targets)
+    assert score == pytest.approx(model.card.scores["Tatoeba test"]["bleu"], abs=0.1)
+
+
+@pytest.mark.any_backend
+def test_the_shipped_parser_scores_near_its_card_on_a_sample(data):
+    model = zoo.from_preset("transformer_tiny_parser")
+    scores, _ = evaluate(model, Corpus(*(side[::60] for side in read_corpus(data / "craft/test.mrg.gz"))))
+    assert scores["f1"] == pytest.approx(model.card.scores["CRAFT test"]["f1"], abs=4)
+    assert scores["valid"] == scores["sentences"]
 
 
 @pytest.mark.any_backend

@@ -166,7 +166,7 @@ def test_awkward_files(text, options, expected, tmp_path):
         ("fr,es\nOui,Sí", "has fr, es, not en and de; choose with --languages"),
         ("en-US,en-GB,de\na,b,c", "either could be the source; choose with --columns"),
         ("a,b;c\nd,e;f", "commas or at semicolons"),
-        ('en,de\nx,y\n"a,b\nc,d', "line 3: a cell in quotation marks"),
+        ('en,de\nx,y\n"a,b\nc,d', "line 3: .*quotation marks are not"),
         ("en,de,,\nYes, sir,Ja", "line 2: expected a source and a target, but found 4 cells|found 3 cells"),
         ('{"q": "a", "a": "b"}', "name them with --columns"),
         ('{"en": "a", "de": "b"}\n{"en": ' + "[" * 100_000, "line 2: .*nested too deeply"),

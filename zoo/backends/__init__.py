@@ -2,7 +2,7 @@
 
 `backend` is the module for the backend that Keras runs on. The three offer the same names:
 
-- kernels: `matmul`, `take_rows`, `layer_norm`, `dropout`, `logsumexp_of_product`;
+- kernels: `matmul`, `take_rows`, `layer_norm`, `dropout`, `logsumexp`, `logsumexp_of_product`;
 - `inference`, which compiles a function of tensors, and `STATIC_SHAPES`, true if each new shape compiles again;
 - `train_step`, `test_step`, `train_on_batch`, `replicas`, `scope`, `sync` and `is_out_of_memory`.
 

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import keras
 
 from zoo.backends import Tensor
+from zoo.backends.random_bits import dropout_levels
 
 STATIC_SHAPES = True
 
@@ -29,7 +30,11 @@ def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float, *, traini
 
 def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
     # The mask is drawn for the whole batch, so each device's share differs.
-    return keras.random.dropout(x, rate, seed=seed_generator)
+    *leading, width = x.shape
+    words = jax.random.bits(jax.random.wrap_key_data(seed_generator.next()), (*leading, (width + 1) // 2), "uint32")
+    draws = jax.lax.bitcast_convert_type(words, "int16").reshape(*leading, -1)[..., :width]
+    threshold, scale = dropout_levels(rate)
+    return jnp.where(draws >= threshold, x * scale, 0)
 
 
 def logsumexp(logits: Tensor) -> Tensor:

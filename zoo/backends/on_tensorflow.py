@@ -8,6 +8,7 @@ import keras
 import tensorflow as tf
 
 from zoo.backends import Tensor
+from zoo.backends.random_bits import dropout_levels
 from zoo.errors import ConfigError
 
 STATIC_SHAPES = False
@@ -54,12 +55,11 @@ def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
     context = tf.distribute.get_replica_context()
     if context is not None and context.num_replicas_in_sync > 1:
         seed += tf.cast(context.replica_id_in_sync_group, tf.int64) * tf.constant([2**32, 0], tf.int64)
-    # Random bits are the main cost, so each element gets 16 of them and no float is made.
     size = tf.size(x)
     words = tf.random.stateless_uniform([(size + 1) // 2], seed, minval=None, maxval=None, dtype=tf.int32)
     draws = tf.reshape(tf.reshape(tf.bitcast(words, tf.int16), [-1])[:size], tf.shape(x))
-    dropped = min(round(rate * 2**16), 2**16 - 1)
-    keep = tf.cast(draws >= dropped - 2**15, x.dtype) * (2**16 / (2**16 - dropped))
+    threshold, scale = dropout_levels(rate)
+    keep = tf.cast(draws >= threshold, x.dtype) * scale
     keep.set_shape(x.shape)
     return x * keep
 

@@ -8,6 +8,7 @@ import keras
 import torch
 
 from zoo.backends import Tensor
+from zoo.backends.random_bits import dropout_levels
 
 STATIC_SHAPES = False
 
@@ -25,15 +26,38 @@ def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float, *, traini
 
 
 def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
-    return keras.random.dropout(x, rate, seed=seed_generator)
+    first, second = seed_generator.next().tolist()
+    generator = torch.Generator(x.device).manual_seed(first + 1_000_003 * second)
+    words = torch.empty((x.numel() + 3) // 4, dtype=torch.int64, device=x.device)
+    draws = words.random_(-(2**63), None, generator=generator).view(torch.int16)[: x.numel()].view(x.shape)
+    threshold, scale = dropout_levels(rate)
+    return x * (draws >= threshold).to(x.dtype).mul_(scale)
 
 
 def logsumexp(logits: Tensor) -> Tensor:
     return torch.logsumexp(logits, dim=-1)
 
 
+class _LogSumExpOfProduct(torch.autograd.Function):
+    """It makes one matrix of the logits' size, where the derived gradient would make four."""
+
+    @staticmethod
+    def forward(context: Any, rows: Tensor, table: Tensor) -> Tensor:
+        logits = (rows @ table.T).float()
+        peak = logits.amax(-1, keepdim=True)
+        total = logits.sub_(peak).exp_().sum(-1, keepdim=True)
+        context.save_for_backward(rows, table, logits.div_(total).to(rows.dtype))
+        return (peak + total.log())[:, 0]
+
+    @staticmethod
+    def backward(context: Any, upstream: Tensor) -> tuple[Tensor, Tensor]:
+        rows, table, weights = context.saved_tensors
+        share = upstream[:, None].to(rows.dtype)
+        return share * (weights @ table), weights.T @ (share * rows)
+
+
 def logsumexp_of_product(rows: Tensor, table: Tensor) -> Tensor:
-    return torch.logsumexp((rows @ table.T).float(), dim=-1)
+    return _LogSumExpOfProduct.apply(rows, table)
 
 
 def inference(model: Any, function: Callable[..., Any]) -> Callable[..., Any]:

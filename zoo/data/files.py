@@ -104,7 +104,7 @@ def decode_stream(stream: IO[bytes], name: str, encoding: str | None = None) -> 
     def not_text(before: str, sign: str, example: str) -> CorpusError:
         line = (feeds + before.count("\n") or returns + before.count("\r")) + 1
         return CorpusError(
-            f"{name}, line {line}: this is not {encoding.upper()} text ({sign}). "
+            f"{name}, line {line}: this is not {str(encoding).upper()} text ({sign}). "
             f"Save the file as UTF-8, or name its encoding, as in --encoding={example}."
         )
 

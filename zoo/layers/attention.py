@@ -147,8 +147,7 @@ class MultiHeadAttention(Layer):
         else:
             keys, values = memory if isinstance(memory, tuple | list) else self.keys_values(memory)
             # A sentence's beams are so many more queries on its one memory.
-            sentences, mask = ops.shape(keys if memory_mask is None else memory_mask)[0], memory_mask
-            queries = _split(self.query(rows), (sentences, -1), self.num_heads)
+            queries, mask = _split(self.query(rows), (ops.shape(keys)[0], -1), self.num_heads), memory_mask
 
         visible = None if mask is None else ops.cast(mask, "bool")[:, None, None, :]
         if causal or window or callable(bias):

@@ -37,8 +37,8 @@ class Parser(Translator):
 
     Example:
         >>> import zoo
-        >>> print(zoo.from_preset("transformer_tiny_parser").parse("The mice died."))
-        (TOP (S (NP (DT The) (NNS mice)) (VP (VBD died)) (. .)))
+        >>> print(zoo.from_preset("transformer_tiny_parser").parse("The mice were fed daily."))
+        (TOP (S (NP (DT The) (NNS mice)) (VP (VBD were) (VP (VBN fed) (ADVP (RB daily)))) (. .)))
     """
 
     # KerasHub's loader picks among the classes that name a backbone, whatever a preset says; `Translator` reads it.

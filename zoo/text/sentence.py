@@ -52,7 +52,7 @@ class Sentence:
         """Ways to show the sentence, best first. The last leaves the spans out, and cannot fail."""
         nouns, lower = [span for span in self.spans if span.noun], self.blanked(" ", " ").lower()
         numeric = [bool(_NUMERIC.fullmatch(self.text[span.start : span.end])) for span in nouns]
-        # Each gets a stand-in of its own kind. A model may spell numbers out or respell names, so then all get one kind.
+        # Each gets a stand-in of its own kind. Models may spell numbers out or respell names; then all get one kind.
         for kinds in dict.fromkeys((tuple(numeric), (False,) * len(nouns), (True,) * len(nouns))) if nouns else ():
             free = [(word for word in words if word.lower() not in lower) for words in (_NAMES, _NUMBERS)]
             if all(chosen := [next(free[kind], "") for kind in kinds]):

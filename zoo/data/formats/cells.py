@@ -63,7 +63,7 @@ def _quoted_rows(lines: Iterator[str], delimiter: str, name: str, first: int) ->
             number = first + reader.line_num
     except csv.Error as error:
         raise CorpusError(
-            f"{name}, line {number}: a cell in quotation marks is too long, or is not closed as a spreadsheet would ({error})."
+            f"{name}, line {number}: a cell is too long, or its quotation marks are not a spreadsheet's ({error})."
         ) from None
 
 
@@ -98,9 +98,8 @@ def _spreadsheet_wrote(lines: list[str], tabs: int) -> bool:
         place = match.end()
     cut_off = len(lines) > _SAMPLE and text.count("\n", place) < 20
     if place < len(text) and not cut_off:
-        if not tabs and re.fullmatch(r'("[\w-]+"\t)+"[\w-]+"', lines[0]) and '\\"' in text:
-            return True  # a quoted header over backslashes, as R writes: the strict reader names the line
-        return False
+        # R quotes its header and escapes with backslashes, for which the strict reader will name the line.
+        return not tabs and bool(re.fullmatch(r'("[\w-]+"\t)+"[\w-]+"', lines[0])) and '\\"' in text
     quoted, plain = ([cell for cell in cells if cell.startswith('"') == kind] for kind in (True, False))
     if any("\n" in cell or "\t" in cell for cell in quoted):
         # A speech that runs over several pairs looks the same, but then every line is a whole row.
