@@ -2,6 +2,7 @@
 
 python -m benchmarks.scale prepare 450000 4500000   # learning the vocabulary and tokenising
 python -m benchmarks.scale update                   # one whole update of transformer_big_ende
+python -m benchmarks.scale translate 100000 1000000  # streaming lines through zoo translate
 """
 
 import os
@@ -12,9 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.work import DATA
 from zoo.data import read_corpus
-
-DATA = Path(os.environ.get("ZOO_TEST_DATA", "../shared/data"))
 
 PREPARE = """
 import sys
@@ -27,6 +27,12 @@ corpora.prepare(plan, corpora.find_corpora(plan))
 corpus = corpora.load_prepared(plan)
 batches = BatchPlan(corpus, batch_tokens=25_000).epoch(0)
 print(corpus.report(), len(batches), "batches;", len(corpus.targets.ids), "target tokens")
+"""
+TRANSLATE = """
+import sys
+from zoo.cli.main import main
+assert main(["translate", "--preset=transformer_tiny_ende", sys.argv[1], f"--output={sys.argv[2]}"]) == 0
+print(*(sum(1 for _ in open(name, "rb")) for name in sys.argv[1:]), "lines in and out")
 """
 UPDATE = """
 import sys, time, numpy as np, zoo
@@ -64,19 +70,29 @@ def write_corpus(folder, pairs):
     return f"{folder / 'train.en'},{folder / 'train.de'}"
 
 
-def measure(script, pairs):
+def write_lines(folder, count):
+    """Every line differs, but the model sees few sentences, so that a million lines take minutes."""
+    forms = ["{}", "-- {} --", "See https://example.com/{} today.", "{} 🎵", "  I am tired. {{user{}}} is here."]
+    (folder / "lines").write_text("".join(forms[n % 5].format(n) + "\n" for n in range(count)), "utf-8")
+    return folder / "lines"
+
+
+def measure(script, pairs, write=write_corpus):
     with tempfile.TemporaryDirectory() as name:
-        corpus, began = write_corpus(Path(name), pairs), time.monotonic()
+        corpus, began = write(Path(name), pairs), time.monotonic()
         process = subprocess.Popen([sys.executable, "-c", script, corpus, Path(name, "out")])
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             sys.exit("The measured process failed.")
         seconds = f"{time.monotonic() - began:.0f} s ({usage.ru_utime + usage.ru_stime:.0f} s of CPU)"
-        print(f"{pairs:,} pairs: {seconds}, peak memory {usage.ru_maxrss * 1024 / 1e9:.2f} GB", flush=True)
+        print(f"{pairs:,}: {seconds}, peak memory {usage.ru_maxrss * 1024 / 1e9:.2f} GB", flush=True)
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "update":
         measure(UPDATE, 50_000)
     for size in sys.argv[2:]:
-        measure(PREPARE, int(size))
+        if sys.argv[1] == "translate":
+            measure(TRANSLATE, int(size), write_lines)
+        else:
+            measure(PREPARE, int(size))
