@@ -8,7 +8,7 @@ import tempfile
 
 from absl import app, flags
 
-from benchmarks.processes import cold_start, job
+from benchmarks.processes import cold_start, in_turns, job
 
 BACKENDS = flags.DEFINE_list("backends", ["tensorflow", "jax", "torch"], "The Keras backends to measure.")
 ONLY = flags.DEFINE_list("only", None, "Some of the comparisons; by default all.")
@@ -16,13 +16,16 @@ ONLY = flags.DEFINE_list("only", None, "Some of the comparisons; by default all.
 
 # Each comparison yields a contender's name, its result, and the peer's result that it is held against.
 def step(shape):
-    torch = job("peers.torch_transformer.step", shape)
+    jobs = [("peers.torch_transformer.step", [shape], "torch")]
+    jobs += [
+        (name, [shape], backend) for backend in BACKENDS.value for name in ("peers.keras_hub_layers.step", "ours.step")
+    ]
+    # Seven models of the base shape would not fit in memory together.
+    torch, *results = in_turns(jobs) if shape == "tiny" else [job(name, shape, backend=on) for name, _, on in jobs]
     yield "`torch.nn.Transformer`", torch, None
-    for backend in BACKENDS.value:
-        hub = job("peers.keras_hub_layers.step", shape, backend=backend)
+    for backend, hub, ours in zip(BACKENDS.value, results[::2], results[1::2], strict=True):
         yield f"KerasHub's layers on {backend}", hub, None
-        best = min(torch, hub, key=lambda result: result["seconds"])
-        yield f"**zoo on {backend}**", job("ours.step", shape, backend=backend), best
+        yield f"**zoo on {backend}**", ours, min(torch, hub, key=lambda result: result["seconds"])
 
 
 def epoch():
@@ -46,11 +49,11 @@ def t5():
 
 def sentence():
     with tempfile.TemporaryDirectory() as folder:
-        job("ours.save_as_marian", f"{folder}/weights.npz")
-        peer = job("peers.hugging_face.one_sentence", f"{folder}/weights.npz")
+        job("ours.save_as_marian", weights := f"{folder}/weights.npz")
+        jobs = [("ours.one_sentence", [], backend) for backend in BACKENDS.value]
+        peer, *results = in_turns([("peers.hugging_face.one_sentence", [weights], "torch"), *jobs])
     yield "transformers' Marian", peer, None
-    for backend in BACKENDS.value:
-        result = job("ours.one_sentence", backend=backend)
+    for backend, result in zip(BACKENDS.value, results, strict=True):
         assert result["text"] == peer["text"]
         yield f"**zoo on {backend}**", result, peer
 

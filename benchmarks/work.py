@@ -18,6 +18,8 @@ TINY = {"vocabulary_size": 8000, "num_layers": 4, "num_heads": 4, "hidden_dim": 
 SHAPES = {"tiny": (Architecture(**TINY), 128, 16, 15), "base": (Architecture(vocabulary_size=32000), 64, 24, 3)}
 EPOCH_BATCH_TOKENS = 2048
 SENTENCE = "Where is the station?"
+# If set, a job works in this many turns, and waits for a line before each.
+TURNS = "BENCHMARK_TURNS"
 T5_PREFIX = "translate English to German: "
 
 
@@ -39,10 +41,19 @@ def seconds(function):
 
 
 def steady(function, repeats, warm_ups=2):
-    """The median time of a call once it is warm, and all the time that was spent on such calls."""
-    times = [seconds(function) for _ in range(warm_ups + repeats)]
-    median = statistics.median(times[warm_ups:])
-    return {"seconds": median, "working": sum(times[warm_ups:]) + warm_ups * median}
+    """The median time of a call once it is warm, and all the time that was spent on such calls or in waiting."""
+    for _ in range(warm_ups):
+        function()
+    began, times = time.perf_counter(), []
+    if turns := int(os.environ.get(TURNS, 0)):
+        for _ in range(turns):
+            input(f"{TURNS}\n")
+            times += [seconds(function) for _ in range(1 + repeats // 5)][1:]  # the first call refills the caches
+        input(f"{TURNS}\n")
+    else:
+        times = [seconds(function) for _ in range(repeats)]
+    median = statistics.median(times)
+    return {"seconds": median, "working": time.perf_counter() - began + warm_ups * median}
 
 
 def timed_steps(step, shape):

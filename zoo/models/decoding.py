@@ -16,9 +16,8 @@ from zoo.optimization import SmoothedCrossEntropy
 from zoo.search.beam import Finished, beam_search
 from zoo.search.guides import Guide
 
-# Bounds on one batch, counted over all beams.
-_MAX_ROWS = 512
-_MAX_TOKENS = 20_000
+# Bounds on one batch, counted over all beams. Where sizes are rounded up, a larger batch would be mostly blank.
+_MAX_ROWS, _MAX_TOKENS = (256, 12_000) if backend.STATIC_SHAPES else (512, 20_000)
 
 
 def _room(size: int, smallest: int, factor: int) -> int:
