@@ -111,9 +111,8 @@ def decode_stream(stream: IO[bytes], name: str, encoding: str | None = None) -> 
     while True:
         if plain and not (block.isascii() and b"\0" not in block):
             plain = False
-            if _is_utf8(
-                block
-            ):  # one flag serves all of a command's files, so it yields to a file that is plainly UTF-8
+            # One flag serves all of a command's files, so it yields to a file that is plainly UTF-8.
+            if _is_utf8(block):
                 encoding, decoder = "utf-8", codecs.getincrementaldecoder("utf-8")()
         try:
             text = decoder.decode(block, final=not block)

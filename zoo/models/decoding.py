@@ -83,9 +83,8 @@ class Runner:
             backbone.decoder_embedding(ops.reshape(tokens, (-1, 1))), position, _select(cache, parents), *source
         )
         if backend.STATIC_SHAPES:
-            cache = keras.tree.map_structure(
-                lambda past: past[:, :, -room:], cache
-            )  # the new token takes a blank's room
+            # The new token takes a blank's room.
+            cache = keras.tree.map_structure(lambda past: past[:, :, -room:], cache)
         logits = ops.cast(backbone.logits(ops.squeeze(hidden, 1)), "float32")
         return *best_tokens(logits, banned, count), cache
 

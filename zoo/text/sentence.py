@@ -68,7 +68,7 @@ class Attempt:
         text, self._places = "", {}
         for span, before in zip(sentence.spans, [0, *(span.end for span in sentence.spans)], strict=False):
             text += sentence.text[before : span.start]
-            after = sentence.text[span.end : span.end + 1]
+            _, after = self._neighbours(span)
             if span in stand_ins:
                 text += " " * text[-1:].isalnum() + stand_ins[span] + " " * after.isalnum()
                 continue

@@ -46,8 +46,8 @@ def _delimiter(lines: list[str], name: str) -> str:
         even = max(collections.Counter(map(len, rows)).values(), default=0)
         tight = sum(not any(cell.startswith(" ") or cell.count('"') % 2 for cell in row) for row in rows)
         merits[delimiter] = even + tight
-    best = max(merits, key=merits.__getitem__, default="\t")
-    if merits.get(",") and merits.get(",") == merits.get(";") == merits[best]:
+    best = max(merits, key=merits.__getitem__)
+    if merits[","] and merits[","] == merits[";"] == merits[best]:
         raise CorpusError(f"{name} could be cut at commas or at semicolons; put sep=, or sep=; on its first line.")
     return best
 
@@ -69,17 +69,17 @@ def _quoted_rows(lines: Iterator[str], delimiter: str, name: str, first: int) ->
 
 def _tab_rows(lines: Iterator[str], name: str) -> Iterator[Row]:
     """Both readings agree up to the first quotation mark, so the lines from there on decide."""
-    number = tabs = 0
+    after_rows = False
     for number, line in enumerate(lines, start=1):
         if '"' in line:
             break
-        tabs = line.count("\t") or tabs
+        after_rows = after_rows or "\t" in line
         yield number, line.split("\t")
     else:
         return
     ahead = [line, *itertools.islice(lines, _SAMPLE)]
     lines = itertools.chain(ahead, lines)
-    if _spreadsheet_wrote(ahead, tabs):
+    if _spreadsheet_wrote(ahead, after_rows):
         yield from _quoted_rows(lines, "\t", name, number)
         return
     warned = False
@@ -90,7 +90,7 @@ def _tab_rows(lines: Iterator[str], name: str) -> Iterator[Row]:
         yield later, line.split("\t")
 
 
-def _spreadsheet_wrote(lines: list[str], tabs: int) -> bool:
+def _spreadsheet_wrote(lines: list[str], after_rows: bool) -> bool:
     """Whether every quotation mark is a spreadsheet's, and some would make no sense as text."""
     text, cells, place = "\n".join(lines) + "\n", [], 0
     while match := _TAB_CELL.match(text, place):
@@ -99,13 +99,13 @@ def _spreadsheet_wrote(lines: list[str], tabs: int) -> bool:
     cut_off = len(lines) > _SAMPLE and text.count("\n", place) < 20
     if place < len(text) and not cut_off:
         # R quotes its header and escapes with backslashes, for which the strict reader will name the line.
-        return not tabs and bool(re.fullmatch(r'("[\w-]+"\t)+"[\w-]+"', lines[0])) and '\\"' in text
+        return not after_rows and bool(re.fullmatch(r'("[\w-]+"\t)+"[\w-]+"', lines[0])) and '\\"' in text
     quoted, plain = ([cell for cell in cells if cell.startswith('"') == kind] for kind in (True, False))
     if any("\n" in cell or "\t" in cell for cell in quoted):
         # A speech that runs over several pairs looks the same, but then every line is a whole row.
         return len({"\t" in line for line in lines if line.strip()}) > 1 or not any("\n" in cell for cell in quoted)
     if any('""' in cell[1:-1] for cell in quoted):
         return True
-    everything = not tabs and len(quoted) > 2 and all(not cell or cell.isdecimal() for cell in plain)
+    everything = not after_rows and len(quoted) > 2 and all(not cell or cell.isdecimal() for cell in plain)
     for_commas = len(quoted) > 2 and all("," in cell for cell in quoted) and not any("," in cell for cell in plain)
     return everything or for_commas

@@ -24,7 +24,6 @@ def table_pairs(lines: Iterator[str], name: str, suffixes: Sequence[str], readin
         titles = "; ".join(" ".join(filter(None, cells))[:40] for _, cells in head[:start])
         warnings.warn(f"{name} begins with a title, which is left out: {titles}", ZooWarning, stacklevel=2)
     head = head[start + bool(header) :]
-    used = {place for _, cells in head for place, cell in enumerate(cells) if cell}
     if header:
         used = set(range(max(place for place, cell in enumerate(header) if cell) + 1))
     elif reading.columns:
