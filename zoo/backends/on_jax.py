@@ -15,8 +15,16 @@ from zoo.backends.random_bits import dropout_levels
 STATIC_SHAPES = True
 
 
-def matmul(left: Tensor, right: Tensor, transposed: bool = False) -> Tensor:
+def project(rows: Tensor, kernel: Tensor, bias: Tensor | None, *, training: bool) -> Tensor:
+    return rows @ kernel if bias is None else rows @ kernel + bias
+
+
+def matmul(left: Tensor, right: Tensor, transposed: bool = False, *, one_step: bool = False) -> Tensor:
     return left @ (jnp.swapaxes(right, -1, -2) if transposed else right)
+
+
+def softmax(scores: Tensor, *, one_step: bool) -> Tensor:
+    return jax.nn.softmax(scores)
 
 
 def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
@@ -41,7 +49,7 @@ def logsumexp(logits: Tensor) -> Tensor:
     return jax.nn.logsumexp(logits, axis=-1)
 
 
-def logsumexp_of_product(rows: Tensor, table: Tensor) -> Tensor:
+def logsumexp_of_product(rows: Tensor, table: Tensor, likely: Tensor) -> Tensor:
     return jax.nn.logsumexp((rows @ table.T).astype("float32"), axis=-1)
 
 

@@ -1,6 +1,7 @@
 """TensorFlow: kernels, and a training step that is exact under `tf.distribute`."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -15,8 +16,42 @@ STATIC_SHAPES = False
 _SUM = tf.distribute.ReduceOp.SUM
 
 
-def matmul(left: Tensor, right: Tensor, transposed: bool = False) -> Tensor:
-    return tf.matmul(left, right, transpose_b=transposed)
+# oneDNN compiles a kernel for each shape of a batched or fused product, in about 2 ms, and each batch has its own
+# shape. From this many weights on, the better kernel repays that.
+_WORTH_COMPILING = 2**20
+
+
+def _product(left: Tensor, right: Tensor, *, compiled: bool, **transposes: bool) -> Tensor:
+    if compiled:
+        return tf.squeeze(tf.matmul(tf.expand_dims(left, 0), tf.expand_dims(right, 0), **transposes), 0)
+    return tf.matmul(left, right, **transposes)
+
+
+def _is_large(weights: Tensor) -> bool:
+    return weights.shape.num_elements() >= _WORTH_COMPILING
+
+
+def project(rows: Tensor, kernel: Tensor, bias: Tensor | None, *, training: bool) -> Tensor:
+    outputs = _product(rows, kernel, compiled=training and _is_large(kernel))
+    # The check stands between the product and the sum so that they are not fused.
+    return outputs if bias is None else tf.nn.bias_add(tf.ensure_shape(outputs, outputs.shape), bias)
+
+
+def matmul(left: Tensor, right: Tensor, transposed: bool = False, *, one_step: bool = False) -> Tensor:
+    if left.shape.rank == 2:
+        return _product(left, right, compiled=_is_large(right), transpose_b=transposed)
+    if not one_step:
+        return tf.matmul(left, right, transpose_b=transposed)
+    # oneDNN leaves this operation alone. It is quick on single rows, so each row becomes a matrix of its own.
+    product = functools.partial(tf.raw_ops.BatchMatMulV3, Tout=left.dtype, adj_y=transposed)
+    if left.shape[-2] == 1:
+        return product(x=left, y=right)
+    return tf.squeeze(product(x=tf.expand_dims(left, -2), y=tf.expand_dims(right, -3)), -2)
+
+
+def softmax(scores: Tensor, *, one_step: bool) -> Tensor:
+    # oneDNN's wakes the other threads for however few scores.
+    return tf.exp(tf.nn.log_softmax(scores)) if one_step else tf.nn.softmax(scores)
 
 
 def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
@@ -69,19 +104,29 @@ def logsumexp(logits: Tensor) -> Tensor:
     return peak + tf.math.log(tf.reduce_sum(tf.exp(logits - peak[:, None]), -1))
 
 
-@tf.custom_gradient
-def logsumexp_of_product(rows: Tensor, table: Tensor) -> Any:
+def logsumexp_of_product(rows: Tensor, table: Tensor, likely: Tensor) -> Tensor:
     """`logsumexp(rows @ table.T)` in float32, with a gradient that makes no second matrix of that size."""
-    logits = tf.cast(tf.matmul(rows, table, transpose_b=True), tf.float32)
-    peak = tf.reduce_max(logits, -1)
-    with tf.control_dependencies([peak]):  # so that softmax may overwrite the logits
-        probabilities = tf.nn.softmax(logits)
 
-    def gradient(upstream: Tensor) -> Any:
-        weights, upstream = tf.cast(probabilities, rows.dtype), tf.cast(upstream, rows.dtype)[:, None]
-        return upstream * tf.matmul(weights, table), tf.matmul(weights, upstream * rows, transpose_a=True)
+    @tf.custom_gradient
+    def normaliser(rows: Tensor, table: Tensor) -> Any:
+        logits = tf.cast(matmul(rows, table, transposed=True), tf.float32)
+        logit = tf.gather(logits, likely, batch_dims=1)
+        with tf.control_dependencies([logit]):  # so that softmax may overwrite the logits
+            probabilities = tf.nn.softmax(logits)
+        # Any one token gives the result, without another pass over the matrix, unless its probability underflows.
+        probability = tf.gather(probabilities, likely, batch_dims=1)
+        lost = tf.where(probability < 1e-30)
+        again = logsumexp(tf.cast(tf.matmul(tf.gather_nd(rows, lost), table, transpose_b=True), tf.float32))
 
-    return peak - tf.math.log(tf.reduce_max(probabilities, -1)), gradient
+        def gradient(upstream: Tensor) -> Any:
+            weights, upstream = tf.cast(probabilities, rows.dtype), tf.cast(upstream, rows.dtype)[:, None]
+            compiled = _is_large(table)
+            for_table = _product(upstream * rows, weights, compiled=compiled, transpose_a=True)
+            return upstream * _product(weights, table, compiled=compiled), tf.transpose(for_table)
+
+        return tf.tensor_scatter_nd_update(logit - tf.math.log(probability), lost, again), gradient
+
+    return normaliser(rows, table)
 
 
 def _any_size(tensor: Any) -> tf.TensorSpec:
@@ -104,12 +149,14 @@ def inference(model: Any, function: Callable[..., Any]) -> Callable[..., Any]:
 
     def run(*arguments: Any) -> Any:
         if not traced:
-            traced.append(_trace(function, arguments))
+            concrete = _trace(function, arguments)
+            traced.extend([concrete, concrete.captured_inputs])
+        concrete, weights = traced
         tensors = [x if isinstance(x, tf.Tensor) else tf.constant(x) for x in tf.nest.flatten(arguments)]
         # The usual call checks each argument against the signature, which takes as long as a small model's step.
         with tf.experimental.function_executor_type(executor):
-            outputs = traced[0].inference_fn.call_flat(*tensors, *traced[0].captured_inputs)
-        return keras.tree.pack_sequence_as(traced[0].structured_outputs, list(outputs))
+            outputs = concrete.inference_fn.call_flat(*tensors, *weights)
+        return keras.tree.pack_sequence_as(concrete.structured_outputs, list(outputs))
 
     return run
 
@@ -119,8 +166,8 @@ def _every(stride: Tensor, first: Tensor, batch: Any) -> Any:
     return tf.nest.map_structure(lambda x: tf.ensure_shape(x[first::stride], (None, None)), batch)
 
 
-def _sum_over_micro_batches(model: Any, batch: Any, function: Callable[[Any], Any], zeros: list[Tensor]) -> Any:
-    """Sums `function` over slices of this replica's rows, one slice at a time."""
+def _sum_over_micro_batches(model: Any, batch: Any, function: Callable[[Any], Any], like: list[Any]) -> Any:
+    """Sums `function` over slices of this replica's rows, one slice at a time. Its results are shaped `like`."""
     inputs, labels, _ = batch
     rows = tf.shape(labels)[0]
     length = tf.maximum(tf.shape(inputs["encoder_token_ids"])[1], tf.shape(labels)[1])
@@ -128,10 +175,13 @@ def _sum_over_micro_batches(model: Any, batch: Any, function: Callable[[Any], An
     pieces = (rows + most - 1) // most
 
     def add(index: Tensor, sums: list[Tensor]) -> Any:
-        piece = _every(pieces, index, batch)
-        return index + 1, [tf.ensure_shape(a + b, a.shape) for a, b in zip(sums, function(piece), strict=True)]
+        terms = function(_every(pieces, index, batch))
+        # Adding the first to zeros would cost two passes over all the weights.
+        return index + 1, tf.cond(index > 0, lambda: list(map(tf.add, sums, terms)), lambda: terms)
 
-    return tf.while_loop(lambda index, _: index < pieces, add, (0, zeros), parallel_iterations=1)[1]
+    start, shapes = [tf.zeros((), x.dtype) for x in like], (tf.TensorShape(()), [tf.TensorShape(None)] * len(like))
+    _, sums = tf.while_loop(lambda index, _: index < pieces, add, (0, start), shapes, parallel_iterations=1)
+    return [tf.ensure_shape(total, x.shape) for total, x in zip(sums, like, strict=True)]
 
 
 def _all_sum(value: Any) -> Any:
@@ -150,8 +200,7 @@ def train_step(model: Any, batch: Any) -> dict[str, Tensor]:
         gradients = tape.gradient(scaled, variables, unconnected_gradients=tf.UnconnectedGradients.ZERO)
         return [loss, *map(tf.convert_to_tensor, gradients)]
 
-    zeros = [tf.zeros(()), *(tf.zeros(weight.shape, weight.dtype) for weight in weights)]
-    loss, *gradients = _sum_over_micro_batches(model, batch, loss_and_gradients, zeros)
+    loss, *gradients = _sum_over_micro_batches(model, batch, loss_and_gradients, [divisor, *weights])
     with _fused(getattr(optimizer, "inner_optimizer", optimizer)):
         optimizer.apply(_for_optimizer(optimizer, gradients), weights)
     return model.record_loss(_all_sum(loss), divisor)
@@ -207,7 +256,7 @@ def _for_optimizer(optimizer: Any, gradients: list[Tensor]) -> list[Tensor]:
 def test_step(model: Any, batch: Any) -> dict[str, Tensor]:
     divisor = model.loss_divisor(_all_sum(tf.reduce_sum(batch[2])))
     (loss,) = _sum_over_micro_batches(
-        model, batch, lambda piece: [model.summed_loss(*piece, training=False) / divisor], [tf.zeros(())]
+        model, batch, lambda piece: [model.summed_loss(*piece, training=False) / divisor], [divisor]
     )
     return model.record_loss(_all_sum(loss), divisor)
 

@@ -13,8 +13,16 @@ from zoo.backends.random_bits import dropout_levels
 STATIC_SHAPES = False
 
 
-def matmul(left: Tensor, right: Tensor, transposed: bool = False) -> Tensor:
+def project(rows: Tensor, kernel: Tensor, bias: Tensor | None, *, training: bool) -> Tensor:
+    return rows @ kernel if bias is None else torch.addmm(bias, rows, kernel)
+
+
+def matmul(left: Tensor, right: Tensor, transposed: bool = False, *, one_step: bool = False) -> Tensor:
     return left @ (right.transpose(-1, -2) if transposed else right)
+
+
+def softmax(scores: Tensor, *, one_step: bool) -> Tensor:
+    return torch.softmax(scores, -1)
 
 
 def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
@@ -56,7 +64,7 @@ class _LogSumExpOfProduct(torch.autograd.Function):
         return share * (weights @ table), weights.T @ (share * rows)
 
 
-def logsumexp_of_product(rows: Tensor, table: Tensor) -> Tensor:
+def logsumexp_of_product(rows: Tensor, table: Tensor, likely: Tensor) -> Tensor:
     return _LogSumExpOfProduct.apply(rows, table)
 
 

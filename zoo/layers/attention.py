@@ -149,16 +149,18 @@ class MultiHeadAttention(Layer):
             # A sentence's beams are so many more queries on its one memory.
             queries, mask = _split(self.query(rows), (ops.shape(keys)[0], -1), self.num_heads), memory_mask
 
+        causal = causal and queries.shape[2] != 1  # the last position sees all
         visible = None if mask is None else ops.cast(mask, "bool")[:, None, None, :]
         if causal or window or callable(bias):
             offsets = blocks.offsets() if blocks else key_offsets(ops.shape(queries)[2], ops.shape(keys)[2])
             bias = bias(offsets) if callable(bias) else bias
             visible = _within_reach(visible, offsets, causal, window)
-        weights = self._weights_of(queries, keys, visible, bias)  # (batch, heads, queries, keys)
+        one_step = inputs.shape[1] == 1
+        weights = self._weights_of(queries, keys, visible, bias, one_step)  # (batch, heads, queries, keys)
         if observe is not None:
             observe(weights)
 
-        heads = self._grouped_matmul(self.weights_dropout(weights, training=training), values)
+        heads = self._grouped_matmul(self.weights_dropout(weights, training=training), values, one_step=one_step)
         heads, width = _swap_heads_and_length(heads), self.num_heads * self.value_dim
         joined = ops.reshape(blocks.join(heads, width) if blocks else heads, (-1, width))
         outputs = ops.reshape(self.combine(joined), (*leading, self.combine.units))
@@ -180,23 +182,23 @@ class MultiHeadAttention(Layer):
             keys, values = ops.concatenate([cache[0], keys], axis=2), ops.concatenate([cache[1], values], axis=2)
         return queries, keys, values
 
-    def _weights_of(self, queries: Tensor, keys: Tensor, visible: Tensor | None, bias: Tensor | None) -> Tensor:
+    def _weights_of(self, queries: Tensor, keys: Tensor, visible: Tensor | None, bias: Tensor | None, one_step: bool) -> Tensor:
         if self.scale_scores:
             queries = queries * self.key_dim**-0.5
-        scores = self._grouped_matmul(queries, keys, transposed=True)
+        scores = self._grouped_matmul(queries, keys, transposed=True, one_step=one_step)
         scores = ops.cast(scores, keras.backend.result_type(self.compute_dtype, "float32"))
         if bias is not None:
             scores = scores + ops.cast(bias, scores.dtype)
         if visible is not None:
             scores = scores + ops.cast(ops.logical_not(visible), scores.dtype) * HIDDEN
-        return ops.cast(ops.softmax(scores, axis=-1), self.compute_dtype)
+        return ops.cast(backend.softmax(scores, one_step=one_step), self.compute_dtype)
 
-    def _grouped_matmul(self, left: Tensor, right: Tensor, transposed: bool = False) -> Tensor:
+    def _grouped_matmul(self, left: Tensor, right: Tensor, **options: bool) -> Tensor:
         """Multiplies each head of `left` by its group's head of `right`, without copying `right`."""
         if self.num_key_value_heads == self.num_heads:
-            return backend.matmul(left, right, transposed)
+            return backend.matmul(left, right, **options)
         batch, _, length, inner = ops.shape(left)
-        product = backend.matmul(ops.reshape(left, (batch, self.num_key_value_heads, -1, inner)), right, transposed)
+        product = backend.matmul(ops.reshape(left, (batch, self.num_key_value_heads, -1, inner)), right, **options)
         return ops.reshape(product, (batch, self.num_heads, length, ops.shape(product)[-1]))
 
 

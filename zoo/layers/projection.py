@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from zoo.backends import Tensor
+from zoo.backends import Tensor, backend
 from zoo.layers.base import as_rows
 
 # With its last kernel at a quarter of Glorot's size, each residual branch starts near the
@@ -17,11 +17,13 @@ BRANCH_GAIN = 0.25
 class Projection(keras.layers.Dense):
     """A `Dense` that sees all tokens as the rows of one matrix, so that it is one matmul."""
 
-    def call(self, inputs: Tensor) -> Tensor:
-        if len(inputs.shape) == 2:
-            return super().call(inputs)
-        rows, leading = as_rows(inputs)
-        return ops.reshape(super().call(rows), (*leading, self.units))
+    def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
+        if len(inputs.shape) != 2:
+            rows, leading = as_rows(inputs)
+            return ops.reshape(self.call(rows, training), (*leading, self.units))
+        kernel, bias = (x if x is None else ops.cast(x, self.compute_dtype) for x in (self.kernel, self.bias))
+        outputs = backend.project(ops.cast(inputs, self.compute_dtype), kernel, bias, training=bool(training))
+        return self.activation(outputs)
 
 
 def projection(inputs: Any, units: int, *, name: str, like: Any, gain: float = 1.0) -> Projection:

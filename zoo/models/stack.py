@@ -4,9 +4,8 @@ import functools
 from typing import Any
 
 import keras
-from keras import ops
 
-from zoo.backends import Tensor
+from zoo.backends import Tensor, backend
 from zoo.layers import DecoderBlock, EncoderBlock, LearnedPositions, SinusoidalPositions
 from zoo.layers.attention import KeysValues, Observer
 from zoo.layers.base import Layer, Shape
@@ -155,8 +154,10 @@ class Decoder(_Stack):
 
         The cache ends with the token before this one. Slots before the first token are blank.
         """
-        keys = ops.shape(cache[0][0])[2] + 1
-        filled = (position_range(keys, position + 1 - keys) >= 0)[None, :]
+        filled = None
+        if backend.STATIC_SHAPES:
+            keys = cache[0][0].shape[2] + 1
+            filled = (position_range(keys, position + 1 - keys) >= 0)[None, :]
         x, bias = self._begin(inputs, position, training=False)
         grown = []
         for block, past, projected in zip(self.blocks, cache, memory, strict=True):

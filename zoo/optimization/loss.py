@@ -50,9 +50,10 @@ class SmoothedCrossEntropy(keras.losses.Loss):
         if bias is not None:
             rows = ops.concatenate([rows, ops.ones_like(rows[:, :1])], axis=1)
             table = ops.concatenate([table, bias[:, None]], axis=1)
-        normaliser = backend.logsumexp_of_product(rows, table)
+        ids = ops.reshape(labels, (-1,))
+        normaliser = backend.logsumexp_of_product(rows, table, ids)
         rows, table = ops.cast(rows, "float32"), ops.cast(table, "float32")
-        right = ops.sum(rows * ops.take(table, ops.reshape(labels, (-1,)), axis=0), axis=-1)
+        right = ops.sum(rows * ops.take(table, ids, axis=0), axis=-1)
         total = ops.sum(rows * ops.sum(table, axis=0), axis=-1)
         return ops.reshape(self._smoothed(normaliser, right, total, table.shape[0]), ops.shape(labels))
 

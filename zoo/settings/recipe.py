@@ -72,6 +72,8 @@ class Recipe(Settings):
 
     def for_search(self, beam_size: int | None, length_penalty: float | None, n_best: int = 1) -> "Recipe":
         """The recipe with one call's decoding options, checked."""
+        if beam_size is None and length_penalty is None and n_best == 1:
+            return self
         recipe = self.replace(
             beam_size=max(self.beam_size, n_best) if beam_size is None else beam_size,
             length_penalty=self.length_penalty if length_penalty is None else length_penalty,

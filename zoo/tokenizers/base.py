@@ -112,8 +112,9 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
         return self._encode_composed([unicodedata.normalize("NFC", text) for text in texts], target)
 
     def _encode_composed(self, texts: list[str], target: bool) -> list[list[int]]:
-        threads = 1 if len(texts) < 256 else os.cpu_count()
-        return self._processor(target).encode(texts, num_threads=threads) if texts else []
+        if len(texts) < 256:  # a list starts threads, which takes longer than a few sentences do
+            return [self._processor(target).encode(text) for text in texts]
+        return self._processor(target).encode(texts, num_threads=os.cpu_count())
 
     def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
         processor, special = self._processor(target=True), set(self.special_token_ids)
