@@ -8,6 +8,7 @@ import tempfile
 
 from absl import app, flags
 
+from benchmarks import work
 from benchmarks.processes import cold_start, in_turns, job
 
 BACKENDS = flags.DEFINE_list("backends", ["tensorflow", "jax", "torch"], "The Keras backends to measure.")
@@ -16,14 +17,11 @@ ONLY = flags.DEFINE_list("only", None, "Some of the comparisons; by default all.
 
 # Each comparison yields a contender's name, its result, and the peer's result that it is held against.
 def step(shape):
-    jobs = [("peers.torch_transformer.step", [shape], "torch")]
-    jobs += [
-        (name, [shape], backend) for backend in BACKENDS.value for name in ("peers.keras_hub_layers.step", "ours.step")
-    ]
-    # Seven models of the base shape would not fit in memory together.
-    torch, *results = in_turns(jobs) if shape == "tiny" else [job(name, shape, backend=on) for name, _, on in jobs]
-    yield "`torch.nn.Transformer`", torch, None
-    for backend, hub, ours in zip(BACKENDS.value, results[::2], results[1::2], strict=True):
+    # One backend at a time, as all their models of the base shape would not fit in memory together.
+    for backend in BACKENDS.value:
+        names = ("peers.torch_transformer.step", "peers.keras_hub_layers.step", "ours.step")
+        torch, hub, ours = in_turns([(name, [shape], backend) for name in names], turns=work.SHAPES[shape].turns)
+        yield "`torch.nn.Transformer`", torch, None
         yield f"KerasHub's layers on {backend}", hub, None
         yield f"**zoo on {backend}**", ours, min(torch, hub, key=lambda result: result["seconds"])
 
@@ -51,7 +49,7 @@ def sentence():
     with tempfile.TemporaryDirectory() as folder:
         job("ours.save_as_marian", weights := f"{folder}/weights.npz")
         jobs = [("ours.one_sentence", [], backend) for backend in BACKENDS.value]
-        peer, *results = in_turns([("peers.hugging_face.one_sentence", [weights], "torch"), *jobs])
+        peer, *results = in_turns([("peers.hugging_face.one_sentence", [weights], "torch"), *jobs], turns=20)
     yield "transformers' Marian", peer, None
     for backend, result in zip(BACKENDS.value, results, strict=True):
         assert result["text"] == peer["text"]

@@ -16,7 +16,7 @@ from zoo.metrics.bleu import bleu
 
 
 def step(shape):
-    model = zoo.models.Translator(zoo.models.TransformerBackbone(**work.SHAPES[shape][0].get_config()))
+    model = zoo.models.Translator(zoo.models.TransformerBackbone(**work.SHAPES[shape].architecture.get_config()))
     sources, targets, labels = work.random_batch(shape)
     inputs = {"encoder_token_ids": sources, "decoder_token_ids": targets}
     inputs |= dict.fromkeys(("encoder_padding_mask", "decoder_padding_mask"), np.ones(labels.shape, bool))
@@ -73,7 +73,7 @@ def t5(engine):
 
 def one_sentence():
     model = zoo.from_preset("transformer_tiny_ende")
-    return work.steady(lambda: model.translate(work.SENTENCE), 50) | {"text": model.translate(work.SENTENCE)}
+    return work.steady(lambda: model.translate(work.SENTENCE), 10) | {"text": model.translate(work.SENTENCE)}
 
 
 def save_as_marian(path):

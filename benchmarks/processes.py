@@ -12,9 +12,6 @@ from benchmarks import work
 _CALL = "import importlib, json; print(json.dumps(importlib.import_module('benchmarks.{}').{}(*{!r}), default=float))"
 
 
-_TURNS = 10
-
-
 class Process:
     def __init__(self, arguments, backend, turns=0):
         self.errors, self.began = tempfile.TemporaryFile("w+"), time.perf_counter()  # noqa: SIM115
@@ -55,13 +52,13 @@ def job(name, *arguments, backend="tensorflow"):
     return _result(_start(name, *arguments, backend=backend))
 
 
-def in_turns(jobs):
+def in_turns(jobs, *, turns):
     """The result of each `(name, arguments, backend)`. They take turns, so that a machine's slow spells fall on all."""
     processes = []
     for name, arguments, backend in jobs:
-        processes.append(_start(name, *arguments, backend=backend, turns=_TURNS))
+        processes.append(_start(name, *arguments, backend=backend, turns=turns))
         processes[-1].wait_for(work.TURNS)
-    for process in processes * _TURNS:
+    for process in processes * turns:
         process.tell()
         process.wait_for(work.TURNS)
     return [process.tell() or _result(process) for process in processes]

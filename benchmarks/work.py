@@ -4,6 +4,7 @@ import os
 import statistics
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,20 @@ from zoo.training.cost import training_flops
 DATA = Path(os.environ.get("ZOO_TEST_DATA", "../shared/data"))
 MULTI30K = [DATA / f"multi30k/train.{side}.gz" for side in ("en", "de")]
 TINY = {"vocabulary_size": 8000, "num_layers": 4, "num_heads": 4, "hidden_dim": 128, "intermediate_dim": 256}
-# Each shape's architecture, its batch's rows and length, and how many steps are timed.
-SHAPES = {"tiny": (Architecture(**TINY), 128, 16, 15), "base": (Architecture(vocabulary_size=32000), 64, 24, 3)}
+
+
+class Shape(NamedTuple):
+    architecture: Architecture
+    rows: int
+    length: int
+    turns: int
+    steps_per_turn: int
+
+
+SHAPES = {
+    "tiny": Shape(Architecture(**TINY), rows=128, length=16, turns=15, steps_per_turn=3),
+    "base": Shape(Architecture(vocabulary_size=32000), rows=64, length=24, turns=5, steps_per_turn=1),
+}
 EPOCH_BATCH_TOKENS = 2048
 SENTENCE = "Where is the station?"
 # If set, a job works in this many turns, and waits for a line before each.
@@ -25,7 +38,7 @@ T5_PREFIX = "translate English to German: "
 
 def random_batch(shape):
     """Source ids, decoder ids and labels, without padding."""
-    architecture, rows, length, _ = SHAPES[shape]
+    architecture, rows, length, *_ = SHAPES[shape]
     return np.random.default_rng(0).integers(4, architecture.vocabulary_size, (3, rows, length), "int32")
 
 
@@ -41,14 +54,19 @@ def seconds(function):
 
 
 def steady(function, repeats, warm_ups=2):
-    """The median time of a call once it is warm, and all the time that was spent on such calls or in waiting."""
+    """The median time of a call once it is warm, and all the time that was spent on such calls or in waiting.
+
+    There are `repeats` calls in all, or in each turn.
+    """
     for _ in range(warm_ups):
         function()
     began, times = time.perf_counter(), []
     if turns := int(os.environ.get(TURNS, 0)):
         for _ in range(turns):
             input(f"{TURNS}\n")
-            times += [seconds(function) for _ in range(1 + repeats // 5)][1:]  # the first call refills the caches
+            if repeats > 1:
+                function()  # a short call would feel the other contenders' data in the caches
+            times += [seconds(function) for _ in range(repeats)]
         input(f"{TURNS}\n")
     else:
         times = [seconds(function) for _ in range(repeats)]
@@ -57,7 +75,7 @@ def steady(function, repeats, warm_ups=2):
 
 
 def timed_steps(step, shape):
-    architecture, rows, length, repeats = SHAPES[shape]
+    architecture, rows, length, _, repeats = SHAPES[shape]
     tokens = rows * length
     return steady(step, repeats) | {"tokens": tokens, "flops": training_flops(architecture, rows, tokens, tokens)}
 

@@ -14,7 +14,7 @@ def smoothed_loss(labels, logits):
 
 
 def step(shape):
-    config = work.SHAPES[shape][0]
+    config = work.SHAPES[shape].architecture
     table = keras.layers.ReversibleEmbedding(config.vocabulary_size, config.hidden_dim)
     inputs = [keras.Input((None,), dtype="int32") for _ in range(2)]
     source_mask = keras.Input((None,), dtype="bool")

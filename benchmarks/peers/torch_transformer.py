@@ -63,13 +63,13 @@ def trainer(config):
 
 
 def step(shape):
-    update, batch = trainer(work.SHAPES[shape][0]), work.random_batch(shape)
+    update, batch = trainer(work.SHAPES[shape].architecture), work.random_batch(shape)
     return work.timed_steps(lambda: update(*batch), shape)
 
 
 def epoch(folder):
     """Pairs are sorted by length, cut into batches of so many padded tokens, and the batches shuffled."""
-    config, corpus = work.SHAPES["tiny"][0], open_prepared(Path(folder))
+    config, corpus = work.SHAPES["tiny"].architecture, open_prepared(Path(folder))
     source_lengths, target_lengths = corpus.sources.lengths, corpus.targets.lengths
     batches, longest = [[]], 0
     for row in np.lexsort([target_lengths, source_lengths]):

@@ -1,8 +1,8 @@
-import keras
 import numpy as np
 import pytest
 
 from tests.support.models import array, gradient_of, id_batch, perturb, translator
+from zoo.backends import backend
 from zoo.layers import MultiHeadAttention
 
 
@@ -40,8 +40,8 @@ def test_the_cache_stays_as_short_as_the_window():
 
 @pytest.mark.any_backend
 def test_no_score_matrix_grows_with_the_square_of_the_length(monkeypatch):
-    sizes, softmax = [], keras.ops.softmax
-    monkeypatch.setattr(keras.ops, "softmax", lambda x, axis: sizes.append(np.prod(x.shape)) or softmax(x, axis))
+    sizes, softmax = [], backend.softmax
+    monkeypatch.setattr(backend, "softmax", lambda x, **hint: sizes.append(np.prod(x.shape)) or softmax(x, **hint))
     encode = translator(attention_window=4, position_encoding="relative").backbone.encode
     for length in (100, 400):
         encode(np.ones((1, length), "int32"), np.ones((1, length), bool))

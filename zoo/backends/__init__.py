@@ -2,9 +2,12 @@
 
 `backend` is the module for the backend that Keras runs on. The three offer the same names:
 
-- kernels: `matmul`, `take_rows`, `layer_norm`, `dropout`, `logsumexp`, `logsumexp_of_product`;
+- kernels: `project`, `matmul`, `softmax`, `take_rows`, `layer_norm`, `dropout` and `logsumexp_of_product`;
 - `inference`, which compiles a function of tensors, and `STATIC_SHAPES`, true if each new shape compiles again;
 - `train_step`, `test_step`, `train_on_batch`, `replicas`, `scope`, `sync` and `is_out_of_memory`.
+
+Some arguments only help a kernel to choose the quicker way, and never change its result: `training` in `project` and
+`layer_norm`, `one_step` for a decoder's single position, and `likely`, a column of each row that is seldom far behind.
 
 The steps ask the model for `summed_loss`, `loss_divisor`, `micro_batch_tokens` and `record_loss`.
 """

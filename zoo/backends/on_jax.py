@@ -45,10 +45,6 @@ def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
     return jnp.where(draws >= threshold, x * scale, 0)
 
 
-def logsumexp(logits: Tensor) -> Tensor:
-    return jax.nn.logsumexp(logits, axis=-1)
-
-
 def logsumexp_of_product(rows: Tensor, table: Tensor, likely: Tensor) -> Tensor:
     return jax.nn.logsumexp((rows @ table.T).astype("float32"), axis=-1)
 

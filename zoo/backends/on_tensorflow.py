@@ -1,7 +1,6 @@
-"""TensorFlow: kernels, and a training step that is exact under `tf.distribute`."""
+"""TensorFlow: traced inference, and a training step that is exact under `tf.distribute`."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -9,124 +8,11 @@ import keras
 import tensorflow as tf
 
 from zoo.backends import Tensor
-from zoo.backends.random_bits import dropout_levels
+from zoo.backends.tensorflow_kernels import *  # noqa: F403
 from zoo.errors import ConfigError
 
 STATIC_SHAPES = False
 _SUM = tf.distribute.ReduceOp.SUM
-
-
-# oneDNN compiles a kernel for each shape of a batched or fused product, in about 2 ms, and each batch has its own
-# shape. From this many weights on, the better kernel repays that.
-_WORTH_COMPILING = 2**20
-
-
-def _product(left: Tensor, right: Tensor, *, compiled: bool, **transposes: bool) -> Tensor:
-    if compiled:
-        return tf.squeeze(tf.matmul(tf.expand_dims(left, 0), tf.expand_dims(right, 0), **transposes), 0)
-    return tf.matmul(left, right, **transposes)
-
-
-def _is_large(weights: Tensor) -> bool:
-    return weights.shape.num_elements() >= _WORTH_COMPILING
-
-
-def project(rows: Tensor, kernel: Tensor, bias: Tensor | None, *, training: bool) -> Tensor:
-    outputs = _product(rows, kernel, compiled=training and _is_large(kernel))
-    # The check stands between the product and the sum so that they are not fused.
-    return outputs if bias is None else tf.nn.bias_add(tf.ensure_shape(outputs, outputs.shape), bias)
-
-
-def matmul(left: Tensor, right: Tensor, transposed: bool = False, *, one_step: bool = False) -> Tensor:
-    if left.shape.rank == 2:
-        return _product(left, right, compiled=_is_large(right), transpose_b=transposed)
-    if not one_step:
-        return tf.matmul(left, right, transpose_b=transposed)
-    # oneDNN leaves this operation alone. It is quick on single rows, so each row becomes a matrix of its own.
-    product = functools.partial(tf.raw_ops.BatchMatMulV3, Tout=left.dtype, adj_y=transposed)
-    if left.shape[-2] == 1:
-        return product(x=left, y=right)
-    return tf.squeeze(product(x=tf.expand_dims(left, -2), y=tf.expand_dims(right, -3)), -2)
-
-
-def softmax(scores: Tensor, *, one_step: bool) -> Tensor:
-    # oneDNN's wakes the other threads for however few scores.
-    return tf.exp(tf.nn.log_softmax(scores)) if one_step else tf.nn.softmax(scores)
-
-
-def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
-    return tf.gather(tensor, rows)
-
-
-def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float, *, training: bool) -> Tensor:
-    def standardised(rows: Tensor) -> tuple[Tensor, Tensor]:
-        centred = rows - tf.reduce_mean(rows, -1, keepdims=True)
-        scale = tf.math.rsqrt(tf.reduce_mean(tf.square(centred), -1, keepdims=True) + epsilon)
-        return centred * scale, scale
-
-    if not training:
-        return tf.nn.bias_add(standardised(x)[0] * gamma, beta)
-
-    @tf.custom_gradient
-    def normalise(rows: Tensor, gamma: Tensor, beta: Tensor) -> Any:
-        unit, scale = standardised(rows)
-
-        # The closed form passes over the activations half as often as the derived one.
-        def gradient(upstream: Tensor) -> Any:
-            along_unit = upstream * unit
-            average = gamma[:, None] / gamma.shape[0]
-            inward = upstream * gamma - tf.matmul(upstream, average) - unit * tf.matmul(along_unit, average)
-            return inward * scale, tf.reduce_sum(along_unit, 0), tf.reduce_sum(upstream, 0)
-
-        return tf.nn.bias_add(unit * gamma, beta), gradient
-
-    outputs = tf.reshape(normalise(tf.reshape(x, (-1, gamma.shape[0])), gamma, beta), tf.shape(x))
-    outputs.set_shape(x.shape)
-    return outputs
-
-
-def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
-    seed = tf.cast(seed_generator.next(), tf.int64)
-    context = tf.distribute.get_replica_context()
-    if context is not None and context.num_replicas_in_sync > 1:
-        seed += tf.cast(context.replica_id_in_sync_group, tf.int64) * tf.constant([2**32, 0], tf.int64)
-    size = tf.size(x)
-    words = tf.random.stateless_uniform([(size + 1) // 2], seed, minval=None, maxval=None, dtype=tf.int32)
-    draws = tf.reshape(tf.reshape(tf.bitcast(words, tf.int16), [-1])[:size], tf.shape(x))
-    threshold, scale = dropout_levels(rate)
-    keep = tf.cast(draws >= threshold, x.dtype) * scale
-    keep.set_shape(x.shape)
-    return x * keep
-
-
-def logsumexp(logits: Tensor) -> Tensor:
-    peak = tf.reduce_max(logits, -1)
-    return peak + tf.math.log(tf.reduce_sum(tf.exp(logits - peak[:, None]), -1))
-
-
-def logsumexp_of_product(rows: Tensor, table: Tensor, likely: Tensor) -> Tensor:
-    """`logsumexp(rows @ table.T)` in float32, with a gradient that makes no second matrix of that size."""
-
-    @tf.custom_gradient
-    def normaliser(rows: Tensor, table: Tensor) -> Any:
-        logits = tf.cast(matmul(rows, table, transposed=True), tf.float32)
-        logit = tf.gather(logits, likely, batch_dims=1)
-        with tf.control_dependencies([logit]):  # so that softmax may overwrite the logits
-            probabilities = tf.nn.softmax(logits)
-        # Any one token gives the result, without another pass over the matrix, unless its probability underflows.
-        probability = tf.gather(probabilities, likely, batch_dims=1)
-        lost = tf.where(probability < 1e-30)
-        again = logsumexp(tf.cast(tf.matmul(tf.gather_nd(rows, lost), table, transpose_b=True), tf.float32))
-
-        def gradient(upstream: Tensor) -> Any:
-            weights, upstream = tf.cast(probabilities, rows.dtype), tf.cast(upstream, rows.dtype)[:, None]
-            compiled = _is_large(table)
-            for_table = _product(upstream * rows, weights, compiled=compiled, transpose_a=True)
-            return upstream * _product(weights, table, compiled=compiled), tf.transpose(for_table)
-
-        return tf.tensor_scatter_nd_update(logit - tf.math.log(probability), lost, again), gradient
-
-    return normaliser(rows, table)
 
 
 def _any_size(tensor: Any) -> tf.TensorSpec:

@@ -42,10 +42,6 @@ def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
     return x * (draws >= threshold).to(x.dtype).mul_(scale)
 
 
-def logsumexp(logits: Tensor) -> Tensor:
-    return torch.logsumexp(logits, dim=-1)
-
-
 class _LogSumExpOfProduct(torch.autograd.Function):
     """It makes one matrix of the logits' size, where the derived gradient would make four."""
 

@@ -182,7 +182,9 @@ class MultiHeadAttention(Layer):
             keys, values = ops.concatenate([cache[0], keys], axis=2), ops.concatenate([cache[1], values], axis=2)
         return queries, keys, values
 
-    def _weights_of(self, queries: Tensor, keys: Tensor, visible: Tensor | None, bias: Tensor | None, one_step: bool) -> Tensor:
+    def _weights_of(
+        self, queries: Tensor, keys: Tensor, visible: Tensor | None, bias: Tensor | None, one_step: bool
+    ) -> Tensor:
         if self.scale_scores:
             queries = queries * self.key_dim**-0.5
         scores = self._grouped_matmul(queries, keys, transposed=True, one_step=one_step)

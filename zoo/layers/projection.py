@@ -21,9 +21,8 @@ class Projection(keras.layers.Dense):
         if len(inputs.shape) != 2:
             rows, leading = as_rows(inputs)
             return ops.reshape(self.call(rows, training), (*leading, self.units))
-        kernel, bias = (x if x is None else ops.cast(x, self.compute_dtype) for x in (self.kernel, self.bias))
-        outputs = backend.project(ops.cast(inputs, self.compute_dtype), kernel, bias, training=bool(training))
-        return self.activation(outputs)
+        kernel, bias = (x if x is None else ops.convert_to_tensor(x) for x in (self.kernel, self.bias))
+        return self.activation(backend.project(inputs, kernel, bias, training=bool(training)))
 
 
 def projection(inputs: Any, units: int, *, name: str, like: Any, gain: float = 1.0) -> Projection:

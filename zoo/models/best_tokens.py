@@ -12,7 +12,7 @@ def best_tokens(logits: Tensor, banned: Tensor, count: int) -> tuple[Tensor, Ten
     size = logits.shape[-1]
     allowed = logits + banned
     best, ids = _top_k_by_blocks(allowed, count) if size > 4 * count * _BLOCK else ops.top_k(allowed, min(count, size))
-    return best - backend.logsumexp(logits)[:, None], ids
+    return best - ops.logsumexp(logits, axis=-1, keepdims=True), ids
 
 
 def _top_k_by_blocks(values: Tensor, count: int) -> tuple[Tensor, Tensor]:

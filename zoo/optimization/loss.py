@@ -50,7 +50,7 @@ class SmoothedCrossEntropy(keras.losses.Loss):
         if bias is not None:
             rows = ops.concatenate([rows, ops.ones_like(rows[:, :1])], axis=1)
             table = ops.concatenate([table, bias[:, None]], axis=1)
-        ids = ops.reshape(labels, (-1,))
+        ids = ops.reshape(ops.cast(labels, "int32"), (-1,))
         normaliser = backend.logsumexp_of_product(rows, table, ids)
         rows, table = ops.cast(rows, "float32"), ops.cast(table, "float32")
         right = ops.sum(rows * ops.take(table, ids, axis=0), axis=-1)

@@ -107,21 +107,26 @@ class Attempt:
             content, (left, right) = self.sentence.text[span.start : span.end], self._neighbours(span)
             passed = bisect.bisect_right(ends, place)
             opens = bool(right.strip()) and not left.strip() and not span.noun  # as "<b>" does
-            count = round(passed * len(theirs) / max(1, len(ours)))
             touched = ours[passed : passed + 1] if opens else ours[passed - 1 : passed] if left.isalnum() else []
             if touched and spelt.count(touched[0][0]) == 1:
                 count = spelt.index(touched[0][0]) + (not opens)
+            else:
+                count = round(passed * len(theirs) / max(1, len(ours)))
 
             if count == 0 or (opens and count < len(theirs)):
                 at, content = theirs[count].start() if theirs else 0, content + " " * (span.noun or not right.strip())
             else:
-                at = theirs[count - 1].end() if self._shown[place:].strip() else len(translation)
-                if _PUNCTUATION.match(self._shown[:place].rstrip()[-1:]):
-                    at = match.end() if (match := _PUNCTUATION.match(translation, at)) else at
+                at = self._after_word(translation, theirs[count - 1].end(), place)
                 content = " " * (not left.strip() or (span.noun and not left.isalnum())) + content
             earliest = max(earliest, at)
             joins = left.isalnum() and right.isalnum() and translation[earliest : earliest + 1] == " "  # as in "and/or"
             yield earliest, earliest + joins, content
+
+    def _after_word(self, translation: str, word_end: int, place: int) -> int:
+        """A span that ended the sentence, or followed punctuation, does so in the translation too."""
+        at = word_end if self._shown[place:].strip() else len(translation)
+        follows_punctuation = _PUNCTUATION.match(self._shown[:place].rstrip()[-1:])
+        return match.end() if follows_punctuation and (match := _PUNCTUATION.match(translation, at)) else at
 
 
 def _edited(text: str, edits: list[Edit]) -> str:

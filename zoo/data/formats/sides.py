@@ -31,6 +31,8 @@ _FILLERS = {"text", "sentence", "sentences", "segment", "string", "phrase", "wor
 _FILLERS |= {"sent", "word", "term", "phrases", "content", "wort", "texte"}
 _REGIONAL = re.compile(r"([a-z]{2,3})[-_]([a-z]{4}|[a-z]{2}|\d{3})([-_][a-z]{2})?")
 
+Meaning = tuple[str | None, str | None]
+
 
 def language_code(name: str) -> str:
     """`de` for `DE-at`, `deu` or `German`. What is not known stays, without its region."""
@@ -39,7 +41,7 @@ def language_code(name: str) -> str:
     return _CODES.get(name, name)
 
 
-def meaning(heading: str, wanted: Pair | None) -> tuple[str | None, str | None]:
+def meaning(heading: str, wanted: Pair | None) -> Meaning:
     """The language and the role (`source` or `target`) that a heading names. A sentence names neither."""
     known = {*_CODES.values(), *map(language_code, wanted or ())}
     heading = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", heading.strip("#: ")).lower()
@@ -65,21 +67,14 @@ def choose_sides(
     if len(headings) > 2:  # a "source_language" may hold the text, or only say "en"
         headings = ["" if _holds_languages(rows, place) else heading for place, heading in enumerate(headings)]
     meanings = [meaning(heading, reading.languages) for heading in headings]
-    languages = [place for place, (language, _) in enumerate(meanings) if language]
-    if len(languages) > 2 or (len(languages) == 2 and len(headings) > 2):  # "id" is seldom Indonesian
-        wanted = set(map(language_code, reading.languages or ()))
-        languages = [p for p in languages if headings[p].lower() not in {"id", "no"} - wanted]
+    languages = _language_places(headings, meanings, reading.languages)
     listed = ", ".join(heading for heading in headings if heading)
     if reading.languages is None and len(languages) > 2:
         raise CorpusError(f"{name} has {listed}; choose two with --languages or --columns.")
 
     sides = []
     for language, role in zip(reading.languages or (None, None), _ROLES, strict=True):
-        places = [p for p in languages if language and meanings[p][0] == language_code(language)]
-        places = [p for p in places if same_tag(headings[p], language or "")] or places
-        places = places or [p for p, (own, its) in enumerate(meanings) if its == role and not (own and language)]
-        if role == "source" and [headings[p].lower() for p in places] == ["source"]:  # it may name where text is from
-            places += [p for p, heading in enumerate(headings) if heading.lower() == "text"]
+        places = _candidates(headings, meanings, languages, language, role)
         if len(places) > 1:
             rivals = " and ".join(headings[place] for place in places)
             raise CorpusError(f"{name} has {rivals}, and either could be the {role}; choose with --columns.")
@@ -97,6 +92,27 @@ def choose_sides(
             f"{name} has {listed}, not {' and '.join(reading.languages)}; choose with --languages or --columns."
         )
     return None
+
+
+def _language_places(headings: Sequence[str], meanings: Sequence[Meaning], wanted: Pair | None) -> list[int]:
+    """The places of the headings that name a language."""
+    places = [place for place, (language, _) in enumerate(meanings) if language]
+    if len(places) < 2 or len(headings) == 2:
+        return places
+    counters = {"id", "no"} - set(map(language_code, wanted or ()))  # seldom Indonesian or Norwegian
+    return [place for place in places if headings[place].lower() not in counters]
+
+
+def _candidates(
+    headings: Sequence[str], meanings: Sequence[Meaning], languages: list[int], language: str | None, role: str
+) -> list[int]:
+    """The places that could hold one side: by its exact tag, else by its language, else by its role."""
+    places = [p for p in languages if language and meanings[p][0] == language_code(language)]
+    places = [p for p in places if same_tag(headings[p], language or "")] or places
+    places = places or [p for p, (own, its) in enumerate(meanings) if its == role and not (own and language)]
+    if role == "source" and [headings[p].lower() for p in places] == ["source"]:  # it may name where text is from
+        places += [p for p, heading in enumerate(headings) if heading.lower() == "text"]
+    return places
 
 
 def _holds_languages(rows: Sequence[Sequence[Any]], place: int) -> bool:
