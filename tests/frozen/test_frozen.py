@@ -11,20 +11,32 @@ from tests.support.runs import log_of
 from zoo.models import Translator
 
 V1 = Path(__file__).with_name("v1")
-EXPECTED = json.loads((V1 / "expected.json").read_text("utf-8"))
+
+
+def expected_of(sample):
+    return json.loads((sample / "expected.json").read_text("utf-8"))
 
 
 def test_a_version_1_preset_and_archive_open_whole():
     for model in (Translator.from_preset(V1 / "run/preset"), keras.models.load_model(V1 / "model.keras")):
-        assert model.score(*zoo.data.read_corpus(V1 / "train.tsv")) == pytest.approx(EXPECTED["scores"], rel=1e-5)
+        assert model.score(*zoo.data.read_corpus(V1 / "train.tsv")) == pytest.approx(
+            expected_of(V1)["scores"], rel=1e-5
+        )
         assert (model.recipe.warmup_steps, model.card.trained) == (4, True)
 
 
+def test_a_version_1_parser_opens_whole():
+    scores = zoo.from_preset(V1 / "parser/run/preset").score(*zoo.data.read_corpus(V1 / "parser/trees.mrg"))
+    assert scores == pytest.approx(expected_of(V1 / "parser")["scores"], rel=1e-5)
+
+
 @pytest.mark.any_backend
-def test_a_version_1_run_goes_on_as_it_would_have(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(V1, tmp_path / "v1"))
-    result = commands.zoo(*EXPECTED["flags"], "--steps=6")
+@pytest.mark.parametrize("sample", [V1, V1 / "parser"], ids=["translator", "parser"])
+def test_a_version_1_run_goes_on_as_it_would_have(tmp_path, monkeypatch, sample):
+    monkeypatch.chdir(shutil.copytree(sample, tmp_path / "v1"))
+    expected = expected_of(sample)
+    result = commands.zoo(*expected["flags"], "--steps=6")
     assert "Resuming from step 3" in result.err
     assert "Tokenising" not in result.err
     losses = [entry["loss"] for entry in log_of(Path("run")) if "loss" in entry]
-    assert losses == pytest.approx(EXPECTED["losses"], rel=1e-4)
+    assert losses == pytest.approx(expected["losses"], rel=1e-4)

@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 
 import matplotlib.image
 import numpy as np
@@ -31,6 +32,14 @@ def test_the_weights_are_those_of_the_formula():
 def test_without_a_target_it_is_the_models_own(tiny):
     tokens = tiny.attention("Where is the station?").target_tokens
     assert "".join(tokens) == f" {tiny.translate('Where is the station?')}</s>"
+
+
+@pytest.mark.any_backend
+def test_without_the_plot_extra_the_page_is_enough(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    result = zoo("attention", "--preset=transformer_tiny_ende", "--source=Hello.", f"--output_dir={tmp_path}")
+    assert (result.code, [path.name for path in tmp_path.iterdir()]) == (0, ["attention.html"])
+    assert "`plot` extra" in result.err
 
 
 @pytest.mark.any_backend

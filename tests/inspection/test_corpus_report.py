@@ -19,3 +19,5 @@ def test_each_fault_is_counted(tmp_path):
     assert report["examples"] == {"empty": [4], "duplicates": [3], "untranslated": [2], "disproportionate": [6]}
     assert report["overlap"] == {"test_pairs": 3, "sources": 2, "targets": 1, "pairs": 1}
     assert "1 (first at pair 3)" in zoo(*flags).out
+    (tmp_path / "b.tsv").write_text("Eins zwei.\tone  two.\nJa.\tYes.\nNein.\tNo.")
+    assert json.loads(zoo(*flags, "--json").out)["overlap"] == {"test_pairs": 3, "sources": 1, "targets": 2, "pairs": 1}

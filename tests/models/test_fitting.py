@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+import zoo
 from tests.support import reference
 from tests.support.models import SOURCES, TARGETS, array, backbone, flat_weights, gradient_of, id_batch, translator
 from zoo.callbacks import BleuCallback
@@ -161,6 +162,11 @@ def test_mixed_precision_follows_float32(dtype):
         gradients.append(gradient_of(model, lambda model=model: model.train_on_batch(*batch)))
     assert isinstance(model.optimizer, keras.optimizers.LossScaleOptimizer) == (dtype == "mixed_float16")
     assert 0 < np.linalg.norm(gradients[1] - gradients[0]) < 0.1 * np.linalg.norm(gradients[0])
+
+
+@pytest.mark.parametrize("dtype", ["mixed_bfloat16", "mixed_float16"])
+def test_search_runs_in_mixed_precision(dtype):
+    assert zoo.from_preset("transformer_tiny_ende", dtype=dtype).translate("I am tired.") == "Ich bin müde."
 
 
 def test_running_out_of_memory_names_the_flag(monkeypatch):

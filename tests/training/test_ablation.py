@@ -29,6 +29,11 @@ def test_on_a_smaller_model_they_scale_in_proportion():
     ]
 
 
+def test_a_preset_without_dropout_gets_the_papers_rates():
+    rows = choose_rows(["D"])[1:3]
+    assert [row.scaled(Architecture(dropout=0.0), Recipe()) for row in rows] == [{}, {"dropout": 0.2}]
+
+
 def test_a_study_goes_on_where_it_stopped(tmp_path):
     flags = ["ablate", *small_run(tmp_path)[1:], f"--dev={write_pairs(tmp_path / 'dev.tsv', slice(3))}", "--steps=2"]
     assert zoo(*flags, "--rows=base").err.count("Training ") == 1
@@ -45,3 +50,4 @@ def test_a_study_goes_on_where_it_stopped(tmp_path):
     assert (tmp_path / "run/chart.png").read_bytes().startswith(b"\x89PNG")
     assert "no rows 'F'" in zoo(*flags, "--rows=F").err
     assert "batch_tokens was 60" in zoo(*flags, "--rows=E", "--batch_tokens=70").err
+    assert (tmp_path / "run/corpus/corpus.json").exists()

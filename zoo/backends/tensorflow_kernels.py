@@ -34,7 +34,7 @@ def project(rows: Tensor, kernel: Tensor, bias: Tensor | None, *, training: bool
 def matmul(left: Tensor, right: Tensor, transposed: bool = False, *, one_step: bool = False) -> Tensor:
     if left.shape.rank == 2:
         return _product(left, right, compiled=_is_large(right), transpose_b=transposed)
-    if not one_step:
+    if not one_step or left.dtype == tf.float16:  # for which a CPU lacks the kernel below
         return tf.matmul(left, right, transpose_b=transposed)
     # oneDNN leaves this operation alone. It is quick on single rows, so each row becomes a matrix of its own.
     product = functools.partial(tf.raw_ops.BatchMatMulV3, Tout=left.dtype, adj_y=transposed)

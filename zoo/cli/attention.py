@@ -3,12 +3,13 @@
 Draws what each head attends to: attention.html to explore, and cross.png, encoder.png and decoder.png."""
 
 import functools
+import warnings
 from pathlib import Path
 
 from absl import flags
 
 from zoo.cli.shared import define_preset_flags, trained_folder
-from zoo.errors import ConfigError, CorpusError
+from zoo.errors import ConfigError, CorpusError, MissingExtraError, ZooWarning
 
 _MAX_TOKENS = 300
 
@@ -37,6 +38,9 @@ def run(values: flags.FlagValues) -> None:
     attention, folder = model.attention(values.source, values.target), Path(values.output_dir).expanduser()
     write_page(attention, folder / "attention.html")
     print(folder / "attention.html")
-    for kind, view in attention.views().items():
-        draw_heat_maps(kind, *view, folder / f"{kind}.png")
-        print(folder / f"{kind}.png")
+    try:
+        for kind, view in attention.views().items():
+            draw_heat_maps(kind, *view, folder / f"{kind}.png")
+            print(folder / f"{kind}.png")
+    except MissingExtraError as error:
+        warnings.warn(str(error), ZooWarning, stacklevel=1)

@@ -39,7 +39,7 @@ def define_encoding_flag(values: flags.FlagValues) -> None:
 
 def define_reading_flags(values: flags.FlagValues) -> None:
     define_encoding_flag(values)
-    languages = "The source and target languages, as in en,de, which choose a file's sides. By default the preset's."
+    languages = "The source and target languages, as in en,de, which choose a file's sides. By default any preset's."
     flags.DEFINE_list("languages", None, languages, flag_values=values)
     columns = "The source and target columns of a table or keys of JSON Lines, by name or by number from 1."
     flags.DEFINE_list("columns", None, columns, flag_values=values)

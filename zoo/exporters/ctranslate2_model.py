@@ -53,7 +53,8 @@ def export(model: Translator, folder: Path, *, quantize: str | None = None) -> N
         spec.save(str(staged))
         model.preprocessor.tokenizer.save_assets(str(staged))
         notes = {"source_prefix": model.preprocessor.source_prefix, "origin": model.card.origin}
-        storage.write_json(staged / "zoo.json", notes | {"licence": model.card.licence})
+        search = {"beam_size": model.recipe.beam_size, "length_penalty": model.recipe.length_penalty}
+        storage.write_json(staged / "zoo.json", notes | {"licence": model.card.licence} | search)
 
 
 def vocabulary(tokenizer: Any, size: int, *, target: bool) -> list[str]:

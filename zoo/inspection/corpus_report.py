@@ -30,9 +30,9 @@ def corpus_report(pairs: Iterable[Pair], test: Corpus | None = None, *, trees: b
         shorter, longer = sorted(map(len, keys))
         untranslated = source == target and any(map(str.isalpha, source))
         flags.extend((not shorter, untranslated, bool(shorter) and not trees and longer > _RATIO * shorter + _SLACK))
-        if test_pairs:
-            for remaining, key in zip(unseen, (source, target, keys), strict=True):
-                remaining.discard(key)
+        if test_pairs:  # either way round, as the two files may order their languages differently
+            for remaining, found in zip(unseen, (keys, keys, (keys, keys[::-1])), strict=True):
+                remaining.difference_update(found)
 
     repeated = np.ones(len(hashes), bool)
     repeated[np.unique(hashes, return_index=True)[1]] = False

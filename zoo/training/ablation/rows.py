@@ -32,7 +32,7 @@ class Row:
         for key, value in self.changes.items():
             if isinstance(value, int):
                 changes[key] = max(1, round(value * ours[key] / papers[key]))
-            elif isinstance(value, float):
+            elif isinstance(value, float) and ours[key]:  # a rate of 0 has no ratio, so the paper's stands
                 changes[key] = min(round(value * ours[key] / papers[key], 6), _LARGEST_RATE)
         width, heads = (changes.get(key, ours[key]) for key in ("hidden_dim", "num_heads"))
         if {"hidden_dim", "num_heads"} & set(changes):  # the heads always share out the width

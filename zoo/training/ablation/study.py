@@ -34,6 +34,8 @@ def ablate(options: RunOptions, rows: list[Row], seeds: int, cluster: Cluster) -
     outcomes: list[Outcome] = []
     with folder.locked(base.output_dir):
         data = corpora.find_corpora(base).fingerprints
+        if ((first := plans[0][0]).output_dir / "run.json").exists():
+            folder.claim(first.output_dir, identity(first) | data)  # refuses other settings before the corpus is lost
         folder.claim(base.output_dir, identity(base) | data)
         for number, (row, changes, runs) in enumerate(zip(rows, scaled, plans, strict=True), start=1):
             say(f"Row {number} of {len(rows)}: {row.group} {describe(changes)}", style="bold")
