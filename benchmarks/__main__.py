@@ -15,15 +15,23 @@ BACKENDS = flags.DEFINE_list("backends", ["tensorflow", "jax", "torch"], "The Ke
 ONLY = flags.DEFINE_list("only", None, "Some of the comparisons; by default all.")
 
 
+@functools.cache
+def machine():
+    return job("peers.torch_transformer.matmul_rate")
+
+
 # Each comparison yields a contender's name, its result, and the peer's result that it is held against.
 def step(shape):
     # One backend at a time, as all their models of the base shape would not fit in memory together.
     for backend in BACKENDS.value:
-        names = ("peers.torch_transformer.step", "peers.keras_hub_layers.step", "ours.step")
-        torch, hub, ours = in_turns([(name, [shape], backend) for name in names], turns=work.SHAPES[shape].turns)
+        names = ["peers.torch_transformer.step", "peers.keras_hub_layers.step", "ours.step"]
+        if backend == "tensorflow" and machine()["device"] == "the CPU":
+            names.append("ours.step_on_two_devices")
+        torch, hub, *ours = in_turns([(name, [shape], backend) for name in names], turns=work.SHAPES[shape].turns)
         yield "`torch.nn.Transformer`", torch, None
         yield f"KerasHub's layers on {backend}", hub, None
-        yield f"**zoo on {backend}**", ours, min(torch, hub, key=lambda result: result["seconds"])
+        for name, result in zip((f"**zoo on {backend}**", "the same on two logical devices"), ours, strict=False):
+            yield name, result, min(torch, hub, key=lambda peer: peer["seconds"])
 
 
 def epoch():
@@ -93,12 +101,12 @@ def cells(result, peer, rate, *, as_speed):
 def main(_):
     if unknown := set(ONLY.value or ()) - set(COMPARISONS):
         raise app.UsageError(f"--only takes {', '.join(COMPARISONS)}, not {', '.join(unknown)}.")
-    machine = job("peers.torch_transformer.matmul_rate")
-    print(f"On {machine['device']}, which multiplies float32 matrices at {machine['rate'] / 1e9:.0f} GFLOP/s.")
+    device, rate = machine()["device"], machine()["rate"]
+    print(f"On {device}, which multiplies float32 matrices at {rate / 1e9:.0f} GFLOP/s.")
     for key in ONLY.value or COMPARISONS:
         title, contenders = COMPARISONS[key]
         for number, (name, result, peer) in enumerate(contenders()):
-            row = cells(result, peer, machine["rate"], as_speed=key != "cold")
+            row = cells(result, peer, rate, as_speed=key != "cold")
             if number == 0:
                 print(f"\n| {title} | {' | '.join(row)} |\n{'|---' * (len(row) + 1)}|")
             print(f"| {name} | {' | '.join(row.values())} |", flush=True)

@@ -1,6 +1,8 @@
 """The zoo's side of each comparison, with its defaults."""
 
+import contextlib
 import json
+import os
 import tempfile
 from pathlib import Path
 
@@ -15,12 +17,21 @@ from zoo.data.corpus import stream_pairs
 from zoo.metrics.bleu import bleu
 
 
-def step(shape):
-    model = zoo.models.Translator(zoo.models.TransformerBackbone(**work.SHAPES[shape].architecture.get_config()))
+def step(shape, scope=contextlib.nullcontext):
+    with scope():
+        model = zoo.models.Translator(zoo.models.TransformerBackbone(**work.SHAPES[shape].architecture.get_config()))
     sources, targets, labels = work.random_batch(shape)
     inputs = {"encoder_token_ids": sources, "decoder_token_ids": targets}
     inputs |= dict.fromkeys(("encoder_padding_mask", "decoder_padding_mask"), np.ones(labels.shape, bool))
     return work.timed_steps(lambda: model.train_on_batch(inputs, labels), shape)
+
+
+def step_on_two_devices(shape):
+    """Not the default: two logical devices on the CPU, each with half of its cores."""
+    os.environ["TF_NUM_INTRAOP_THREADS"] = str(max(1, (os.cpu_count() or 1) // 2))
+    from zoo.backends.cluster import start_cluster
+
+    return step(shape, start_cluster(2).scope)
 
 
 def prepare_multi30k(folder):
