@@ -14,10 +14,11 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def matmul_rate():
-    """The machine's float32 FLOP/s."""
+    """The machine's float32 FLOP/s. On some CPUs NumPy's library is far faster than torch's, so both are tried."""
     size = 8192 if DEVICE == "cuda" else 2048
     matrix = torch.rand(size, size, device=DEVICE)
-    best = min(work.seconds(lambda: (matrix @ matrix)[0, 0].item()) for _ in range(15))
+    matrices = [matrix] if DEVICE == "cuda" else [matrix, matrix.numpy()]
+    best = min(work.seconds(lambda x=x: (x @ x)[0, 0].item()) for x in matrices for _ in range(15))
     return {"rate": 2 * size**3 / best, "device": torch.cuda.get_device_name() if DEVICE == "cuda" else "the CPU"}
 
 
