@@ -61,13 +61,19 @@ def test_parameter_counts_are_the_papers():
 
 @pytest.mark.any_backend
 @pytest.mark.parametrize(
-    ("name", "credit"), [("tiny_ende", "tatoeba.org"), ("tiny_enfr", "tatoeba.org"), ("tiny_parser", "CRAFT")]
+    ("name", "credit"),
+    [
+        ("tiny_ende", "tatoeba.org"),
+        ("tiny_ende@1", "tatoeba.org"),
+        ("tiny_enfr", "tatoeba.org"),
+        ("tiny_parser", "CRAFT"),
+    ],
 )
 def test_a_shipped_preset_is_small_credited_and_as_defined(name, credit):
     folder = locate(f"transformer_{name}")
     assert sum(path.stat().st_size for path in folder.rglob("*")) < 15e6
     architecture, recipe = built_in()[folder.name].settings()
-    steps = 11_000 if name == "tiny_ende" else recipe.steps  # that run was extended
+    steps = 11_000 if "ende" in name else recipe.steps  # that run was extended
     assert preset_folder.read_settings(folder) == (architecture, recipe.replace(steps=steps, dataset=None))
     assert credit in json.loads((folder / "card.json").read_text())["licence"]
 
@@ -84,6 +90,7 @@ def test_a_shipped_translator_has_the_score_on_its_card(language, data):
     sources, targets = read_corpus(data / f"tatoeba/en-{language}.test.tsv")
     score = bleu(model.best_translations(sources), targets)
     assert score == pytest.approx(model.card.scores["Tatoeba test"]["bleu"], abs=0.1)
+    assert language != "de" or score >= 42
 
 
 @pytest.mark.any_backend

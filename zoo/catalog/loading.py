@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from zoo.catalog.locating import PresetName, advice, locate
+from zoo.catalog.locating import PresetName, advice, definition_of, locate
 from zoo.errors import ZooWarning
 from zoo.settings.card import Card
 
@@ -40,7 +40,10 @@ def from_preset(
     from zoo.models.parser import task_class
 
     if isinstance(found, Path):
-        return Translator.from_preset(found, load_weights, dtype=dtype, source_prefix=source_prefix, **overrides)
+        model = Translator.from_preset(found, load_weights, dtype=dtype, source_prefix=source_prefix, **overrides)
+        if (definition := definition_of(preset)) and definition.earlier:
+            model.backbone.unmarked_adapters_fit = definition.earlier[0].name
+        return model
     architecture, recipe = found.settings()
     backbone = TransformerBackbone(**architecture.replace(**overrides).get_config(), dtype=dtype)
     card = Card(description=found.description, advice=advice(found.name))

@@ -44,6 +44,7 @@ def short_name(preset: str) -> str:
 def advice(name: str) -> str:
     """How to get weights for a preset that has none."""
     trained = [other for other, known in definitions.built_in().items() if known.shipped or known.source]
+    trained = [other for other in trained if "@" not in other]
     return (
         f"{name} has no trained weights. Train it with `zoo train --preset={name} --save_as={name}`, "
         f"or with adapt and fit. These presets are trained: {', '.join([*trained, *definitions.saved()])}."

@@ -8,6 +8,7 @@ from keras import ops
 
 from zoo.backends import Tensor, backend
 from zoo.layers import TiedEmbedding
+from zoo.models import adapters
 from zoo.models.stack import Decoder, Encoder
 from zoo.settings.architecture import Architecture
 
@@ -45,6 +46,9 @@ class TransformerBackbone(keras_hub.models.Backbone):
         >>> tuple(backbone.encode(ids, ids > 0).shape)
         (1, 3, 8)
     """
+
+    # The preset that these weights replaced, if its adapter files bear no mark.
+    unmarked_adapters_fit: str | None = None
 
     def __init__(self, *, dtype: Any = None, name: str | None = None, trainable: bool = True, **options: Any) -> None:
         config = Architecture.from_config(options)
@@ -104,6 +108,15 @@ class TransformerBackbone(keras_hub.models.Backbone):
         # KerasHub leaves these layers' biases trainable but does not save them with the adapters.
         for weight in self.weights:
             weight.trainable = weight.name.startswith("lora_")
+
+    def save_lora_weights(self, filepath: Any) -> None:
+        super().save_lora_weights(filepath)
+        adapters.mark(filepath, self)
+
+    def load_lora_weights(self, filepath: Any) -> None:
+        """Warns if the adapters were trained on other weights."""
+        super().load_lora_weights(filepath)
+        adapters.check(filepath, self)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | self.architecture.get_config()

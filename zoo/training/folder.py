@@ -12,6 +12,7 @@ from zoo import storage
 from zoo.errors import TrainingError
 
 FORMAT_VERSION = 1
+STARTING_WEIGHTS = "the starting weights (SHA-256)"
 _OWN = ("corpus", "checkpoints", "snapshots", "best", "log.jsonl", "tensorboard")
 
 
@@ -40,6 +41,14 @@ def differences(folder: Path, identity: dict[str, Any]) -> list[str]:
     return [
         f"{key} was {saved[key]!r} and is now {now!r}" for key, now in identity.items() if saved.get(key, now) != now
     ]
+
+
+def started_from(folder: Path, weights: Path) -> bool:
+    """Whether `folder` holds a run that fine-tunes this file of weights."""
+    path = folder / "run.json"
+    return path.is_file() and storage.read_json(path, TrainingError).get(STARTING_WEIGHTS) == storage.fingerprint(
+        weights
+    )
 
 
 def claim(folder: Path, identity: dict[str, Any]) -> None:

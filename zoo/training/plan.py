@@ -14,6 +14,7 @@ from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_keys
 from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
+from zoo.training import folder
 from zoo.training.options import RunOptions
 
 DEMO_PRESET = "transformer_numbers_ende"
@@ -86,6 +87,7 @@ def resolve(options: RunOptions) -> Plan:
         languages = codes
     recipe = recipe.replace(**{key: overrides.get(key, code) for key, code in languages.items()})
     output_dir = Path(options.output_dir or Path("runs", short_name(preset))).expanduser()
+    start = start and _as_begun(preset, start, output_dir)
     if start is not None and start.resolve().is_relative_to(output_dir.resolve()):
         raise ConfigError(f"The run would overwrite {start}, which it starts from; give another --output_dir.")
     recipe = recipe.replace(dataset=dataset)
@@ -103,6 +105,13 @@ def _starting_point(preset: str, finetune: bool) -> tuple[Architecture, Recipe, 
     if finetune and not Card.read(found).trained:
         raise UntrainedError(f"{preset} has no trained weights to fine-tune; leave --finetune out.")
     return *preset_folder.read_settings(found), found if finetune else None
+
+
+def _as_begun(preset: str, start: Path, output_dir: Path) -> Path:
+    """A run goes on with the weights that it began with, though the name may have better ones by now."""
+    definition = definition_of(preset)
+    earlier = [definitions.FOLDER / old.name for old in definition.earlier] if definition else []
+    return next((old for old in earlier if folder.started_from(output_dir, old / preset_folder.WEIGHTS_FILE)), start)
 
 
 def _check_applies(overrides: dict[str, Any], finetune: bool) -> None:

@@ -97,7 +97,7 @@ def identity(plan: Plan) -> dict[str, Any]:
     recipe = {key: value for key, value in plan.recipe.get_config().items() if key not in _FREE_FIELDS}
     options = {key: getattr(plan.options, key) for key in _FIXED_OPTIONS}
     start = plan.start and storage.fingerprint(plan.start / preset_folder.WEIGHTS_FILE)
-    others = {"backend": keras.config.backend(), "the starting weights (SHA-256)": start}
+    others = {"backend": keras.config.backend(), folder.STARTING_WEIGHTS: start}
     return plan.architecture.get_config() | recipe | options | others
 
 
