@@ -11,10 +11,10 @@ import numpy as np
 import zoo
 from benchmarks import work
 from zoo.cli.main import main
-from zoo.data import prepared
-from zoo.data.batching import BatchPlan
-from zoo.data.corpus import stream_pairs
+from zoo.corpora.corpus import stream_pairs
+from zoo.fitting.batch_plan import BatchPlan
 from zoo.metrics.bleu import bleu
+from zoo.training import prepared
 
 
 def step(shape, scope=contextlib.nullcontext):
@@ -29,9 +29,9 @@ def step(shape, scope=contextlib.nullcontext):
 def step_on_two_devices(shape):
     """Not the default: two logical devices on the CPU, each with half of its cores."""
     os.environ["TF_NUM_INTRAOP_THREADS"] = str(max(1, (os.cpu_count() or 1) // 2))
-    from zoo.backends.cluster import start_cluster
+    from zoo.backends import backend
 
-    return step(shape, start_cluster(2).scope)
+    return step(shape, backend.start_cluster(2).scope)
 
 
 def prepare_multi30k(folder):
@@ -43,7 +43,8 @@ def prepare_multi30k(folder):
 
 
 def epoch(folder):
-    steps = len(BatchPlan(prepared.open_prepared(Path(folder)), batch_tokens=work.EPOCH_BATCH_TOKENS))
+    corpus = prepared.open_prepared(Path(folder))
+    steps = len(BatchPlan(corpus.sources.lengths, corpus.targets.lengths, batch_tokens=work.EPOCH_BATCH_TOKENS))
     with tempfile.TemporaryDirectory() as run:
         flags = [f"--train={','.join(map(str, work.MULTI30K))}", f"--output_dir={run}", f"--steps={steps}"]
         flags += [f"--batch_tokens={work.EPOCH_BATCH_TOKENS}", *(f"--set={key}={n}" for key, n in work.TINY.items())]
@@ -57,24 +58,24 @@ def epoch(folder):
 def fetch_t5():
     """Downloads and converts, so that no timed job does."""
     from zoo.catalog.locating import locate
-    from zoo.exporters.ctranslate2_engine import Engine
+    from zoo.exporters.ctranslate2_engine import CTranslate2Translator
 
     for quantize in (None, "int8"):
-        Engine(locate("t5_small_ende"), quantize=quantize)
+        CTranslate2Translator(locate("t5_small_ende"), quantize=quantize)
     return {}
 
 
 def t5(engine):
     from zoo.backends import backend
     from zoo.catalog.locating import locate
-    from zoo.exporters.ctranslate2_engine import Engine
+    from zoo.exporters.ctranslate2_engine import CTranslate2Translator
 
     if engine == "keras":
         model = zoo.from_preset("t5_small_ende")
     else:
-        model = Engine(locate("t5_small_ende"), quantize=None if engine == "float32" else engine)
+        model = CTranslate2Translator(locate("t5_small_ende"), quantize=None if engine == "float32" else engine)
     sources, targets = work.news()
-    compiles_each_shape = engine == "keras" and backend.STATIC_SHAPES
+    compiles_each_shape = engine == "keras" and backend.COMPILES_EACH_SHAPE
     model.best_translations(sources if compiles_each_shape else sources[:2])
     found = []
     timing = work.steady(lambda: found.extend(model.best_translations(sources)), 1, warm_ups=0)

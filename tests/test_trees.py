@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from zoo.corpora.treebank import read_trees
 from zoo.data import read_corpus
-from zoo.data.treebank import read_trees
 from zoo.errors import CorpusError
 from zoo.tokenizers.words import split_words
 from zoo.trees import Tree

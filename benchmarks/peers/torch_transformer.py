@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from benchmarks import work
-from zoo.data.prepared import open_prepared
 from zoo.training.cost import training_flops
+from zoo.training.prepared import open_prepared
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 

@@ -7,10 +7,10 @@ import keras
 import numpy as np
 
 import zoo
-from zoo.backends.cluster import start_cluster
+from zoo.backends import backend
 
 mode = sys.argv[1]
-cluster = start_cluster(None if mode == "worker" else 8)
+cluster = backend.start_cluster(None if mode == "worker" else 8)
 
 from tests.support.models import SOURCES, TARGETS, array, backbone, gradient_of, id_batch  # noqa: E402
 from zoo.layers.dropout import Dropout  # noqa: E402

@@ -12,7 +12,7 @@ from zoo.catalog.locating import locate
 from zoo.data import Corpus, read_corpus
 from zoo.evaluation.scoring import evaluate
 from zoo.metrics.bleu import bleu
-from zoo.models import preset_folder
+from zoo.models.preset_configs import read_settings
 
 SHIPPED_TEXT = Path(__file__).with_name("shipped_text.json")
 
@@ -74,7 +74,7 @@ def test_a_shipped_preset_is_small_credited_and_as_defined(name, credit):
     assert sum(path.stat().st_size for path in folder.rglob("*")) < 15e6
     architecture, recipe = built_in()[folder.name].settings()
     steps = 11_000 if "ende" in name else recipe.steps  # that run was extended
-    assert preset_folder.read_settings(folder) == (architecture, recipe.replace(steps=steps, dataset=None))
+    assert read_settings(folder) == (architecture, recipe.replace(steps=steps, dataset=None))
     assert credit in json.loads((folder / "card.json").read_text())["licence"]
 
 

@@ -14,6 +14,7 @@ X = np.random.default_rng(0).normal(size=(2, 5, 8)).astype("float32")
 CASES = {
     "MultiHeadAttention": ({"num_heads": 2, "key_dim": 3, "value_dim": 5, "dropout": 0.1}, [X]),
     "FeedForward": ({"intermediate_dim": 12, "activation": "swish", "gated": True}, [X]),
+    "Normalization": ({"norm_type": "rms", "epsilon": 0.5}, [X]),
     "SinusoidalPositions": ({"layout": "halves"}, [X]),
     "LearnedPositions": ({"max_sequence_length": 9}, [X]),
     "TiedEmbedding": ({"vocabulary_size": 11, "hidden_dim": 8}, [np.arange(10, dtype="int32").reshape(2, 5)]),

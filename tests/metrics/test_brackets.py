@@ -4,8 +4,8 @@ import re
 import pytest
 
 from tests.support.commands import zoo
-from zoo.data.lines import read_lines
-from zoo.data.treebank import read_hypotheses, read_trees
+from zoo.corpora.lines import read_lines
+from zoo.corpora.treebank import read_hypotheses, read_trees
 from zoo.metrics.brackets import Rules, bracket_scores
 from zoo.trees import Tree
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from tests.support import reference
-from tests.support.models import array, backbone, gradient_of, id_batch, translator
+from tests.support.models import array, backbone, gradient_of, id_batch, searched, translator
 from zoo.errors import ConfigError
 from zoo.models import TransformerBackbone, Translator
 
@@ -78,8 +78,7 @@ def test_each_option_follows_its_formula_with_and_without_the_cache(variant):
             logits[row, : len(target)], reference.logits(model.backbone, source, target), atol=2e-5
         )
 
-    sources, limits = model.encode_for_search(["forty-three", "two hundred eight"])
-    for source, found in zip(sources, model._beam_search(sources, limits, model.recipe, 2), strict=True):
+    for source, found in searched(model, ["forty-three", "two hundred eight"], n_best=2):
         for hypothesis in found:
             assert len(hypothesis.ids) > 3
             expected = reference.log_prob(model.backbone, source, hypothesis.ids, start_id=2)

@@ -3,11 +3,14 @@ import numpy as np
 import pytest
 
 from tests.support import reference
-from tests.support.models import SOURCES, TARGETS, array, backbone, translator
+from tests.support.models import SOURCES, TARGETS, array, backbone, searched, translator
+from zoo.backends import backend
+from zoo.decoding.beam import beam_search
+from zoo.decoding.cached_step import CachedStep, FixedShapeStep
+from zoo.decoding.compiled import CompiledBackbone
+from zoo.decoding.guides import FreeText
 from zoo.errors import ConfigError, CorpusError, UntrainedError
 from zoo.models import Preprocessor, Translator
-from zoo.models.decoding import Runner
-from zoo.search.guides import FreeText
 
 LINES = [
     "Where is the station?",
@@ -23,7 +26,9 @@ def test_cached_search_with_a_wide_beam_equals_exhaustive_search():
     every = [[end]] + [[*tail, end] for tail in tails] + [[*tail, c] for tail in tails[3:] for c in (1, 2, 3)]
     every.sort(key=lambda ids: -reference.log_prob(model, source, ids, 1) / ((5 + len(ids)) / 6) ** 0.6)
     guide = FreeText(np.zeros(4, "float32"), start_id=1)
-    (found,) = Runner(model).search([source], [3], lambda *_: guide, beam_size=20, n_best=8, end_id=end, alpha=0.6)
+    step_class = FixedShapeStep if backend.COMPILES_EACH_SHAPE else CachedStep
+    step = step_class(CompiledBackbone(model), np.array([source], "int32"), np.ones((1, 4), bool), guide)
+    (found,) = beam_search(step, [3], beam_size=20, n_best=8, end_id=end, alpha=0.6)
     assert [hypothesis.ids for hypothesis in found] == every[:8]
 
 
@@ -64,8 +69,7 @@ def test_the_limit_is_each_sentences_own_and_spare_rows_are_never_emitted():
     bias = array(model.backbone.token_embedding.bias).copy()
     bias[[0, 1, 2, *range(320, 330)]], bias[3] = 20, -20
     model.backbone.token_embedding.bias.assign(bias)
-    sources, limits = model.encode_for_search(["one", "three hundred forty-four"])
-    for source, (best,) in zip(sources, model._beam_search(sources, limits, model.recipe, 1), strict=True):
+    for source, (best,) in searched(model, ["one", "three hundred forty-four"]):
         assert len(best.ids) == len(source) + 35
         assert all(3 < token < 320 for token in best.ids)
         assert best.log_prob == pytest.approx(reference.log_prob(model.backbone, source, best.ids, 2), rel=1e-5)

@@ -5,7 +5,8 @@ import functools
 import keras
 import numpy as np
 
-from zoo.data import numbers
+from zoo.datasets import numbers
+from zoo.decoding.line_search import LineSearch
 from zoo.models import Preprocessor, Recipe, TransformerBackbone, Translator
 from zoo.tokenizers import SubwordTokenizer
 
@@ -66,3 +67,9 @@ def gradient_of(model, update, **compile_options):
     gradient = before - flat_weights(model)
     model.set_weights(saved)
     return gradient
+
+
+def searched(model, lines, n_best=1):
+    """Each line's source ids, and its hypotheses as ids."""
+    line_search = LineSearch(model.engine(), model.preprocessor, model.recipe)
+    return zip(line_search.encode(lines)[0], line_search.search(lines, n_best), strict=True)

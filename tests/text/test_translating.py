@@ -10,15 +10,9 @@ from hypothesis import strategies as st
 
 from tests.support.commands import zoo
 from zoo.errors import ZooWarning
-from zoo.settings.recipe import Recipe
 from zoo.text.translating import Draft, translate_texts
 
 pytestmark = pytest.mark.any_backend
-# One token for each character, and only ASCII is known.
-PREPROCESSOR = types.SimpleNamespace(
-    encode_sources=lambda lines: [f"{line}$" for line in lines],
-    tokenizer=types.SimpleNamespace(knows=string.printable.__contains__),
-)
 PROTECTED = [
     "https://a.org/b_(c)?d=1&e",
     "www.a.de",
@@ -52,8 +46,15 @@ def translate(text, model, *, limit=False, most=256, split=True):
         assert all(line.isascii() and 0 < len(line) < most for line in lines)
         return [Draft(model(line), limit) for line in lines]
 
-    options = {"preprocessor": PREPROCESSOR, "recipe": Recipe(max_length=most), "length_limit": None}
-    (result,) = translate_texts([text], search, split_sentences=split, **options)
+    # One token for each character and one to end, and only ASCII is known.
+    sentence_model = types.SimpleNamespace(
+        source_language="en",
+        longest_source=most,
+        knows=string.printable.__contains__,
+        count_tokens=lambda lines: [len(line) + 1 for line in lines],
+        drafts=search,
+    )
+    (result,) = translate_texts([text], sentence_model, split_sentences=split)
     return result
 
 
@@ -114,10 +115,12 @@ def test_every_span_arrives_intact_whatever_the_model_does(parts, model):
     assert [result.count(span) for span in PROTECTED] == [parts.count(span) for span in PROTECTED]
 
 
-@given(st.text(st.characters(codec="utf-8") | st.sampled_from('ab .\n"{%@<'), max_size=60), st.booleans())
+@given(st.text(st.characters(codec="utf-8") | st.sampled_from('ab .\n"{%@<’'), max_size=60), st.booleans())
 def test_a_model_that_copies_loses_no_character_of_any_text(text, split):
     result = translate(text, str, most=20, split=split)
-    assert sorted("".join(result.split())) == sorted("".join(text.replace("’", "'").split())) or "’" in text
+    # The model is shown a plain apostrophe, and what it is not shown stays as it was; so only those two may swap.
+    assert "".join(result.replace("’", "'").split()) == "".join(text.replace("’", "'").split())
+    assert result.count("’") <= text.count("’")
     assert len(result.splitlines()) == len(text.splitlines())
 
 

@@ -12,7 +12,7 @@ import pytest
 from tests.support.commands import finish, python, start, worker_configs, zoo
 from tests.support.runs import log_of, saved_weights, small_run, write_pairs
 from zoo.training import folder as run_folder
-from zoo.training.checkpoints import Store
+from zoo.training.checkpoints import StepFiles
 
 
 def wait_until(condition, process):
@@ -25,7 +25,7 @@ def test_a_run_resumed_past_a_damaged_checkpoint_equals_the_unbroken_one(tmp_pat
     flags = [*small_run(tmp_path, average_every=2), "--checkpoint_steps=5", "--steps=17"]
     assert zoo(*flags).code == 0
     run = tmp_path / "run"
-    unbroken, store = saved_weights(run / "preset"), Store(run / "checkpoints")
+    unbroken, store = saved_weights(run / "preset"), StepFiles(run / "checkpoints")
     assert store.steps() == [15, 17]
     content = bytearray(store.path(17).read_bytes())
     content[len(content) // 2 : len(content) // 2 + 300] = b"x" * 300
@@ -45,7 +45,7 @@ def test_five_sigkills_and_two_polite_signals_end_with_the_unbroken_weights(tmp_
         return [*small_run(tmp_path, name, average_every=90), "--checkpoint_steps=7", "--steps=400"]
 
     python("-m", "zoo", *flags("unbroken"))
-    store, draw = Store(tmp_path / "broken/checkpoints"), random.Random(0)
+    store, draw = StepFiles(tmp_path / "broken/checkpoints"), random.Random(0)
     for number in [signal.SIGKILL] * 3 + [signal.SIGINT, signal.SIGTERM] + [signal.SIGKILL] * 2:
         target = max(store.steps(), default=0) + draw.randrange(1, 25)
         process = start("-m", "zoo", *flags("broken"))
@@ -110,7 +110,7 @@ def test_a_busy_folder_and_changed_settings_or_data_are_refused(flags, tmp_path)
     assert "may rise, but not fall" in zoo(*flags, "--steps=3").err
     write_pairs(tmp_path / "train.tsv", slice(1, None))
     assert "the training data (SHA-256) was" in zoo(*flags).err
-    assert Store(tmp_path / "run/checkpoints").steps() == [4]
+    assert StepFiles(tmp_path / "run/checkpoints").steps() == [4]
 
 
 @pytest.mark.any_backend

@@ -12,7 +12,7 @@ from tests.support.models import array, translator
 from tests.support.runs import log_of, saved_weights, small_run, write_pairs
 from zoo.catalog.definitions import built_in
 from zoo.training.averaging import Averager
-from zoo.training.checkpoints import Store
+from zoo.training.checkpoints import StepFiles
 
 pytestmark = pytest.mark.any_backend
 
@@ -30,9 +30,9 @@ def test_a_run_leaves_an_averaged_preset_and_its_record(tmp_path, empty_home):
     model = package.from_preset("transformer_big_ende")
     assert model.backbone.vocabulary_size == model.preprocessor.tokenizer.vocabulary_size()
     assert package.list_presets()["transformer_big_ende"]["weights"] == "saved"
-    assert Store(run / "snapshots").steps() == [12, 16]
+    assert StepFiles(run / "snapshots").steps() == [12, 16]
     files = [
-        np.load(Store(run / kind).path(step))
+        np.load(StepFiles(run / kind).path(step))
         for kind, step in [("snapshots", 12), ("snapshots", 16), ("checkpoints", 20)]
     ]
     np.testing.assert_allclose(array(model.weights[0]), np.mean([file["0"] for file in files], axis=0), atol=1e-7)
@@ -128,7 +128,7 @@ def test_snapshots_are_spaced_as_in_the_paper(preset, steps, expected):
 
 def test_a_run_cut_short_by_time_averages_in_proportion(tmp_path):
     weight = keras.Variable(0.0, dtype="float32")
-    averager = Averager(Store(tmp_path), built_in()["transformer_base_ende"].settings()[1], [weight])
+    averager = Averager(StepFiles(tmp_path), built_in()["transformer_base_ende"].settings()[1], [weight])
     for step in range(1, 1001):
         weight.assign(step)
         averager.after_step(step, expected_end=1000)

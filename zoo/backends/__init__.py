@@ -1,26 +1,44 @@
-"""Whatever is particular to TensorFlow, JAX or torch.
+"""Whatever is particular to TensorFlow, JAX or torch. The model says what to compute, and the backend decides how.
 
-`backend` is the module for the backend that Keras runs on. The three offer the same names:
-
-- kernels: `project`, `matmul`, `softmax`, `take_rows`, `layer_norm`, `dropout` and `logsumexp_of_product`;
-- `inference`, which compiles a function of tensors, and `STATIC_SHAPES`, true if each new shape compiles again;
-- `train_step`, `test_step`, `train_on_batch`, `replicas`, `scope`, `sync` and `is_out_of_memory`.
-
-Some arguments only help a kernel to choose the quicker way, and never change its result: `training` in `project` and
-`layer_norm`, `one_step` for a decoder's single position, and `likely`, a column of each row that is seldom far behind.
-
-The steps ask the model for `summed_loss`, `loss_divisor`, `micro_batch_tokens` and `record_loss`.
+`backend` is the package for the backend that Keras runs on; `interface.Backend` lists what each offers.
 """
 
+import functools
 import importlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ParamSpec
 
-Tensor = Any
-backend: Any
+from zoo.backends.interface import Backend, Tensor
+
+__all__ = ["Tensor", "backend", "kernel"]
+
+Arguments = ParamSpec("Arguments")
+backend: Backend
+
+
+def _current() -> Any:
+    return importlib.import_module(f"zoo.backends.{importlib.import_module('keras').config.backend()}")
 
 
 def __getattr__(name: str) -> Any:
     # Resolved on first use, so that a command can prepare the process before Keras loads.
     if name != "backend":
         raise AttributeError(f"module 'zoo.backends' has no attribute {name!r}")
-    return importlib.import_module(f"zoo.backends.on_{importlib.import_module('keras').config.backend()}")
+    return _current()
+
+
+def kernel(formula: Callable[Arguments, Tensor]) -> Callable[Arguments, Tensor]:
+    """Marks a function of `keras.ops` that a backend may compute in a faster way, with the same result.
+
+    The backend's function has the same name. It returns `NotImplemented` wherever the formula is as good.
+    """
+    faster = getattr(_current().kernels, formula.__name__, None)
+    if faster is None:
+        return formula
+
+    @functools.wraps(formula)
+    def compute(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Tensor:
+        result = faster(*args, **kwargs)
+        return formula(*args, **kwargs) if result is NotImplemented else result
+
+    return compute

@@ -1,4 +1,4 @@
-"""Loads the frameworks for a command, without their start-up noise."""
+"""Loads the frameworks."""
 
 import gc
 import importlib
@@ -7,18 +7,34 @@ import os
 import sys
 import tempfile
 
-from zoo.errors import ConfigError
-from zoo.extras import require
+from zoo.errors import ConfigError, MissingExtraError
+from zoo.extras import install_command
+
+_BACKENDS = ("tensorflow", "jax", "torch")
+
+
+def import_keras() -> None:
+    """Imports Keras and KerasHub, or says what to do about a backend that is not installed."""
+    try:
+        importlib.import_module("keras_hub")
+    except ModuleNotFoundError as error:
+        name = (error.name or "").partition(".")[0]
+        if name not in _BACKENDS:
+            raise
+        if name == "tensorflow":
+            message = "Keras is set to run on TensorFlow, which is not installed. Set KERAS_BACKEND to jax or torch."
+        else:
+            message = f"KERAS_BACKEND={name} needs the `{name}` extra: run {install_command(name)}."
+        raise MissingExtraError(message) from None
 
 
 def load_quietly() -> None:
+    """For a command: without the frameworks' start-up noise."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     name = os.environ.get("KERAS_BACKEND") or "tensorflow"
-    if name not in ("tensorflow", "jax", "torch"):
+    if name not in _BACKENDS:
         raise ConfigError(f"KERAS_BACKEND must be tensorflow, jax or torch, but is {name!r}.")
-    if name != "tensorflow":
-        require(name, extra=name, purpose=f"KERAS_BACKEND={name}")
     first_time = "keras_hub" not in sys.modules
     # Some of it comes from C++ before any log level applies.
     sys.stderr.flush()
@@ -27,7 +43,7 @@ def load_quietly() -> None:
         os.dup2(sink.fileno(), 2)
         gc.disable()  # it would walk the frameworks' million lasting objects again and again
         try:
-            importlib.import_module("keras_hub")
+            import_keras()
         finally:
             if first_time:
                 gc.freeze()

@@ -9,6 +9,7 @@ from pathlib import Path
 import filelock
 
 from zoo import storage
+from zoo.backends.startup import import_keras
 from zoo.catalog.definitions import Definition
 from zoo.errors import PresetError
 from zoo.importers import hub
@@ -74,7 +75,8 @@ def _cached(name: str, make: Callable[[Path], None]) -> Path:
 
 
 def _convert(folder: Path, destination: Path, origin: str, definition: Definition | None) -> None:
-    from zoo.importers.conversion import convert  # loads the frameworks
+    import_keras()
+    from zoo.importers.conversion import convert
 
     model = convert(folder, origin)
     if definition is not None:

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from absl import flags
 
-from zoo.backends.startup import load_quietly
 from zoo.catalog.locating import short_name
-from zoo.cli.run_flags import define_run_flags, run_options
-from zoo.cli.shared import print_table
+from zoo.cli.run_flags import define_run_flags, run_options, start_frameworks
+from zoo.cli.tables import print_table
 from zoo.errors import ConfigError
 from zoo.training.ablation.report import HEADER
 from zoo.training.ablation.rows import choose_rows
@@ -29,10 +28,9 @@ def run(values: flags.FlagValues) -> None:
     folder = values.output_dir or str(Path("runs", f"{short_name(values.preset)}-ablation"))
     options, rows = run_options(values).replace(output_dir=folder), choose_rows(values.rows)
 
-    load_quietly()
-    from zoo.backends.cluster import start_cluster
+    cluster = start_frameworks(values, join=False)
     from zoo.training.ablation.study import ablate
 
-    outcomes = ablate(options, rows, values.seeds, start_cluster(options.devices, join=False))
+    outcomes = ablate(options, rows, values.seeds, cluster)
     print_table(HEADER, (outcome.cells() for outcome in outcomes))
     print(Path(folder, "table.md"))

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from absl import flags
 
-from zoo.cli.shared import define_preset_flags, trained_folder
+from zoo.cli.flags import define_preset_flags
+from zoo.cli.loading import trained_folder
 from zoo.errors import ConfigError, CorpusError, MissingExtraError, ZooWarning
 
 _MAX_TOKENS = 300
@@ -25,7 +26,7 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     if not (values.source or "").strip():
         raise ConfigError('--source is missing; give a sentence, as in --source="Where is the station?".')
-    preset = trained_folder(values.preset)
+    preset = trained_folder(values.preset, values)
     from zoo.inspection.heat_maps import draw_heat_maps
     from zoo.inspection.page import write_page
     from zoo.models import Translator

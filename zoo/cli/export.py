@@ -7,7 +7,8 @@ from pathlib import Path
 from absl import flags
 
 from zoo.catalog.locating import short_name
-from zoo.cli.shared import define_preset_flags, define_quantize_flag, trained_folder
+from zoo.cli.flags import define_preset_flags, define_quantize_flag
+from zoo.cli.loading import trained_folder
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -19,7 +20,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
-    preset = trained_folder(values.preset)
+    preset = trained_folder(values.preset, values)
     from zoo.exporters.ctranslate2_model import export
     from zoo.models import Translator
 

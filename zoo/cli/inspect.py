@@ -9,8 +9,9 @@ from typing import Any
 
 from absl import flags
 
-from zoo.cli.shared import define_reading_flags, print_table, reading_options
-from zoo.data.corpus import Corpus, holds_trees, stream_pairs
+from zoo.cli.flags import define_reading_flags, reading_options
+from zoo.cli.tables import print_table
+from zoo.corpora.corpus import Corpus, holds_trees, stream_pairs
 from zoo.errors import ConfigError
 from zoo.inspection.corpus_report import corpus_report
 

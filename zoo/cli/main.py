@@ -30,6 +30,7 @@ COMMANDS = {
     "presets": "List the presets.",
 }
 _WITH_FILES = ("translate", "parse", "inspect")
+_BROKEN_PIPE = 128 + 13  # as a shell reports SIGPIPE, which Windows does not have
 _HELP = ("-h", "--help", "--helpfull", "--helpshort")
 
 
@@ -45,7 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python would complain again as it exits
-        return 128 + signal.SIGPIPE
+        return _BROKEN_PIPE
     except (ZooError, OSError) as error:
         say(f"error: {error}", style="red")
         return 1

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from absl import flags
 
-from zoo.cli.shared import define_search_flags, search_options, trained_folder
+from zoo.cli.flags import define_import_flag, define_search_flags, search_options
+from zoo.cli.loading import trained_folder
 from zoo.cli.streaming import Answer, define_stream_flags, stream
 from zoo.errors import ConfigError
 from zoo.messages import say
@@ -15,6 +16,7 @@ from zoo.messages import say
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("preset", "transformer_tiny_parser", "A parser's name or folder.", flag_values=values)
+    define_import_flag(values)
     define_stream_flags(values)
     flags.DEFINE_bool("tokenized", False, "Spaces alone part the words.", flag_values=values)
     confident = "Writes only trees whose length-penalised log-probability is at least this, for --train to take."
@@ -26,7 +28,7 @@ def run(values: flags.FlagValues, *files: str) -> None:
     counts: collections.Counter[str] = collections.Counter()
 
     def load() -> Answer:
-        folder = trained_folder(values.preset)
+        folder = trained_folder(values.preset, values)
         from zoo.models import Parser, Translator
 
         model = Translator.from_preset(folder)

@@ -8,7 +8,7 @@ from typing import Any
 from absl import flags
 
 from zoo.catalog.listing import list_presets
-from zoo.cli.shared import print_table
+from zoo.cli.tables import print_table
 
 _HEADLINES = {"bleu": "BLEU", "paper_bleu": "BLEU", "f1": "F1"}
 

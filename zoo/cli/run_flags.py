@@ -6,7 +6,9 @@ from typing import Any
 
 from absl import flags
 
-from zoo.cli.shared import define_preset_flags, define_reading_flags, define_search_flags
+from zoo.backends.startup import load_quietly
+from zoo.cli.flags import define_preset_flags, define_reading_flags, define_search_flags
+from zoo.cli.own_code import import_own_code
 from zoo.errors import ConfigError
 from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_keys
@@ -44,6 +46,16 @@ def run_options(values: flags.FlagValues) -> RunOptions:
     check_keys(overrides, Architecture.names() + Recipe.names())
     given = {name: values[name].value for name in RunOptions.names() if name in values}
     return RunOptions.from_config(given | {"overrides": overrides})
+
+
+def start_frameworks(values: flags.FlagValues, *, join: bool) -> Any:
+    """Gives the run's `Cluster`. The devices cannot change once a tensor exists, so they come before any other code."""
+    load_quietly()
+    from zoo.backends import backend
+
+    cluster = backend.start_cluster(values.devices, join=join)
+    import_own_code(getattr(values, "import"))
+    return cluster
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from zoo.cli.shared import print_table
+from zoo.cli.tables import print_table
 
 _TRANSLATION = {
     "bleu": "BLEU (sacreBLEU)",

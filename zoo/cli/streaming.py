@@ -9,9 +9,10 @@ from typing import IO
 from absl import flags
 
 from zoo import storage
-from zoo.cli.shared import define_encoding_flag
-from zoo.data.files import check_encoding, decode_stream, existing_file, read_text
-from zoo.data.lines import line_arrivals
+from zoo.cli.flags import define_encoding_flag
+from zoo.corpora.encodings import check_encoding, decode_stream
+from zoo.corpora.files import existing_file, read_text
+from zoo.corpora.lines import line_arrivals
 from zoo.errors import ConfigError
 
 Answer = Callable[[list[str]], Iterable[str]]

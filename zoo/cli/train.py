@@ -9,9 +9,8 @@ import functools
 
 from absl import flags
 
-from zoo.backends.startup import load_quietly
-from zoo.cli.run_flags import define_run_flags, run_options
-from zoo.cli.shared import print_table
+from zoo.cli.run_flags import define_run_flags, run_options, start_frameworks
+from zoo.cli.tables import print_table
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -33,14 +32,11 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     options = run_options(values)
-    load_quietly()
-    from zoo.backends.cluster import start_cluster
+    cluster = start_frameworks(values, join=not values.dry_run)
     from zoo.training import dry_run
     from zoo.training.plan import resolve
     from zoo.training.run import train
 
-    # Devices come first: resolving may convert a model, and they cannot change once a tensor exists.
-    cluster = start_cluster(options.devices, join=not values.dry_run)
     plan = resolve(options)
     if values.dry_run:
         print_table(("setting", "value"), ((key, str(value)) for key, value in dry_run.describe(plan, cluster).items()))

@@ -6,7 +6,8 @@ import functools
 
 from absl import flags
 
-from zoo.cli.shared import define_engine_flags, define_preset_flags, define_search_flags, load_engine, search_options
+from zoo.cli.flags import define_engine_flags, define_preset_flags, define_search_flags, search_options
+from zoo.cli.loading import load_translator
 from zoo.cli.streaming import Answer, define_stream_flags, stream
 from zoo.errors import ConfigError
 
@@ -22,9 +23,9 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues, *files: str) -> None:
     def load() -> Answer:
-        engine = load_engine(values.preset, values, values.source_prefix)
-        if engine.recipe.task == "parsing":
+        model = load_translator(values.preset, values, values.source_prefix)
+        if model.recipe.task == "parsing":
             raise ConfigError(f"{values.preset} is a parser; use `zoo parse`.")
-        return functools.partial(engine.translate, split_sentences=values.split_sentences, **search_options(values))
+        return functools.partial(model.translate, split_sentences=values.split_sentences, **search_options(values))
 
     stream(values, files, load)

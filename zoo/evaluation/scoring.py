@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from zoo.data import Corpus
-from zoo.metrics.bleu import bleu, translation_scores
+from zoo.corpora.corpus import Corpus
+from zoo.metrics.bleu import bleu, paired_bootstrap, translation_scores
 from zoo.metrics.brackets import Rules, bracket_scores
 from zoo.trees import Tree
 
@@ -24,15 +24,20 @@ def perplexity(model: "Translator", corpus: Corpus) -> float:
 
 
 def evaluate(
-    model: Any, corpus: Corpus, *, rules: Rules | None = None, **search_options: Any
+    model: Any, corpus: Corpus, *, language: str | None = None, rules: Rules | None = None, **search_options: Any
 ) -> tuple[dict[str, Any], list[str]]:
     """Every score, and the model's output. An engine that only translates gets no perplexity."""
     hypotheses = model.best_translations(corpus.sources, **search_options)
     if model.recipe.task == "parsing":
         scores = _parse_scores(hypotheses, corpus.targets, rules)
     else:
-        scores = translation_scores(hypotheses, corpus.targets, model.recipe.target_language)
+        scores = translation_scores(hypotheses, corpus.targets, language or model.recipe.target_language)
     return scores | {"perplexity": perplexity(model, corpus) if hasattr(model, "score") else None}, hypotheses
+
+
+def against_baseline(hypotheses: list[str], baseline: Any, corpus: Corpus, **search_options: Any) -> dict[str, Any]:
+    """How much better the hypotheses are than the `baseline` model's, and how likely that is to be chance."""
+    return paired_bootstrap(hypotheses, baseline.best_translations(corpus.sources, **search_options), corpus.targets)
 
 
 def greedy_score(model: "Translator", corpus: Corpus) -> float:

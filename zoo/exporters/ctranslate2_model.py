@@ -36,14 +36,18 @@ def check_expressible(config: Architecture, recipe: Recipe) -> None:
         "position_encoding='alibi'": config.position_encoding == "alibi",
         "a decoder_hidden_dim different from hidden_dim": config.decoder.hidden_dim != config.hidden_dim,
     }
-    if refused := [name for name, applies in refusals.items() if applies]:
+    refused = [name for name, applies in refusals.items() if applies]
+    refused += [f"the {option} {getattr(own, '__name__', own)}" for option, own in config.own_classes.items()]
+    if refused:
         raise ConfigError(f"CTranslate2 cannot express {' or '.join(refused)}; use the Keras engine for this model.")
 
 
 def export(model: Translator, folder: Path, *, quantize: str | None = None) -> None:
     """Writes the model, with its tokenizer's files and `zoo.json` beside it."""
     check_expressible(model.backbone.architecture, model.recipe)
-    model.encode_for_search([])  # refuses a model without a vocabulary or weights
+    if patched := model.backbone.patched_layers():
+        raise ConfigError(f"CTranslate2 cannot express the changes made by hand to {', '.join(patched)}.")
+    model.engine()  # refuses a model without a vocabulary or weights
     if folder.exists() and not (folder / "zoo.json").exists() and (folder.is_file() or any(folder.iterdir())):
         raise PresetError(f"{folder} is neither empty nor an earlier export; give the export a folder of its own.")
     spec = _spec(model)

@@ -4,24 +4,24 @@ import re
 from pathlib import Path
 
 from zoo.errors import ConfigError, PresetError
-from zoo.importers import marian, t5
 from zoo.importers.checkpoint import Checkpoint
-from zoo.importers.hub import family
+from zoo.importers.registry import family_of
 from zoo.models import Preprocessor, Translator
 from zoo.settings.card import Card
-
-_CONVERTERS = {"marian": marian.convert, "t5": t5.convert}
 
 
 def convert(folder: Path, origin: str) -> Translator:
     checkpoint = Checkpoint(folder)
-    name = family(checkpoint.config, folder / "config.json")
+    family = family_of(checkpoint.config, folder / "config.json")
     try:
-        backbone, tokenizer, recipe = _CONVERTERS[name](checkpoint)
+        backbone, tokenizer, recipe = family.convert(checkpoint)
     except ConfigError as error:
         raise PresetError(f"{folder / 'config.json'} cannot be converted: {error}") from None
     card = Card(
-        description=f"A {name} model.", trained=True, origin=f"converted from {origin}", licence=_licence(folder)
+        description=f"A {family.model_type} model.",
+        trained=True,
+        origin=f"converted from {origin}",
+        licence=_licence(folder),
     )
     return Translator(backbone, Preprocessor(tokenizer), recipe=recipe, card=card)
 

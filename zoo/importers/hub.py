@@ -4,6 +4,7 @@ from pathlib import Path
 
 from zoo import storage
 from zoo.errors import DownloadError, PresetError
+from zoo.importers.registry import family_of
 from zoo.settings.card import CARD_FILE
 
 # In order of preference: safetensors needs no torch.
@@ -13,18 +14,7 @@ WEIGHT_FILES = (
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
-FAMILY_FILES = {
-    "t5": ("spiece.model",),
-    "marian": ("source.spm", "target.spm", "vocab.json", "tokenizer_config.json"),
-}
 _PRESET_FILES = (CARD_FILE, "task.json", "metadata.json", "model.weights.h5")
-
-
-def family(config: dict[str, object], where: object) -> str:
-    name = config.get("model_type")
-    if not isinstance(name, str) or name not in FAMILY_FILES:
-        raise PresetError(f"{where} has model_type {name!r}; only {' and '.join(FAMILY_FILES)} can be converted.")
-    return name
 
 
 def _assets(tokenizer: dict[str, object]) -> list[str]:
@@ -65,17 +55,18 @@ def download(repo: str) -> dict[str, Path]:
     if "registered_name" in config:
         for name in _PRESET_FILES:
             need(name)
-        if storage.read_json(files["task.json"], PresetError).get("config", {}).get("preprocessor"):
+        task = storage.read_json(files["task.json"], PresetError)
+        if not str(task.get("registered_name")).startswith("zoo>"):
+            fetch("task.weights.h5")  # a user's subclass may have weights of its own
+        if task.get("config", {}).get("preprocessor"):
             need("preprocessor.json")
             need("tokenizer.json")
             for asset in _assets(storage.read_json(files["tokenizer.json"], PresetError).get("config", {})):
                 need(f"assets/tokenizer/{asset}")
         return files
 
-    for name in FAMILY_FILES[family(config, f"hf://{repo}")]:
+    for name in family_of(config, f"hf://{repo}").tokenizer_files(files):
         need(name)
-    if "vocab.json" in files and storage.read_json(files["tokenizer_config.json"], PresetError).get("separate_vocabs"):
-        need("target_vocab.json")
     need(*WEIGHT_FILES)
     if (index := list(files)[-1]).endswith(".json"):
         for shard in sorted(set(storage.read_json(files[index], PresetError).get("weight_map", {}).values())):

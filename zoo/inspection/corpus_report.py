@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from zoo.data import Corpus
-from zoo.data.reading import Pair
+from zoo.corpora.corpus import Corpus
+from zoo.corpora.reading import Pair
 
 # One side has over this many times the other's characters, with some slack for short pairs.
 _RATIO, _SLACK = 2.5, 10

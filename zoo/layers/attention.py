@@ -1,31 +1,47 @@
-"""Multi-head attention (section 3.2)."""
+"""Scaled dot-product attention, and multi-head attention (section 3.2)."""
 
+import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 import keras
 from keras import ops
 
-from zoo.backends import Tensor, backend
+from zoo.backends import Tensor, kernel
 from zoo.errors import ConfigError
-from zoo.layers.base import Layer, Shape, as_rows
+from zoo.layers.base import Layer, Shape, at_least_float32
+from zoo.layers.cache import KeysValues
 from zoo.layers.dropout import Dropout
+from zoo.layers.heads import join_heads, repeat_heads, split_heads
+from zoo.layers.masks import Bias, Masks
 from zoo.layers.projection import BRANCH_GAIN, projection
-from zoo.layers.relative_positions import key_offsets, rotate
-from zoo.layers.windows import Blocks
+from zoo.layers.variants.rotary import rotary_positions, rotate
+from zoo.layers.variants.windows import WindowBlocks
 
-# Keys and values, each (batch, key-value heads, length, dim).
-KeysValues = tuple[Tensor, Tensor]
 # Is shown each attention's weights, (batch, heads, queries, keys).
 Observer = Callable[[Tensor], None]
 
-# Added to scores in float32, as it overflows float16. A finite value keeps a row of padding free of NaN.
-HIDDEN = -1e9
+
+@kernel
+def attention(
+    queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, *, scaled: bool = True, dropout: Any = None
+) -> Tensor:
+    """Equation 1: softmax(QKᵀ / √d_k) V. `bias` is very negative wherever a key is hidden."""
+    if scaled:
+        queries = queries / math.sqrt(keys.shape[-1])
+    scores = queries @ ops.swapaxes(keys, -1, -2)  # (batch, heads, queries, keys)
+    weights = ops.cast(ops.softmax(at_least_float32(scores) + at_least_float32(bias)), values.dtype)
+    if dropout is not None:
+        weights = dropout(weights)
+    return weights @ values
 
 
 @keras.saving.register_keras_serializable(package="zoo")
 class MultiHeadAttention(Layer):
-    """`softmax(QKᵀ/√d_k)V` in several heads, concatenated and projected.
+    """`Concat(head_1, ..., head_h) Wᴼ`, where each head attends with projections of its own.
+
+    For another kind of attention, override `attend`.
 
     Args:
         num_heads: The number of heads, h.
@@ -45,9 +61,10 @@ class MultiHeadAttention(Layer):
         memory_mask: The same for `memory`.
         causal: Hides later positions from earlier ones.
         bias: Added to the scores; broadcasts to `(batch, heads, queries, keys)`. Or a function that makes that
-            from each key's position less each query's, which keeps the cost of a `window` linear.
+            from each key's place less each query's, which keeps the cost of a `window` linear.
         cache: Earlier keys and values, at first `empty_cache(batch)`. If given, the result is `(outputs, cache)`.
         start: The position of the first input, for rotary positions; by default the cache's length.
+        positions: `(batch, queries)`, each input's own position, in place of counting from `start`.
         observe: A function that is shown the attention weights.
 
     Example:
@@ -102,22 +119,15 @@ class MultiHeadAttention(Layer):
         self.query = projection(width, self.num_heads * self.key_dim, name="query", like=self)
         self.key = projection(memory_width, self.num_key_value_heads * self.key_dim, name="key", like=self)
         self.value = projection(memory_width, self.num_key_value_heads * self.value_dim, name="value", like=self)
-        self.weights_dropout = Dropout(self.dropout, dtype=self.dtype_policy)
+        self.weights_dropout: Any = Dropout(self.dropout, dtype=self.dtype_policy)
         self.combine = projection(self.num_heads * self.value_dim, width, name="combine", like=self, gain=BRANCH_GAIN)
 
-    def empty_cache(self, batch_size: Tensor, length: int = 0) -> KeysValues:
-        """The cache before the first token. Any `length` is blank room that `mask` must hide."""
-        shape = (batch_size, self.num_key_value_heads, length)
-        keys, values = (ops.zeros((*shape, dim), self.compute_dtype) for dim in (self.key_dim, self.value_dim))
-        return keys, values
-
-    def keys_values(self, memory: Tensor) -> KeysValues:
-        """Projects `memory` once, so that every step of a search can use it."""
-        return self._keys_values(*as_rows(memory))
-
-    def _keys_values(self, rows: Tensor, leading: tuple[Any, ...]) -> KeysValues:
-        heads = self.num_key_value_heads
-        return _split(self.key(rows), leading, heads), _split(self.value(rows), leading, heads)
+    def attend(
+        self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, training: bool | None = None
+    ) -> Tensor:
+        """Every head's output. All four are `(batch, heads, length, dim)`; `bias` holds every mask."""
+        dropout = functools.partial(self.weights_dropout, training=True) if training and self.dropout else None
+        return attention(queries, keys, values, bias, scaled=self.scale_scores, dropout=dropout)
 
     def call(
         self,
@@ -127,96 +137,71 @@ class MultiHeadAttention(Layer):
         mask: Tensor | None = None,
         memory_mask: Tensor | None = None,
         causal: bool = False,
-        bias: Tensor | None = None,
+        bias: Bias | None = None,
         cache: KeysValues | None = None,
         start: Tensor | None = None,
+        positions: Tensor | None = None,
         observe: Observer | None = None,
         training: bool | None = None,
     ) -> Tensor | tuple[Tensor, KeysValues]:
-        rows, leading = as_rows(inputs)
-        window, blocks = self.window if memory is None else None, None
-        if memory is None:
-            queries, keys, values = self._own_heads(rows, leading, cache, start)
-            if cache is not None:
-                cache = (keys, values) if window is None else (keys[:, :, -window:], values[:, :, -window:])
-            elif window and observe is None and (bias is None or callable(bias)):
-                blocks = Blocks(ops.shape(inputs)[1], window, causal=causal)
-                real = ops.ones_like(inputs[..., 0], "bool")
-                mask = blocks.mask(real if mask is None else ops.logical_and(real, mask))
-                queries, keys, values = blocks.queries(queries), blocks.keys(keys), blocks.keys(values)
-        else:
-            keys, values = memory if isinstance(memory, tuple | list) else self.keys_values(memory)
-            # A sentence's beams are so many more queries on its one memory.
-            queries, mask = _split(self.query(rows), (ops.shape(keys)[0], -1), self.num_heads), memory_mask
+        if memory is not None:
+            masks = Masks(memory_mask, causal, bias=bias)
+            outputs = self._attend_to_memory(inputs, memory, masks, observe, training)
+            return outputs if cache is None else (outputs, cache)
 
-        causal = causal and queries.shape[2] != 1  # the last position sees all
-        visible = None if mask is None else ops.cast(mask, "bool")[:, None, None, :]
-        if causal or window or callable(bias):
-            offsets = blocks.offsets() if blocks else key_offsets(ops.shape(queries)[2], ops.shape(keys)[2])
-            bias = bias(offsets) if callable(bias) else bias
-            visible = _within_reach(visible, offsets, causal, window)
-        one_step = inputs.shape[1] == 1
-        weights = self._weights_of(queries, keys, visible, bias, one_step)  # (batch, heads, queries, keys)
-        if observe is not None:
-            observe(weights)
-
-        heads = self._grouped_matmul(self.weights_dropout(weights, training=training), values, one_step=one_step)
-        heads, width = _swap_heads_and_length(heads), self.num_heads * self.value_dim
-        joined = ops.reshape(blocks.join(heads, width) if blocks else heads, (-1, width))
-        outputs = ops.reshape(self.combine(joined), (*leading, self.combine.units))
-        return outputs if cache is None else (outputs, cache)
-
-    def _own_heads(
-        self, rows: Tensor, leading: tuple[Any, ...], cache: KeysValues | None, start: Tensor
-    ) -> tuple[Tensor, ...]:
-        """The queries, keys and values of self-attention."""
-        queries = _split(self.query(rows), leading, self.num_heads)
-        keys, values = self._keys_values(rows, leading)
+        queries = split_heads(self.query(inputs), self.num_heads)
+        keys, values = self.keys_values(inputs)
         if self.rotary:
-            if start is None and cache is not None and self.window:
-                raise ConfigError("A window's cache forgets how long it is, so rotary positions need `start`.")
-            if start is None:
-                start = 0 if cache is None else ops.shape(cache[0])[2]
-            queries, keys = rotate(queries, start), rotate(keys, start)
+            positions = rotary_positions(inputs, positions, start, cache, self.window)
+            queries, keys = rotate(queries, positions), rotate(keys, positions)
+        masks = Masks(mask, causal, self.window, bias)
         if cache is not None:
-            keys, values = ops.concatenate([cache[0], keys], axis=2), ops.concatenate([cache[1], values], axis=2)
-        return queries, keys, values
+            cache = KeysValues(*cache).followed_by(keys, values)
+            heads = self._heads(queries, *cache, masks, observe, training)
+            return self.combine(join_heads(heads)), cache.last(self.window)
+        if self.window and observe is None and masks.fit_any_length:
+            blocks = WindowBlocks(inputs, masks)
+            heads = blocks.join(self._heads(*blocks.cut(queries, keys, values), None, training))
+        else:
+            heads = self._heads(queries, keys, values, masks, observe, training)
+        return self.combine(join_heads(heads))
 
-    def _weights_of(
-        self, queries: Tensor, keys: Tensor, visible: Tensor | None, bias: Tensor | None, one_step: bool
+    def keys_values(self, memory: Tensor) -> KeysValues:
+        """Projects `memory` once, so that every step of a search can use it."""
+        heads = self.num_key_value_heads
+        return KeysValues(split_heads(self.key(memory), heads), split_heads(self.value(memory), heads))
+
+    def empty_cache(self, batch_size: Tensor, length: int = 0) -> KeysValues:
+        """The cache before the first token. Any `length` is blank room that `mask` must hide."""
+        shape = (batch_size, self.num_key_value_heads, length)
+        keys = ops.zeros((*shape, self.key_dim), self.compute_dtype)
+        values = ops.zeros((*shape, self.value_dim), self.compute_dtype)
+        return KeysValues(keys, values)
+
+    def _attend_to_memory(
+        self, inputs: Tensor, memory: Any, masks: Masks, observe: Observer | None, training: bool | None
     ) -> Tensor:
-        if self.scale_scores:
-            queries = queries * self.key_dim**-0.5
-        scores = self._grouped_matmul(queries, keys, transposed=True, one_step=one_step)
-        scores = ops.cast(scores, keras.backend.result_type(self.compute_dtype, "float32"))
-        if bias is not None:
-            scores = scores + ops.cast(bias, scores.dtype)
-        if visible is not None:
-            scores = scores + ops.cast(ops.logical_not(visible), scores.dtype) * HIDDEN
-        return ops.cast(backend.softmax(scores, one_step=one_step), self.compute_dtype)
+        keys, values = memory if isinstance(memory, tuple | list) else self.keys_values(memory)
+        # A sentence's beams are so many more queries on its one memory.
+        by_sentence = ops.reshape(inputs, (ops.shape(keys)[0], -1, inputs.shape[-1]))
+        queries = split_heads(self.query(by_sentence), self.num_heads)
+        heads = self._heads(queries, keys, values, masks, observe, training)
+        return ops.reshape(self.combine(join_heads(heads)), ops.shape(inputs))
 
-    def _grouped_matmul(self, left: Tensor, right: Tensor, **options: bool) -> Tensor:
-        """Multiplies each head of `left` by its group's head of `right`, without copying `right`."""
-        if self.num_key_value_heads == self.num_heads:
-            return backend.matmul(left, right, **options)
-        batch, _, length, inner = ops.shape(left)
-        product = backend.matmul(ops.reshape(left, (batch, self.num_key_value_heads, -1, inner)), right, **options)
-        return ops.reshape(product, (batch, self.num_heads, length, ops.shape(product)[-1]))
-
-
-def _split(rows: Tensor, leading: tuple[Any, ...], heads: int) -> Tensor:
-    """From `(batch * length, heads * dim)` to `(batch, heads, length, dim)`."""
-    return _swap_heads_and_length(ops.reshape(rows, (*leading, heads, rows.shape[-1] // heads)))
-
-
-def _swap_heads_and_length(x: Tensor) -> Tensor:
-    _, first, second, dim = x.shape
-    if 1 in (first, second) and None not in (first, second, dim):  # nothing moves
-        return ops.reshape(x, (-1, second, first, dim))
-    return ops.transpose(x, (0, 2, 1, 3))
-
-
-def _within_reach(visible: Tensor | None, offsets: Tensor, causal: bool, window: int | None) -> Tensor | None:
-    for near in [offsets <= 0] * causal + ([ops.abs(offsets) <= window] if window else []):
-        visible = near if visible is None else ops.logical_and(visible, near)
-    return visible
+    def _heads(
+        self,
+        queries: Tensor,
+        keys: Tensor,
+        values: Tensor,
+        masks: Masks,
+        observe: Observer | None,
+        training: bool | None,
+    ) -> Tensor:
+        keys, values = repeat_heads(keys, self.num_heads), repeat_heads(values, self.num_heads)
+        bias = masks.as_bias(queries, keys)
+        if observe is not None:
+            # With the identity as its values, any `attend` gives back its weights.
+            batch, heads, length, _ = ops.shape(keys)
+            identity = ops.broadcast_to(ops.eye(length, dtype=self.compute_dtype), (batch, heads, length, length))
+            observe(self.attend(queries, keys, identity, bias, training=False))
+        return self.attend(queries, keys, values, bias, training=training)

@@ -10,16 +10,9 @@ from zoo.backends import Tensor
 Shape = tuple[int | None, ...]
 
 
-def as_rows(x: Tensor) -> tuple[Tensor, tuple[Any, ...]]:
-    """`x` with one row for each token, so that a projection is one matmul; and the shape that the rows came from.
-
-    A decoding step spends more time on operations than on arithmetic, so sizes are read from `x` only if need be.
-    """
-    known = tuple(x.shape[:-1])
-    leading = (
-        keras.ops.shape(x)[:-1] if known.count(None) > 1 else tuple(-1 if size is None else size for size in known)
-    )
-    return keras.ops.reshape(x, (-1, x.shape[-1])), leading
+def at_least_float32(x: Tensor) -> Tensor:
+    """For the sums and exponentials that half precision would spoil."""
+    return keras.ops.cast(x, keras.backend.result_type(x.dtype, "float32"))
 
 
 class Layer(keras.layers.Layer):

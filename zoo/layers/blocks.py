@@ -5,103 +5,50 @@ from typing import Any
 import keras
 
 from zoo.backends import Tensor
-from zoo.layers.attention import KeysValues, MultiHeadAttention, Observer
+from zoo.layers import sublayers
+from zoo.layers.attention import Observer
 from zoo.layers.base import Layer, Shape
+from zoo.layers.cache import KeysValues
 from zoo.layers.dropout import Dropout
-from zoo.layers.feed_forward import FeedForward
+from zoo.layers.masks import Bias
 from zoo.layers.normalization import Normalization
-from zoo.settings.base import check_choice
+from zoo.layers.own_classes import config_with_names, with_classes
+from zoo.settings.architecture import BlockSettings
 
 
 class _Block(Layer):
     """Self-attention and a feed-forward network, each in a residual connection with a norm."""
 
-    def __init__(
-        self,
-        num_heads: int,
-        intermediate_dim: int,
-        *,
-        dropout: float = 0.1,
-        attention_dropout: float = 0.0,
-        activation_dropout: float = 0.0,
-        key_dim: int | None = None,
-        value_dim: int | None = None,
-        num_key_value_heads: int | None = None,
-        norm_position: str = "post",
-        norm_type: str = "layer",
-        norm_epsilon: float = 1e-6,
-        use_bias: bool = True,
-        activation: str = "relu",
-        gated_feed_forward: bool = False,
-        scale_attention: bool = True,
-        rotary: bool = False,
-        attention_window: int | None = None,
-        **kwargs: Any,
-    ) -> None:
+    def __init__(self, num_heads: int, intermediate_dim: int, *, rotary: bool = False, **kwargs: Any) -> None:
+        options = {name: kwargs.pop(name) for name in BlockSettings.names() if name in kwargs}
         super().__init__(**kwargs)
-        check_choice("norm_position", norm_position, ("post", "pre"))
-        self.num_heads, self.intermediate_dim = num_heads, intermediate_dim
-        self.dropout, self.attention_dropout, self.activation_dropout = dropout, attention_dropout, activation_dropout
-        self.key_dim, self.value_dim, self.num_key_value_heads = key_dim, value_dim, num_key_value_heads
-        self.norm_position, self.norm_type, self.norm_epsilon = norm_position, norm_type, norm_epsilon
-        self.activation, self.gated_feed_forward = activation, gated_feed_forward
-        self.use_bias, self.scale_attention, self.rotary = use_bias, scale_attention, rotary
-        self.attention_window = attention_window
-
-    def _attention(self, name: str, inputs_shape: Shape, memory_shape: Shape | None = None) -> MultiHeadAttention:
-        layer = MultiHeadAttention(
-            self.num_heads,
-            key_dim=self.key_dim,
-            value_dim=self.value_dim,
-            num_key_value_heads=self.num_key_value_heads,
-            dropout=self.attention_dropout,
-            use_bias=self.use_bias,
-            scale_scores=self.scale_attention,
-            rotary=self.rotary,
-            window=self.attention_window,
-            dtype=self.dtype_policy,
-            name=name,
-        )
-        layer.build(inputs_shape, memory_shape)
-        return layer
-
-    def _norm(self, name: str, shape: Shape) -> Normalization:
-        layer = Normalization(
-            norm_type=self.norm_type,
-            epsilon=self.norm_epsilon,
-            use_bias=self.use_bias,
-            dtype=self.dtype_policy,
-            name=name,
-        )
-        layer.build(shape)
-        return layer
+        self.settings = with_classes(BlockSettings(num_heads=num_heads, intermediate_dim=intermediate_dim, **options))
+        self.rotary = rotary
+        for name, value in self.settings.get_config().items():
+            setattr(self, name, value)
 
     def _build_shared(self, shape: Shape) -> None:
-        self.self_attention = self._attention("self_attention", shape)
-        self.self_attention_norm = self._norm("self_attention_norm", shape)
-        self.feed_forward = FeedForward(
-            self.intermediate_dim,
-            activation=self.activation,
-            gated=self.gated_feed_forward,
-            dropout=self.activation_dropout,
-            use_bias=self.use_bias,
-            dtype=self.dtype_policy,
-            name="feed_forward",
-        )
-        self.feed_forward.build(shape)
-        self.feed_forward_norm = self._norm("feed_forward_norm", shape)
-        self.residual_dropout = Dropout(self.dropout, dtype=self.dtype_policy)
+        self.self_attention = sublayers.attention(self, "self_attention", shape)
+        self.self_attention_norm = sublayers.norm(self, "self_attention_norm", shape)
+        self.feed_forward = sublayers.feed_forward(self, "feed_forward", shape)
+        self.feed_forward_norm = sublayers.norm(self, "feed_forward_norm", shape)
+        self.residual_dropout = Dropout(self.settings.dropout, dtype=self.dtype_policy)
 
-    def _enter(self, x: Tensor, norm: Normalization) -> Tensor:
-        return norm(x) if self.norm_position == "pre" else x
+    def _sublayer_input(self, x: Tensor, norm: Normalization) -> Tensor:
+        """`x` itself in the paper. Pre-norm moves the norm here."""
+        return norm(x) if self.settings.norm_position == "pre" else x
 
-    def _leave(self, x: Tensor, branch: Tensor, norm: Normalization, training: bool | None) -> Tensor:
-        x = x + self.residual_dropout(branch, training=training)
-        return x if self.norm_position == "pre" else norm(x)
+    def _add_and_norm(self, x: Tensor, sublayer_output: Tensor, norm: Normalization, training: bool | None) -> Tensor:
+        """`LayerNorm(x + Dropout(Sublayer(x)))`."""
+        x = x + self.residual_dropout(sublayer_output, training=training)
+        return x if self.settings.norm_position == "pre" else norm(x)
 
-    def _feed_forward(self, x: Tensor, training: bool | None) -> Tensor:
-        branch = self.feed_forward(self._enter(x, self.feed_forward_norm), training=training)
-        return self._leave(x, branch, self.feed_forward_norm, training)
+    def _feed_forward_sublayer(self, x: Tensor, training: bool | None) -> Tensor:
+        fed = self.feed_forward(self._sublayer_input(x, self.feed_forward_norm), training=training)
+        return self._add_and_norm(x, fed, self.feed_forward_norm, training)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | config_with_names(self.settings)
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -118,7 +65,7 @@ class EncoderBlock(_Block):
     Call arguments:
         inputs: `(batch, length, width)`.
         mask: `(batch, length)`, false at padding; by default the Keras mask of `inputs`.
-        bias, observe: As in `MultiHeadAttention`.
+        bias, positions, observe: As in `MultiHeadAttention`.
 
     Example:
         >>> tuple(EncoderBlock(2, 16)(keras.ops.ones((3, 5, 8))).shape)
@@ -133,15 +80,21 @@ class EncoderBlock(_Block):
         inputs: Tensor,
         *,
         mask: Tensor | None = None,
-        bias: Tensor | None = None,
+        bias: Bias | None = None,
+        positions: Tensor | None = None,
         observe: Observer | None = None,
         training: bool | None = None,
     ) -> Tensor:
-        norm = self.self_attention_norm
-        branch = self.self_attention(
-            self._enter(inputs, norm), mask=mask, bias=bias, observe=observe, training=training
+        attended = self.self_attention(
+            self._sublayer_input(inputs, self.self_attention_norm),
+            mask=mask,
+            bias=bias,
+            positions=positions,
+            observe=observe,
+            training=training,
         )
-        return self._feed_forward(self._leave(inputs, branch, norm, training), training)
+        x = self._add_and_norm(inputs, attended, self.self_attention_norm, training)
+        return self._feed_forward_sublayer(x, training)
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -154,8 +107,9 @@ class DecoderBlock(_Block):
         inputs: `(batch, length, width)`.
         memory: The encoder's output, or `block.cross_attention.keys_values` of it.
         mask, memory_mask: False at the padding of `inputs` and of `memory`.
-        bias, cache, start: For self-attention, as in `MultiHeadAttention`. With a cache the result
+        bias, cache, start, positions: For self-attention, as in `MultiHeadAttention`. With a cache the result
             is `(outputs, cache)`.
+        memory_bias: The `bias` of the attention over `memory`.
         observe: Is shown the weights of self-attention, and then those over `memory`.
 
     Example:
@@ -165,8 +119,8 @@ class DecoderBlock(_Block):
 
     def build(self, inputs_shape: Shape, memory_shape: Shape) -> None:
         self._build_shared(inputs_shape)
-        self.cross_attention = self._attention("cross_attention", inputs_shape, memory_shape)
-        self.cross_attention_norm = self._norm("cross_attention_norm", inputs_shape)
+        self.cross_attention = sublayers.attention(self, "cross_attention", inputs_shape, memory_shape)
+        self.cross_attention_norm = sublayers.norm(self, "cross_attention_norm", inputs_shape)
 
     def call(
         self,
@@ -175,21 +129,38 @@ class DecoderBlock(_Block):
         *,
         mask: Tensor | None = None,
         memory_mask: Tensor | None = None,
-        bias: Tensor | None = None,
+        bias: Bias | None = None,
+        memory_bias: Bias | None = None,
         cache: KeysValues | None = None,
         start: Tensor | None = None,
+        positions: Tensor | None = None,
         observe: Observer | None = None,
         training: bool | None = None,
     ) -> Tensor | tuple[Tensor, KeysValues]:
-        norm, common = self.self_attention_norm, {"observe": observe, "training": training}
-        branch = self.self_attention(
-            self._enter(inputs, norm), mask=mask, causal=True, bias=bias, cache=cache, start=start, **common
+        attended = self.self_attention(
+            self._sublayer_input(inputs, self.self_attention_norm),
+            mask=mask,
+            causal=True,
+            bias=bias,
+            cache=cache,
+            start=start,
+            positions=positions,
+            observe=observe,
+            training=training,
         )
         if cache is not None:
-            branch, cache = branch
-        x = self._leave(inputs, branch, norm, training)
+            attended, cache = attended
+        x = self._add_and_norm(inputs, attended, self.self_attention_norm, training)
 
-        norm = self.cross_attention_norm
-        branch = self.cross_attention(self._enter(x, norm), memory, memory_mask=memory_mask, **common)
-        x = self._feed_forward(self._leave(x, branch, norm, training), training)
+        attended = self.cross_attention(
+            self._sublayer_input(x, self.cross_attention_norm),
+            memory,
+            memory_mask=memory_mask,
+            bias=memory_bias,
+            observe=observe,
+            training=training,
+        )
+        x = self._add_and_norm(x, attended, self.cross_attention_norm, training)
+
+        x = self._feed_forward_sublayer(x, training)
         return x if cache is None else (x, cache)

@@ -1,18 +1,26 @@
-"""Dropout that stays independent across replicas."""
+"""Dropout (section 5.4)."""
 
 import random
 from typing import Any
 
 import keras
+from keras import ops
 
-from zoo.backends import Tensor, backend
+from zoo.backends import Tensor, kernel
 from zoo.errors import ConfigError
 from zoo.layers.base import Layer
 
 
+@kernel
+def dropout(x: Tensor, rate: float, seed_generator: keras.random.SeedGenerator) -> Tensor:
+    """Zeroes each element with probability `rate`, and scales the others so as to keep the mean."""
+    kept = keras.random.uniform(ops.shape(x), seed=seed_generator) >= rate
+    return x * ops.cast(kept, x.dtype) / (1 - rate)
+
+
 @keras.saving.register_keras_serializable(package="zoo")
 class Dropout(Layer):
-    """Keras's own dropout draws the same mask on every replica of a `tf.distribute` strategy."""
+    """Unlike Keras's own, it draws another mask on each replica of a `tf.distribute` strategy."""
 
     def __init__(self, rate: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -27,4 +35,4 @@ class Dropout(Layer):
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
         if not (training and self.rate):
             return inputs
-        return backend.dropout(inputs, self.rate, self.seed_generator)
+        return dropout(inputs, self.rate, self.seed_generator)

@@ -5,8 +5,14 @@ from typing import Any
 import keras
 from keras import ops
 
-from zoo.backends import Tensor, backend
-from zoo.layers.base import Layer, Shape, as_rows
+from zoo.backends import Tensor, kernel
+from zoo.layers.base import Layer, Shape
+
+
+@kernel
+def dot_with_table(vectors: Tensor, table: Tensor) -> Tensor:
+    """Each of `(tokens, width)` vectors' product with each row of the table."""
+    return vectors @ ops.transpose(table)
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -70,9 +76,9 @@ class TiedEmbedding(Layer):
     def call(self, inputs: Tensor, reverse: bool = False) -> Tensor:
         if reverse:
             rows, table, bias = self.logit_factors(inputs)
-            logits = backend.matmul(rows, table, transposed=True)
+            logits = dot_with_table(rows, table)
             logits = logits if bias is None else logits + bias
-            return ops.reshape(logits, (*as_rows(inputs)[1], self.vocabulary_size))
+            return ops.reshape(logits, (*ops.shape(inputs)[:-1], self.vocabulary_size))
         vectors = ops.cast(ops.take(self.embeddings, ops.cast(inputs, "int32"), axis=0), self.compute_dtype)
         return vectors * self.hidden_dim**0.5 if self.scale_embeddings else vectors
 

@@ -7,7 +7,7 @@ import keras
 from keras import ops
 
 from zoo.backends import Tensor
-from zoo.layers.base import Layer, Shape, as_rows
+from zoo.layers.base import Layer, Shape
 from zoo.layers.dropout import Dropout
 from zoo.layers.projection import BRANCH_GAIN, projection
 from zoo.settings.base import check_choice
@@ -22,12 +22,15 @@ ACTIVATIONS = {
 
 @keras.saving.register_keras_serializable(package="zoo")
 class FeedForward(Layer):
-    """`activation(x W1 + b1) W2 + b2`, at each position alone.
+    """Equation 2: `max(0, xW₁ + b₁)W₂ + b₂`, at each position alone.
+
+    For another kind of network, override `call`.
 
     Args:
         intermediate_dim: The inner width, d_ff.
         activation: `"relu"`, `"gelu"`, `"gelu_tanh"` or `"swish"`.
-        gated: Multiplies the activation by a second projection of the input. With `"swish"` this is SwiGLU.
+        gated: Multiplies the activation by a second projection of the input. With `"swish"` this is SwiGLU
+            (Shazeer 2020).
         dropout: The rate on the inner activations. The paper has none.
         use_bias: Whether the projections have biases.
 
@@ -63,9 +66,7 @@ class FeedForward(Layer):
         self.contract = projection(self.intermediate_dim, width, name="contract", like=self, gain=BRANCH_GAIN)
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
-        rows, leading = as_rows(inputs)
-        inner = ACTIVATIONS[self.activation](self.expand(rows))
+        inner = ACTIVATIONS[self.activation](self.expand(inputs))
         if self.gated:
-            inner = inner * self.linear(rows)
-        outputs = self.contract(self.inner_dropout(inner, training=training))
-        return ops.reshape(outputs, (*leading, self.contract.units))
+            inner = inner * self.linear(inputs)
+        return self.contract(self.inner_dropout(inner, training=training))

@@ -12,20 +12,21 @@ from zoo.layers.base import Layer, Shape
 from zoo.settings.base import check_choice
 
 
-def position_range(length: Tensor, start: Tensor = 0) -> Tensor:
-    return ops.arange(length, dtype="int32") + start
-
-
 def sinusoids(positions: Tensor, width: int, layout: str) -> Tensor:
-    """The position vectors, `(positions, width)`, in float32."""
+    """PE(pos, 2i) = sin(pos / 10000^(2i / width)), and PE(pos, 2i + 1) is its cosine. It is in float32."""
     half = width // 2
     last = max(half - 1, 1) if layout == "tensor2tensor" else half
     rates = (10000.0 ** (-np.arange(half) / last)).astype("float32")
-    angles = ops.cast(positions, "float32")[:, None] * ops.convert_to_tensor(rates)
+    angles = ops.cast(positions, "float32")[..., None] * ops.convert_to_tensor(rates)
     waves = [ops.sin(angles), ops.cos(angles)]
     if layout == "interleaved":
-        return ops.reshape(ops.stack(waves, axis=-1), (-1, width))
+        return ops.reshape(ops.stack(waves, axis=-1), (*ops.shape(angles)[:-1], width))
     return ops.concatenate(waves, axis=-1)
+
+
+def count_positions(inputs: Tensor, start: Tensor) -> Tensor:
+    """The positions of `(batch, length, width)` inputs, when each row is one sentence."""
+    return ops.arange(ops.shape(inputs)[1], dtype="int32") + start
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -38,6 +39,7 @@ class SinusoidalPositions(Layer):
 
     Call arguments:
         start: The position of the first input.
+        positions: `(batch, length)`, each input's own position, in place of counting from `start`.
 
     Example:
         >>> vectors = SinusoidalPositions()(keras.ops.zeros((1, 3, 4)))
@@ -55,9 +57,10 @@ class SinusoidalPositions(Layer):
         if self.width % 2:
             raise ValueError(f"Sinusoids come in pairs, so the width must be even, but it is {self.width}.")
 
-    def call(self, inputs: Tensor, start: Tensor = 0) -> Tensor:
-        vectors = sinusoids(position_range(ops.shape(inputs)[1], start), self.width, self.layout)
-        return inputs + ops.cast(vectors, self.compute_dtype)
+    def call(self, inputs: Tensor, start: Tensor = 0, positions: Tensor | None = None) -> Tensor:
+        if positions is None:
+            positions = count_positions(inputs, start)
+        return inputs + ops.cast(sinusoids(positions, self.width, self.layout), self.compute_dtype)
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -69,6 +72,7 @@ class LearnedPositions(Layer):
 
     Call arguments:
         start: The position of the first input.
+        positions: `(batch, length)`, each input's own position, in place of counting from `start`.
 
     Example:
         >>> tuple(LearnedPositions(16)(keras.ops.zeros((1, 3, 4))).shape)
@@ -87,10 +91,14 @@ class LearnedPositions(Layer):
             initializer=keras.initializers.RandomNormal(stddev=width**-0.5),
         )
 
-    def call(self, inputs: Tensor, start: Tensor = 0) -> Tensor:
-        length = ops.shape(inputs)[1]
+    def call(self, inputs: Tensor, start: Tensor = 0, positions: Tensor | None = None) -> Tensor:
+        if positions is None:
+            self._check_length(inputs.shape[1], start)
+            positions = count_positions(inputs, start)
+        return inputs + ops.cast(ops.take(self.embeddings, positions, axis=0), self.compute_dtype)
+
+    def _check_length(self, length: int | None, start: Tensor) -> None:
         if isinstance(length, int) and isinstance(start, int) and start + length > self.max_sequence_length:
             raise CorpusError(
                 f"The input reaches {start + length} tokens, but max_sequence_length is {self.max_sequence_length}."
             )
-        return inputs + ops.cast(ops.take(self.embeddings, position_range(length, start), axis=0), self.compute_dtype)

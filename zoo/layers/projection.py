@@ -5,24 +5,26 @@ from typing import Any
 import keras
 from keras import ops
 
-from zoo.backends import Tensor, backend
-from zoo.layers.base import as_rows
+from zoo.backends import Tensor, kernel
 
 # With its last kernel at a quarter of Glorot's size, each residual branch starts near the
 # identity. A post-norm stack otherwise stalls at the rates that suit small models.
 BRANCH_GAIN = 0.25
 
 
+@kernel
+def linear(x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
+    """xW + b."""
+    return x @ weights if bias is None else x @ weights + bias
+
+
 @keras.saving.register_keras_serializable(package="zoo")
 class Projection(keras.layers.Dense):
-    """A `Dense` that sees all tokens as the rows of one matrix, so that it is one matmul."""
+    """A `Dense`, with its LoRA and quantising, whose product the backend may speed up."""
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
-        if len(inputs.shape) != 2:
-            rows, leading = as_rows(inputs)
-            return ops.reshape(self.call(rows, training), (*leading, self.units))
-        kernel, bias = (x if x is None else ops.convert_to_tensor(x) for x in (self.kernel, self.bias))
-        return self.activation(backend.project(inputs, kernel, bias, training=bool(training)))
+        bias = None if self.bias is None else ops.convert_to_tensor(self.bias)
+        return self.activation(linear(inputs, ops.convert_to_tensor(self.kernel), bias))
 
 
 def projection(inputs: Any, units: int, *, name: str, like: Any, gain: float = 1.0) -> Projection:

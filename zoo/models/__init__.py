@@ -1,9 +1,10 @@
 """The backbone, the preprocessor and the tasks. Importing this registers them with Keras."""
 
+from zoo.decoding.translating import Hypothesis
 from zoo.models.backbone import TransformerBackbone
 from zoo.models.parser import Parser
 from zoo.models.preprocessor import Preprocessor
-from zoo.models.translator import Hypothesis, Translator
+from zoo.models.translator import Translator
 from zoo.settings.recipe import Recipe
 
 __all__ = ["Hypothesis", "Parser", "Preprocessor", "Recipe", "TransformerBackbone", "Translator"]

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from keras import ops
 
-from zoo.data.encoded import EncodedCorpus, Sequences
+from zoo.fitting.encoded import EncodedCorpus
+from zoo.sequences import Sequences
 
 
 class Attention(NamedTuple):

@@ -1,5 +1,6 @@
 """The one backbone of every preset."""
 
+import warnings
 from typing import Any
 
 import keras
@@ -7,17 +8,13 @@ import keras_hub
 from keras import ops
 
 from zoo.backends import Tensor, backend
+from zoo.errors import ConfigError, ZooWarning
+from zoo.fitting.batches import INPUT_DTYPES
 from zoo.layers import TiedEmbedding
+from zoo.layers.own_classes import config_with_names, patched_layers, with_classes
+from zoo.layers.stacks import Decoder, Encoder
 from zoo.models import adapters
-from zoo.models.stack import Decoder, Encoder
 from zoo.settings.architecture import Architecture
-
-INPUT_DTYPES = {
-    "encoder_token_ids": "int32",
-    "encoder_padding_mask": "bool",
-    "decoder_token_ids": "int32",
-    "decoder_padding_mask": "bool",
-}
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -36,6 +33,7 @@ class TransformerBackbone(keras_hub.models.Backbone):
         intermediate_dim: d_ff.
         dropout: The rate on the embeddings and on each sublayer's output.
         dtype: A Keras dtype policy, such as `"mixed_bfloat16"`.
+        attention_class, feed_forward_class, norm_class: A subclass of ours to use in its place, or its registered name.
         **options: The other sizes and mechanisms, listed in docs/models.md.
 
     Example:
@@ -51,7 +49,7 @@ class TransformerBackbone(keras_hub.models.Backbone):
     unmarked_adapters_fit: str | None = None
 
     def __init__(self, *, dtype: Any = None, name: str | None = None, trainable: bool = True, **options: Any) -> None:
-        config = Architecture.from_config(options)
+        config = with_classes(Architecture.from_config(options))
         output_options = {key: getattr(config, key) for key in ("tie_output", "scale_output", "output_bias")}
         common = {"scale_embeddings": config.scale_embeddings, "dtype": dtype}
         self.token_embedding = TiedEmbedding(
@@ -83,16 +81,41 @@ class TransformerBackbone(keras_hub.models.Backbone):
         self.architecture = config
         for key, value in config.get_config().items():
             setattr(self, key, value)
+        if config.own_classes:
+            self._run_once()
         if not trainable:
             self.trainable = False
 
-    def encode(self, token_ids: Tensor, padding_mask: Tensor) -> Tensor:
-        """The encoder alone, for use in other models."""
-        return self.encoder(self.token_embedding(token_ids), padding_mask)
+    def _run_once(self) -> None:
+        """A user's layer may make its weights at its first call, and they must exist before training or loading."""
+        self({name: ops.ones((1, 1), dtype) for name, dtype in INPUT_DTYPES.items()})
 
-    def decode(self, token_ids: Tensor, padding_mask: Tensor, memory: Tensor, memory_mask: Tensor) -> Tensor:
-        """The decoder alone, over the output of `encode`."""
-        return self.decoder(self.decoder_embedding(token_ids), memory, padding_mask, memory_mask)
+    def encode(
+        self, token_ids: Tensor, padding_mask: Tensor, *, segments: Tensor = None, positions: Tensor = None
+    ) -> Tensor:
+        """The encoder alone, for use in other models.
+
+        A row may hold several sentences, one after another. Then `segments` numbers each token's sentence, and
+        `positions` gives its place in that sentence.
+        """
+        return self.encoder(self.token_embedding(token_ids), padding_mask, segments=segments, positions=positions)
+
+    def decode(
+        self,
+        token_ids: Tensor,
+        padding_mask: Tensor,
+        memory: Tensor,
+        memory_mask: Tensor,
+        *,
+        segments: Tensor = None,
+        memory_segments: Tensor = None,
+        positions: Tensor = None,
+    ) -> Tensor:
+        """The decoder alone, over the output of `encode`. A sentence attends to the source with its own number."""
+        if (segments is None) != (memory_segments is None):
+            raise ConfigError("Packed rows need both segments and memory_segments.")
+        packing = {"segments": segments, "memory_segments": memory_segments, "positions": positions}
+        return self.decoder(self.decoder_embedding(token_ids), memory, padding_mask, memory_mask, **packing)
 
     def logits(self, hidden: Tensor) -> Tensor:
         return self.decoder_embedding(hidden, reverse=True)
@@ -118,5 +141,15 @@ class TransformerBackbone(keras_hub.models.Backbone):
         super().load_lora_weights(filepath)
         adapters.check(filepath, self)
 
+    def patched_layers(self) -> list[str]:
+        """The sublayers that were swapped or patched by hand, which no config can describe."""
+        return patched_layers(self.encoder) + patched_layers(self.decoder)
+
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | self.architecture.get_config()
+        if patched := self.patched_layers():
+            message = (
+                f"Changes made by hand to {', '.join(patched)} are not saved, and will be missing once the model is "
+                "loaded. Give attention_class, feed_forward_class or norm_class instead."
+            )
+            warnings.warn(message, ZooWarning, stacklevel=2)
+        return super().get_config() | config_with_names(self.architecture)

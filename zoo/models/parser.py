@@ -5,14 +5,12 @@ from typing import Any
 
 import keras
 
-from zoo.data.encoded import Ids
 from zoo.errors import ConfigError, CorpusError
 from zoo.models.attention_maps import Attention
 from zoo.models.backbone import TransformerBackbone
 from zoo.models.preprocessor import Preprocessor
 from zoo.models.translator import Translator
 from zoo.models.tree_preprocessor import TreePreprocessor
-from zoo.search.guides import Guide, TreeGrammar
 from zoo.settings.recipe import Recipe
 from zoo.tokenizers.strings import as_strings
 from zoo.tokenizers.words import split_words
@@ -77,6 +75,7 @@ class Parser(Translator):
 
     def spaced_words(self, text: Any, *, tokenized: bool) -> tuple[list[str], bool]:
         """What `parse` takes, as what `search` takes; and whether it was one sentence."""
+        self.engine()  # refuses a parser without weights, before its vocabulary is asked about hyphens
         if isinstance(text, list | tuple) and any(isinstance(item, list | tuple) for item in text):
             return [self._spaced(item, tokenized) for item in text], False
         sentences, single = as_strings(text)
@@ -85,7 +84,6 @@ class Parser(Translator):
     def _spaced(self, sentence: Any, tokenized: bool) -> str:
         words, is_text = as_strings(sentence, "words")
         if is_text and not tokenized:
-            self._require_weights()
             words = split_words(words[0], split_hyphens="HYPH" in self._text_preprocessor().tokenizer.symbol_ids)
         elif not is_text and (bad := [word for word in words if len(split_at_spaces(word)) != 1]):
             raise CorpusError(f"A word cannot be empty or hold a space, but one is {bad[0]!r}.")
@@ -106,27 +104,19 @@ class Parser(Translator):
     def attention(self, source: str, target: Any = None) -> Attention:
         """As a `Translator`'s. With a tree as the target, the source is its words between spaces."""
         lines, single = self.spaced_words(source, tokenized=target is not None)
+        _check_word_counts(lines)
         return super().attention(lines[0] if single else source, target)
 
-    def encode_for_search(self, lines: list[str]) -> tuple[Ids, list[int]]:
-        if (longest := max((len(split_at_spaces(line)) for line in lines), default=0)) > MAX_WORDS:
-            raise CorpusError(f"A sentence has {longest:,} words, and a parser takes {MAX_WORDS:,}; give one a line.")
-        return super().encode_for_search(lines)
+    def search(self, lines: Any, *arguments: Any, **options: Any) -> Any:
+        """As a `Translator`'s. A line is words between spaces, and a hypothesis's text is a tree in brackets."""
+        strings, single = as_strings(lines, "lines")
+        _check_word_counts(strings)
+        return super().search(strings[0] if single else strings, *arguments, **options)
 
-    def _guide(self, sources: Ids, limits: list[int]) -> Guide:
-        tokenizer = self.preprocessor.tokenizer
-        return TreeGrammar(
-            tokenizer.symbol_ids,
-            self.backbone.architecture.target_vocabulary_size,
-            self.preprocessor.first_pieces(sources),
-            limits,
-            start_id=None if self.preprocessor.feed_words else tokenizer.start_token_id,
-            end_id=tokenizer.end_token_id,
-        )
 
-    def _text_of(self, ids: list[int], line: str) -> str:
-        (symbols,) = self.preprocessor.tokenizer.decode([ids])
-        return str(Tree.from_symbols(symbols.split(" ") if symbols else [], split_at_spaces(line)))
+def _check_word_counts(lines: list[str]) -> None:
+    if (longest := max((len(split_at_spaces(line)) for line in lines), default=0)) > MAX_WORDS:
+        raise CorpusError(f"A sentence has {longest:,} words, and a parser takes {MAX_WORDS:,}; give one a line.")
 
 
 def task_class(recipe: Recipe) -> type[Translator]:

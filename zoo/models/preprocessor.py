@@ -7,35 +7,17 @@ import keras
 import keras_hub
 import numpy as np
 
-from zoo.backends import text_graph
-from zoo.data.batching import Batch, make_batch
-from zoo.data.encoded import EncodedCorpus, Ids, Sequences
-from zoo.data.prepared import sample_text
-from zoo.errors import CorpusError
+from zoo.backends import tf_values
+from zoo.corpora.sample import sample_text
+from zoo.decoding.guides import FreeText, Guide
+from zoo.fitting.batches import Batch, make_batch
+from zoo.fitting.encoded import EncodedCorpus
+from zoo.fitting.inputs import as_pair_weights, split_text
 from zoo.models.backbone import TransformerBackbone
+from zoo.sequences import Ids, Sequences
 from zoo.tokenizers import SubwordTokenizer
 from zoo.tokenizers.base import Tokenizer
-from zoo.tokenizers.strings import as_pairs
-
-
-def split_text(x: Any, y: Any) -> tuple[Any, Any]:
-    """Sources and targets, from two arguments or from KerasHub's dict."""
-    if isinstance(x, Mapping) and "encoder_text" in x:
-        x, y = x["encoder_text"], x.get("decoder_text", y)
-    if y is None:
-        raise CorpusError('The targets are missing: give (sources, targets), or {"encoder_text", "decoder_text"}.')
-    return x, y
-
-
-def as_pair_weights(sample_weight: Any, pairs: int) -> np.ndarray | None:
-    if sample_weight is None:
-        return None
-    weights = np.atleast_1d(np.asarray(text_graph.to_python(sample_weight), "float32"))
-    if weights.shape != (pairs,):
-        raise CorpusError(f"sample_weight needs one number for each of {pairs} pairs, but has shape {weights.shape}.")
-    if not np.all(np.isfinite(weights) & (weights >= 0)):
-        raise CorpusError("sample_weight must hold finite numbers of 0 or more.")
-    return weights
+from zoo.tokenizers.strings import as_pairs, as_strings
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -96,6 +78,20 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         tokenizer, (_, source_pad_id) = self.tokenizer, self.tokenizer.boundary_ids(target=False)
         return {"start_id": tokenizer.start_token_id, "pad_id": tokenizer.pad_token_id, "source_pad_id": source_pad_id}
 
+    def banned_token_ids(self, table_size: int) -> list[int]:
+        """The ids that search never emits: the tokenizer's own, and the spare rows of the model's table."""
+        return [*self.tokenizer.banned_token_ids, *range(self.tokenizer.vocabulary_size(target=True), table_size)]
+
+    def guide(self, sources: Ids, limits: list[int], table_size: int) -> Guide:
+        """What a search may emit for these sources."""
+        banned = np.zeros(table_size, "float32")
+        banned[self.banned_token_ids(table_size)] = -np.inf
+        return FreeText(banned, self.tokenizer.start_token_id)
+
+    def text_of(self, target_ids: list[int], source: str) -> str:
+        """What a search found for `source`, as text."""
+        return self.tokenizer.decode([target_ids])[0]
+
     def __call__(self, x: Any, y: Any = None, sample_weight: Any = None) -> Any:
         # Keras would try to read every string in a list as a tensor.
         if isinstance(x, tuple) and y is None:
@@ -104,27 +100,29 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
 
     def call(self, x: Any, y: Any = None, sample_weight: Any = None) -> Any:
         sources, targets = split_text(x, y)
-        if text_graph.is_tracing():
+        if tf_values.is_tracing():
             batch, single = self._batch_in_graph(sources, targets, sample_weight), sources.shape.rank == 0
         else:
             corpus = self.encode_corpus(sources, targets, sample_weight)
             batch = self.batch(corpus, np.arange(len(corpus)))
-            single = isinstance(text_graph.to_python(sources), str | bytes)
+            single = isinstance(tf_values.to_python(sources), str | bytes)
         return keras.tree.map_structure(lambda array: array[0], batch) if single else batch
 
     def _batch_in_graph(self, sources: Any, targets: Any, weights: Any) -> Any:
+        graph = tf_values.text_graph()
+
         def encode(texts: Any, target: bool) -> Any:
-            ids = self.tokenizer.tokenize(text_graph.as_batch(texts), target=target)
-            return text_graph.append(ids, self.tokenizer.boundary_ids(target=target)[0])
+            ids = self.tokenizer.tokenize(graph.as_batch(texts), target=target)
+            return graph.append(ids, self.tokenizer.boundary_ids(target=target)[0])
 
         sides = encode(self.source_prefix + sources, False), encode(targets, True)
-        return text_graph.make_batch(*sides, weights, **self._filler_ids())
+        return graph.make_batch(*sides, weights, **self._filler_ids())
 
     def generate_preprocess(self, x: Any) -> dict[str, Any]:
         """The model's inputs, with the decoder at its start token or at the end of `"decoder_text"`."""
         sources = x["encoder_text"] if isinstance(x, Mapping) else x
         prompts = x.get("decoder_text") if isinstance(x, Mapping) else None
-        return self(sources, self._empty_decoder_text(sources) if prompts is None else prompts)[0]
+        return self(sources, _blanks_like(sources) if prompts is None else prompts)[0]
 
     def generate_postprocess(self, x: Mapping[str, Any]) -> Any:
         ids, mask = (keras.ops.convert_to_numpy(x[key]) for key in ("decoder_token_ids", "decoder_padding_mask"))
@@ -132,3 +130,10 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"source_prefix": self.source_prefix}
+
+
+def _blanks_like(texts: Any) -> Any:
+    if tf_values.is_tracing():
+        return tf_values.text_graph().replace(texts, "(?s).+", "")
+    strings, single = as_strings(texts, "sources")
+    return "" if single else [""] * len(strings)

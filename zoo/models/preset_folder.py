@@ -1,7 +1,6 @@
-"""The preset folder: KerasHub's layout plus a card. Loading builds only listed classes, and reads only inside."""
+"""The preset folder: KerasHub's layout plus a card. Loading runs no code from it, and reads only inside it."""
 
 import contextlib
-import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,22 +10,14 @@ import keras
 
 from zoo import storage
 from zoo.errors import ConfigError, PresetError, ZooWarning
+from zoo.layers.own_classes import STOCK_CLASSES, config_with_names, find_subclass
 from zoo.models.backbone import TransformerBackbone
 from zoo.models.preprocessor import Preprocessor
+from zoo.models.preset_configs import CLASSES, TASK_FILE, blaming, inside, read_config, read_settings
+from zoo.models.preset_weights import TASK_WEIGHTS_FILE, WEIGHTS_FILE, load_backbone_weights, load_task_weights
 from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_keys
 from zoo.settings.card import ASSETS, CARD_FILE, Card, check_asset
-from zoo.settings.recipe import Recipe
-
-WEIGHTS_FILE = "model.weights.h5"
-_CLASSES = {
-    "task.json": ("zoo>Translator", "zoo>Parser"),
-    "config.json": ("zoo>TransformerBackbone",),
-    "preprocessor.json": ("zoo>Preprocessor", "zoo>TreePreprocessor"),
-    "tokenizer.json": ("zoo>SubwordTokenizer", "zoo>MarianTokenizer", "zoo>T5Tokenizer", "zoo>TreeTokenizer"),
-}
-_ALLOWED = {name for names in _CLASSES.values() for name in names}
-_KERAS_KEYS = ("name", "trainable", "dtype", "config_file")
 
 
 @contextlib.contextmanager
@@ -38,126 +29,95 @@ def staged(folder: Path) -> Iterator[Path]:
     if Path.cwd().is_relative_to(folder.resolve()):
         raise PresetError(f"{folder} holds the working directory; give the preset a folder of its own.")
     if not (folder / CARD_FILE).exists():
-        for name in (*_CLASSES, WEIGHTS_FILE, "metadata.json", "assets"):
+        for name in (*CLASSES, WEIGHTS_FILE, "metadata.json", "assets"):
             if (folder / name).exists():
                 raise PresetError(f"{folder} is not a preset, and saving one there would overwrite its {name}.")
     try:
-        with storage.atomic_folder(folder) as partial:
+        with storage.atomic_folder(folder, outdated=[TASK_WEIGHTS_FILE]) as partial:
             yield partial
     except OSError as error:
         raise PresetError(f"The preset cannot be saved to {folder}: {error.strerror or error}.") from error
 
 
-def read_settings(folder: Path) -> tuple[Architecture, Recipe]:
-    """A preset's architecture and recipe, without building it."""
-    task, backbone = _read(folder, "task.json")[1], _read(folder, "config.json")[1]
-    with _blaming(folder / "config.json"):
-        architecture = Architecture.from_config(backbone)
-    with _blaming(folder / "task.json"):
-        return architecture, Recipe.from_config(task["recipe"])
+def saved_task_class(folder: Path, base: type) -> Any:
+    """The task's class: one of ours, or a subclass of `base` that the user's program has supplied."""
+    if not folder.is_dir():
+        raise PresetError(f"{folder} is not a folder. To load a preset by its name, use zoo.from_preset.")
+    Card.read(inside(folder, CARD_FILE).parent)  # a newer format is the first thing to say
+    with _needed_by(folder):
+        return find_subclass(read_config(folder, TASK_FILE)[0], base, "the task")
 
 
 def load(
-    folder: Path, *, load_weights: bool = True, dtype: Any = None, source_prefix: str | None = None, **overrides: Any
+    folder: Path,
+    task_class: Any,
+    *,
+    load_weights: bool = True,
+    dtype: Any = None,
+    source_prefix: str | None = None,
+    **overrides: Any,
 ) -> Any:
     """The task in `folder`. Keywords override the backbone's config."""
-    check_keys(overrides, Architecture.names())
-    if not folder.is_dir():
-        raise PresetError(f"{folder} is not a folder. To load a preset by its name, use zoo.from_preset.")
-    card = Card.read(_inside(folder, CARD_FILE).parent)
-    architecture, recipe = read_settings(folder)
-    task_class, task = _read(folder, "task.json")
-    preprocessor = load_preprocessor(folder) if task.get("preprocessor") else None
-    if preprocessor is not None and source_prefix is not None:
-        preprocessor.source_prefix = source_prefix
-
-    saved, architecture = architecture, architecture.replace(**overrides)
-    if preprocessor is not None and preprocessor.tokenizer.has_vocabulary:
-        sizes = (architecture.vocabulary_size, architecture.target_vocabulary_size)
-        for target, size in enumerate(sizes):
-            if (pieces := preprocessor.tokenizer.vocabulary_size(target=bool(target))) > size:
-                raise PresetError(f"{folder / ASSETS} has {pieces:,} pieces, but the token table has {size:,} rows.")
+    card = Card.read(folder)
+    saved, recipe = read_settings(folder)
+    class_name, task_config = read_config(folder, TASK_FILE)
+    architecture = saved.replace(**overrides)
+    with _needed_by(folder):
+        for option, name in saved.own_classes.items():
+            if option not in overrides:
+                find_subclass(name, STOCK_CLASSES[option], option)
+    preprocessor = load_preprocessor(folder) if task_config.get("preprocessor") else None
+    if preprocessor is not None:
+        _check_table_sizes(preprocessor.tokenizer, architecture, folder)
+        if source_prefix is not None:
+            preprocessor.source_prefix = source_prefix
 
     backbone = TransformerBackbone(**architecture.get_config(), dtype=dtype)
     if load_weights:
-        changed = [key for key in overrides if getattr(saved, key) != getattr(architecture, key)]
-        _load_weights(backbone, _inside(folder, WEIGHTS_FILE), changed, architecture.parameters == saved.parameters)
+        config = config_with_names(backbone.architecture)
+        changed = [key for key in overrides if getattr(saved, key) != config.get(key)]
+        load_backbone_weights(backbone, inside(folder, WEIGHTS_FILE), changed)
         if rewired := [key for key in changed if not key.endswith("dropout")]:
             message = f"The weights were not trained with this {', '.join(rewired)}, and may give noise until they are."
             warnings.warn(message, ZooWarning, stacklevel=2)
             card = card.replace(scores={})
     else:
         card = Card(description=card.description)
-    return task_class(backbone, preprocessor, recipe=recipe, card=card)
 
-
-def load_preprocessor(folder: Path) -> Preprocessor:
-    tokenizer_class, options = _read(folder, "tokenizer.json")
-    with _blaming(folder / "tokenizer.json"):
-        check_keys(options, ["learned", "separate_vocabularies"])
-        tokenizer = tokenizer_class(**options)
-    for name in tokenizer.file_assets if options.get("learned", True) else ():
-        _inside(folder, ASSETS / name)
-        check_asset(folder, name)
-    tokenizer.load_assets(str(folder / ASSETS))
-    preprocessor_class, options = _read(folder, "preprocessor.json")
-    return preprocessor_class(tokenizer, source_prefix=str(options.get("source_prefix", "")))
-
-
-def _load_weights(backbone: TransformerBackbone, path: Path, changed: list[str], same_size: bool) -> None:
-    mismatch = PresetError(
-        f"The weights in {path} do not fit with {', '.join(changed)} changed. Pass load_weights=False for fresh ones."
-    )
-    if not same_size:  # Keras would load part of the weights without a word
-        raise mismatch
-    try:
-        backbone.load_weights(path)
-    except (OSError, ValueError, KeyError, RuntimeError) as error:
-        cause = str(error).splitlines()[0]
-        raise mismatch if changed else PresetError(f"{path} is damaged, or is not this preset's: {cause}") from error
-
-
-def _inside(folder: Path, name: str | os.PathLike[str]) -> Path:
-    path = folder / name
-    if not path.resolve().is_relative_to(folder.resolve()):
-        raise PresetError(f"{path} links to a file outside the preset's folder.")
-    if not path.is_file():
-        raise PresetError(f"{path} is missing, so {folder} is not a whole preset.")
-    return path
-
-
-def _read(folder: Path, name: str) -> tuple[Any, dict[str, Any]]:
-    """The class that a config file names, and its own arguments."""
-    path = _inside(folder, name)
-    saved = storage.read_json(path, PresetError)
-    _check_names(saved, path)
-    if saved.get("registered_name") not in _CLASSES[name] or not isinstance(saved.get("config"), dict):
-        raise PresetError(f"{path} should describe {' or '.join(_CLASSES[name])}, not {saved.get('registered_name')}.")
-    options = {key: value for key, value in saved["config"].items() if key not in _KERAS_KEYS}
-    return keras.saving.get_registered_object(saved["registered_name"]), options
-
-
-def _check_names(value: Any, path: Path) -> None:
-    """Refuses other classes and paths at any depth: we would ignore them, but KerasHub's loader would not."""
-    if isinstance(value, dict):
-        if "class_name" in value:
-            named = (str(value.get("module")).split(".")[0], value["class_name"], value.get("registered_name"))
-            ours = named[0] == "zoo" and named[2] == f"zoo>{named[1]}" and named[2] in _ALLOWED
-            if not ours and named != ("keras", "DTypePolicy", None):
-                raise PresetError(
-                    f"{path} names the class {value.get('module')}.{named[1]} ({named[2]}), "
-                    "which a preset may not build."
-                )
-        if value.get("config_file", "tokenizer.json") not in ("tokenizer.json", "preprocessor.json"):
-            raise PresetError(f"{path} points to {value['config_file']!r}, outside the files of a preset's folder.")
-        value = list(value.values())
-    for item in value if isinstance(value, list) else ():
-        _check_names(item, path)
+    parts = {"backbone": backbone, "preprocessor": preprocessor, "recipe": recipe, "card": card}
+    if class_name in CLASSES[TASK_FILE]:
+        return task_class(**parts)
+    task = task_class.from_config(task_config | parts)  # a user's subclass may have arguments and weights of its own
+    if load_weights and task.has_task_weights():
+        load_task_weights(task, inside(folder, TASK_WEIGHTS_FILE))
+    return task
 
 
 @contextlib.contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def _needed_by(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (ConfigError, KeyError, TypeError, ValueError) as error:
-        raise PresetError(f"{path} is not valid: {error}") from None
+    except ConfigError as error:
+        raise PresetError(f"{folder} cannot be loaded: {error}") from None
+
+
+def _check_table_sizes(tokenizer: Any, architecture: Architecture, folder: Path) -> None:
+    if not tokenizer.has_vocabulary:
+        return
+    for target, size in ((False, architecture.vocabulary_size), (True, architecture.target_vocabulary_size)):
+        if (pieces := tokenizer.vocabulary_size(target=target)) > size:
+            raise PresetError(f"{folder / ASSETS} has {pieces:,} pieces, but the token table has {size:,} rows.")
+
+
+def load_preprocessor(folder: Path) -> Preprocessor:
+    class_name, options = read_config(folder, "tokenizer.json")
+    with blaming(folder / "tokenizer.json"):
+        check_keys(options, ["learned", "separate_vocabularies"])
+        tokenizer = keras.saving.get_registered_object(class_name)(**options)
+    for name in tokenizer.file_assets if options.get("learned", True) else ():
+        inside(folder, ASSETS / name)
+        check_asset(folder, name)
+    tokenizer.load_assets(str(folder / ASSETS))
+    class_name, options = read_config(folder, "preprocessor.json")
+    preprocessor_class = keras.saving.get_registered_object(class_name)
+    return preprocessor_class(tokenizer, source_prefix=str(options.get("source_prefix", "")))

@@ -6,13 +6,16 @@ from typing import Any
 import keras
 import numpy as np
 
-from zoo.backends import datasets
-from zoo.data.batching import Batch
-from zoo.data.encoded import EncodedCorpus, Ids
-from zoo.data.prepared import sample_text
+from zoo.backends import tf_values
+from zoo.corpora.sample import sample_text
+from zoo.decoding.guides import Guide, TreeGrammar
 from zoo.errors import ConfigError, CorpusError
+from zoo.fitting.batches import Batch
+from zoo.fitting.encoded import EncodedCorpus
 from zoo.models.preprocessor import Preprocessor
+from zoo.sequences import Ids
 from zoo.tokenizers import TreeTokenizer
+from zoo.trees import Tree, split_at_spaces
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -67,11 +70,27 @@ class TreePreprocessor(Preprocessor):
                 ids[places] = np.resize(pieces, places.sum())
         return inputs, labels, weights
 
+    def guide(self, sources: Ids, limits: list[int], table_size: int) -> Guide:
+        return TreeGrammar(
+            self.tokenizer.symbol_ids,
+            table_size,
+            self.first_pieces(sources),
+            limits,
+            start_id=None if self.feed_words else self.tokenizer.start_token_id,
+            end_id=self.tokenizer.end_token_id,
+        )
+
+    def text_of(self, target_ids: list[int], source: str) -> str:
+        """The tree in Penn brackets, with the source's words as its leaves."""
+        (symbols,) = self.tokenizer.decode([target_ids])
+        return str(Tree.from_symbols(symbols.split(" ") if symbols else [], split_at_spaces(source)))
+
     def _batch_in_graph(self, sources: Any, targets: Any, weights: Any) -> Any:
         def on_arrays(*columns: np.ndarray) -> Batch:
             return self.call(*(np.atleast_1d(column) for column in columns))
 
-        return datasets.call_in_python(on_arrays, (sources, targets, *([] if weights is None else [weights])))
+        columns = (sources, targets) if weights is None else (sources, targets, weights)
+        return tf_values.datasets().call_in_python(on_arrays, columns)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"feed_words": self.feed_words}

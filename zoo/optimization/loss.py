@@ -5,8 +5,14 @@ from typing import Any
 import keras
 from keras import ops
 
-from zoo.backends import Tensor, backend
+from zoo.backends import Tensor, kernel
 from zoo.errors import ConfigError
+
+
+@kernel
+def logsumexp_of_product(rows: Tensor, table: Tensor, labels: Tensor) -> Tensor:
+    """The softmax's normaliser for each row, in float32. A kernel may work it out from the label's probability."""
+    return ops.logsumexp(ops.cast(rows @ ops.transpose(table), "float32"), axis=-1)
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -51,7 +57,7 @@ class SmoothedCrossEntropy(keras.losses.Loss):
             rows = ops.concatenate([rows, ops.ones_like(rows[:, :1])], axis=1)
             table = ops.concatenate([table, bias[:, None]], axis=1)
         ids = ops.reshape(ops.cast(labels, "int32"), (-1,))
-        normaliser = backend.logsumexp_of_product(rows, table, ids)
+        normaliser = logsumexp_of_product(rows, table, ids)
         rows, table = ops.cast(rows, "float32"), ops.cast(table, "float32")
         right = ops.sum(rows * ops.take(table, ids, axis=0), axis=-1)
         total = ops.sum(rows * ops.sum(table, axis=0), axis=-1)

@@ -1,10 +1,10 @@
 """The shape and mechanisms of a backbone."""
 
 import dataclasses
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from zoo.errors import ConfigError
-from zoo.settings.base import Settings
+from zoo.errors import ConfigError, CorpusError
+from zoo.settings.base import ClassOrName, Settings
 
 
 class StackShape(NamedTuple):
@@ -20,13 +20,10 @@ class StackShape(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Architecture(Settings):
-    """The arguments of `TransformerBackbone`; by default the paper's base model. See docs/models.md."""
+class BlockSettings(Settings):
+    """What one block of the encoder or the decoder is made from; by default the paper's base model's."""
 
-    vocabulary_size: int = 37000
-    num_layers: int = 6
     num_heads: int = 8
-    hidden_dim: int = 512
     intermediate_dim: int = 2048
     key_dim: int | None = None
     value_dim: int | None = None
@@ -44,6 +41,28 @@ class Architecture(Settings):
     gated_feed_forward: bool = False
     scale_attention: bool = True
     attention_window: int | None = None
+
+    attention_class: ClassOrName = None
+    feed_forward_class: ClassOrName = None
+    norm_class: ClassOrName = None
+
+    @classmethod
+    def class_options(cls) -> list[str]:
+        """The options that put a user's own class in the place of one of ours."""
+        return [field.name for field in dataclasses.fields(cls) if field.type == ClassOrName]
+
+    @property
+    def own_classes(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.class_options() if getattr(self, name) is not None}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Architecture(BlockSettings):
+    """The arguments of `TransformerBackbone`: those of its blocks, and these. See docs/models.md."""
+
+    vocabulary_size: int = 37000
+    num_layers: int = 6
+    hidden_dim: int = 512
 
     position_encoding: Literal["sinusoidal", "learned", "rotary", "relative", "alibi"] = "sinusoidal"
     sinusoid_layout: Literal["interleaved", "halves", "tensor2tensor"] = "interleaved"
@@ -111,6 +130,11 @@ class Architecture(Settings):
             self.decoder_num_heads or self.num_heads,
         )
 
+    def block_settings(self, shape: StackShape) -> BlockSettings:
+        """The settings of each block in a stack of that shape."""
+        config = self.get_config() | shape._asdict()
+        return BlockSettings.from_config({name: config[name] for name in BlockSettings.names()})
+
     @property
     def target_vocabulary_size(self) -> int:
         return self.decoder_vocabulary_size or self.vocabulary_size
@@ -122,6 +146,12 @@ class Architecture(Settings):
 
     def within_limit(self, length: int) -> int:
         return min(length, self.length_limit or length)
+
+    def check_length(self, length: int) -> None:
+        if self.length_limit is not None and length > self.length_limit:
+            raise CorpusError(
+                f"A sentence has {length} tokens, but the model's max_sequence_length is {self.length_limit}."
+            )
 
     def stack_parameters(self, *, decoder: bool) -> int:
         """The number of weights in one stack, without the token tables."""
@@ -147,7 +177,7 @@ class Architecture(Settings):
 
     @property
     def parameters(self) -> int:
-        """The number of weights in the backbone, without building it."""
+        """The number of weights in the backbone, without building it. It cannot count what a user's class adds."""
         target_tables = (not self.share_embeddings) + (not self.tie_output)
         tables = self.vocabulary_size * self.hidden_dim
         tables += self.target_vocabulary_size * (target_tables * self.decoder.hidden_dim + self.output_bias)

@@ -11,6 +11,8 @@ from typing import Any, Literal, Self
 
 from zoo.errors import ConfigError
 
+ClassOrName = type | str | None
+
 
 def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known names most like `name`."""
@@ -34,6 +36,10 @@ def check_choice(name: str, value: Any, choices: Iterable[Any]) -> None:
 
 def _checked(name: str, value: Any, hint: Any) -> Any:
     """`value` as the plain Python type that `hint` names."""
+    if hint == ClassOrName:
+        if not isinstance(value, hint):
+            raise ConfigError(f"{name} must be a class or its registered name, but is {value!r}.")
+        return value
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin in (types.UnionType, typing.Union):
         return None if value is None else _checked(name, value, arguments[0])

@@ -3,14 +3,14 @@
 import collections
 import functools
 import warnings
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
 
-from zoo.data.formats.sides import language_code
-from zoo.data.lines import MAX_LINE_LENGTH, one_line
+from zoo.corpora.lines import MAX_LINE_LENGTH, one_line
 from zoo.errors import CorpusError, ZooWarning
+from zoo.languages import language_code
 from zoo.text.loops import without_loops
-from zoo.text.sentence import Sentence
+from zoo.text.sentence import Attempt, Sentence
 from zoo.text.splitting import Part, cut_to_fit, split_text
 
 _PROBLEMS = {
@@ -29,71 +29,94 @@ class Draft(NamedTuple):
     reached_limit: bool
 
 
-def translate_texts(
-    texts: list[str],
-    search: Callable[[list[str]], list[Draft]],
-    *,
-    preprocessor: Any,
-    recipe: Any,
-    length_limit: int | None,
-    split_sentences: bool,
-) -> list[str]:
-    """`length_limit` is the last position that the engine can express, if there is one."""
-    problems: dict[str, list[str]] = collections.defaultdict(list)
-    knows = functools.cache(lambda character: character.isspace() or preprocessor.tokenizer.knows(character))
-    # A typographer's apostrophe must not make a stranger of its word.
-    plain = str.maketrans({} if knows("’") else {"’": "'"})
-    language = language_code(recipe.source_language) if split_sentences else None
-    # Positions bound the translation too, and that may be the longer side.
-    most = min(recipe.max_length, (length_limit or 2 * recipe.max_length) * 2 // 3)
-    most = max(most, len(preprocessor.encode_sources([""])[0]) + 4)
+class SentenceModel(Protocol):
+    """What translates single sentences, as they are."""
 
-    def fits(sentence: Sentence) -> bool:
-        sources = [attempt.source for attempt in sentence.attempts()]
-        return max(map(len, preprocessor.encode_sources(sources))) <= most
+    @property
+    def source_language(self) -> str: ...
 
-    def parts_of(text: str) -> list[Part]:
-        if max(map(len, text.split("\n"))) > MAX_LINE_LENGTH:
-            raise CorpusError(f"A line may have {MAX_LINE_LENGTH:,} characters at most: {text[:40]!r}...")
-        parts: list[Part] = []
-        for part in split_text(text, language=language, knows=lambda character: character == "’" or knows(character)):
-            pieces = [part] if isinstance(part, str) else list(cut_to_fit(part, fits))
-            if len(pieces) > 1 and isinstance(part, Sentence):
-                problems["long"].append(part.text)
-            if isinstance(part, str) and any(letter.isalpha() and not knows(letter) for letter in part):
-                problems["foreign"].append(part)
-            parts += pieces
-        return parts
+    @property
+    def longest_source(self) -> int:
+        """The most tokens that a sentence should have."""
 
-    split = {text: parts_of(text) for text in dict.fromkeys(texts)}
-    sentences = (part for parts in split.values() for part in parts if isinstance(part, Sentence))
-    done = _translated(sentences, lambda sources: search([source.translate(plain) for source in sources]), problems)
-    for kind, examples in problems.items():
+    def knows(self, character: str) -> bool: ...
+
+    def count_tokens(self, lines: list[str]) -> list[int]: ...
+
+    def drafts(self, lines: list[str]) -> list[Draft]: ...
+
+
+def translate_texts(texts: list[str], model: SentenceModel, *, split_sentences: bool) -> list[str]:
+    job = _Job(model, split_sentences)
+    split = {text: job.parts_of(text) for text in dict.fromkeys(texts)}
+    done = job.translate(part for parts in split.values() for part in parts if isinstance(part, Sentence))
+    for kind, examples in job.problems.items():
         more = f" The same goes for {len(examples) - 1:,} more." if len(examples) > 1 else ""
-        warnings.warn(f"{examples[0][:60]!r} {_PROBLEMS[kind]}.{more}", ZooWarning, stacklevel=4)
+        warnings.warn(f"{examples[0][:60]!r} {_PROBLEMS[kind]}.{more}", ZooWarning, stacklevel=3)
     return ["".join(part if isinstance(part, str) else done[part] for part in split[text]) for text in texts]
 
 
-def _translated(
-    sentences: Iterable[Sentence], search: Callable[[list[str]], list[Draft]], problems: dict[str, list[str]]
-) -> dict[Sentence, str]:
-    """Each round searches for the next attempt of every sentence that is not done yet."""
-    waiting, done = {sentence: sentence.attempts() for sentence in sentences}, {}
-    while waiting:
-        attempts = [next(remaining) for remaining in waiting.values()]
-        sources = list(dict.fromkeys(attempt.source for attempt in attempts))
-        drafts = dict(zip(sources, search(sources), strict=True))
-        for attempt in attempts:
-            sentence, draft = attempt.sentence, drafts[attempt.source]
-            whole = one_line(draft.text).strip()
-            text = without_loops(whole, attempt.source).strip()
-            problem = "loop" if text != whole else "limit" if draft.reached_limit else None
-            if (result := attempt.restore(text)) is None:
+class _Job:
+    """One call's work, and the problems that it meets."""
+
+    def __init__(self, model: SentenceModel, split_sentences: bool) -> None:
+        self.model = model
+        self.language = language_code(model.source_language) if split_sentences else None
+        self.problems: dict[str, list[str]] = collections.defaultdict(list)
+        # A prefix counts too, and must leave room for some text.
+        self.most_tokens = max(model.longest_source, model.count_tokens([""])[0] + 4)
+        self._model_knows = functools.cache(model.knows)
+
+    def knows(self, character: str) -> bool:
+        """A typographer's apostrophe must not make a stranger of its word, so it is respelt if need be."""
+        return character == "’" or character.isspace() or self._model_knows(character)
+
+    def fits(self, sentence: Sentence) -> bool:
+        sources = [attempt.source for attempt in sentence.attempts()]
+        return max(self.model.count_tokens(sources)) <= self.most_tokens
+
+    def parts_of(self, text: str) -> list[Part]:
+        """The text's sentences, each short enough for the model, and the stretches between them."""
+        if max(map(len, text.split("\n"))) > MAX_LINE_LENGTH:
+            raise CorpusError(f"A line may have {MAX_LINE_LENGTH:,} characters at most: {text[:40]!r}...")
+        parts: list[Part] = []
+        for part in split_text(text, language=self.language, knows=self.knows):
+            if isinstance(part, str):
+                if any(letter.isalpha() and not self.knows(letter) for letter in part):
+                    self.problems["foreign"].append(part)
+                parts.append(part)
                 continue
-            if not any(map(str.isalnum, text)):
-                result, problem = sentence.text, "empty"
-            if problem:
-                problems[problem].append(sentence.text)
-            done[sentence] = result
-            del waiting[sentence]
-    return done
+            pieces = list(cut_to_fit(part, self.fits))
+            if len(pieces) > 1:
+                self.problems["long"].append(part.text)
+            parts += pieces
+        return parts
+
+    def translate(self, sentences: Iterable[Sentence]) -> dict[Sentence, str]:
+        """Each round searches for the next attempt of every sentence that is not done yet."""
+        waiting, done = {sentence: sentence.attempts() for sentence in sentences}, {}
+        while waiting:
+            attempts = [next(remaining) for remaining in waiting.values()]
+            sources = list(dict.fromkeys(attempt.source for attempt in attempts))
+            spelt = sources if self._model_knows("’") else [source.replace("’", "'") for source in sources]
+            drafts = dict(zip(sources, self.model.drafts(spelt), strict=True))
+            for attempt in attempts:
+                if (result := self._finished(attempt, drafts[attempt.source])) is not None:
+                    done[attempt.sentence] = result
+                    del waiting[attempt.sentence]
+        return done
+
+    def _finished(self, attempt: Attempt, draft: Draft) -> str | None:
+        """The sentence's translation with its spans put back, or None if it needs another attempt."""
+        whole = one_line(draft.text).strip()
+        text = without_loops(whole, attempt.source).strip()
+        if (result := attempt.restore(text)) is None:
+            return None
+        if not any(map(str.isalnum, text)):
+            self.problems["empty"].append(attempt.sentence.text)
+            return attempt.sentence.text
+        if text != whole:
+            self.problems["loop"].append(attempt.sentence.text)
+        elif draft.reached_limit:
+            self.problems["limit"].append(attempt.sentence.text)
+        return result

@@ -9,7 +9,7 @@ from typing import Any
 import keras_hub
 import sentencepiece
 
-from zoo.backends import Tensor, text_graph
+from zoo.backends import Tensor, tf_values
 from zoo.errors import PresetError, UntrainedError
 from zoo.tokenizers.strings import as_strings
 
@@ -121,16 +121,18 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
         return [processor.decode([int(token) for token in ids if token not in special]) for ids in sequences]
 
     def _encode_graph(self, strings: Tensor, target: bool) -> Tensor:
-        return text_graph.encode(self.proto, text_graph.compose(strings))
+        graph = tf_values.text_graph()
+        return graph.encode(self.proto, graph.compose(strings))
 
     def _decode_graph(self, ids: Tensor) -> Tensor:
-        return text_graph.decode(self.proto, ids, self.special_token_ids)
+        graph = tf_values.text_graph()
+        return graph.decode(self.proto, ids, self.special_token_ids)
 
     def tokenize(self, inputs: Any, *, target: bool = False) -> Any:
         """The ids of a string, or of each in a batch. `target` marks text in the target language."""
         self.require_vocabulary()
-        if text_graph.is_tracing():
-            ids = self._encode_graph(text_graph.as_batch(inputs), target)
+        if tf_values.is_tracing():
+            ids = self._encode_graph(tf_values.text_graph().as_batch(inputs), target)
             return ids[0] if inputs.shape.rank == 0 else ids
         texts, single = as_strings(inputs)
         ids = self.encode(texts, target=target)
@@ -139,9 +141,9 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
     def detokenize(self, inputs: Any) -> Any:
         """The text of a sequence of ids, or of each in a batch. Special tokens are dropped."""
         self.require_vocabulary()
-        if text_graph.is_tracing():
+        if tf_values.is_tracing():
             return self._decode_graph(inputs[None])[0] if inputs.shape.rank == 1 else self._decode_graph(inputs)
-        ids = [text_graph.to_python(item) for item in text_graph.to_python(inputs)]
+        ids = [tf_values.to_python(item) for item in tf_values.to_python(inputs)]
         return self.decode(ids) if ids and isinstance(ids[0], Sequence) else self.decode([ids])[0]
 
     def call(self, inputs: Any, *, target: bool = False) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 import keras
 
 from zoo import storage
-from zoo.backends import Tensor, text_graph
+from zoo.backends import Tensor, tf_values
 from zoo.errors import PresetError, ZooWarning
 from zoo.tokenizers.base import Tokenizer, load_processor
 
@@ -90,11 +90,13 @@ class MarianTokenizer(Tokenizer):
         return [text.replace("\u2581", " ").strip() for text in joined]
 
     def _encode_graph(self, strings: Tensor, target: bool) -> Tensor:
+        graph = tf_values.text_graph()
         side = self._side(target)
-        return text_graph.encode_by_name(side.proto, text_graph.compose(strings), _TAG, side.pieces, side.ids["<unk>"])
+        return graph.encode_by_name(side.proto, graph.compose(strings), _TAG, side.pieces, side.ids["<unk>"])
 
     def _decode_graph(self, ids: Tensor) -> Tensor:
-        return text_graph.join_pieces(self._side(True).pieces, ids, self.special_token_ids)
+        graph = tf_values.text_graph()
+        return graph.join_pieces(self._side(True).pieces, ids, self.special_token_ids)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"separate_vocabularies": self.separate_vocabularies}

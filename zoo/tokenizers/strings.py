@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from zoo.backends import text_graph
+from zoo.backends import tf_values
 from zoo.errors import CorpusError
 from zoo.trees import Tree
 
 
 def as_strings(value: Any, name: str = "text") -> tuple[list[str], bool]:
     """A string, or a list, array or tensor of them, as a list; and whether it was one string."""
-    value = text_graph.to_python(value)
+    value = tf_values.to_python(value)
     single = isinstance(value, str | bytes | Tree)
     if not single and (isinstance(value, Mapping | set) or not isinstance(value, Iterable)):
         raise CorpusError(f"{name} must be a string or a list of strings, but is of type {type(value).__name__}.")

@@ -12,7 +12,7 @@ from typing import Any
 import keras
 import sentencepiece
 
-from zoo.backends import Tensor, text_graph
+from zoo.backends import Tensor, tf_values
 from zoo.errors import ConfigError, CorpusError, ZooWarning
 from zoo.tokenizers.base import Tokenizer
 
@@ -105,12 +105,14 @@ class SubwordTokenizer(Tokenizer):
         return [text.replace(_ESCAPED_MARK, _MARK) for text in super().decode(sequences)]
 
     def _encode_graph(self, strings: Tensor, target: bool) -> Tensor:
-        return text_graph.encode(self.proto, text_graph.replace(text_graph.compose(strings), _MARK, _ESCAPED_MARK))
+        graph = tf_values.text_graph()
+        return graph.encode(self.proto, graph.replace(graph.compose(strings), _MARK, _ESCAPED_MARK))
 
     def _decode_graph(self, ids: Tensor) -> Tensor:
+        graph = tf_values.text_graph()
         # tensorflow-text drops every leading space, not only the one that encoding added; a letter in front keeps them.
-        guarded = super()._decode_graph(text_graph.prepend(ids, self.token_to_id("<0x41>")))
-        return text_graph.replace(text_graph.replace(guarded, "^A ?", ""), _ESCAPED_MARK, _MARK)
+        guarded = super()._decode_graph(graph.prepend(ids, self.token_to_id("<0x41>")))
+        return graph.replace(graph.replace(guarded, "^A ?", ""), _ESCAPED_MARK, _MARK)
 
     def load_preset_assets(self, preset: str) -> None:
         if self._expects_vocabulary:

@@ -9,13 +9,13 @@ from keras import ops
 
 from zoo.errors import ZooWarning
 from zoo.settings.recipe import Recipe
-from zoo.training.checkpoints import DamagedError, Store
+from zoo.training.checkpoints import DamagedError, StepFiles
 
 
 class Averager:
     """Takes snapshots as a run nears its end, and averages them."""
 
-    def __init__(self, store: Store, recipe: Recipe, weights: Sequence[Any]) -> None:
+    def __init__(self, store: StepFiles, recipe: Recipe, weights: Sequence[Any]) -> None:
         self.store, self.recipe, self.weights = store, recipe, weights
         self.planned = self._steps_before(recipe.steps)
 

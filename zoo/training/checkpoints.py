@@ -25,7 +25,7 @@ class DamagedError(TrainingError):
     """A file is not whole."""
 
 
-class Store:
+class StepFiles:
     """A folder of files, each with the values of some variables at one step."""
 
     def __init__(self, folder: Path) -> None:

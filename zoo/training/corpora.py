@@ -7,16 +7,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from zoo import storage
-from zoo.data import Corpus, named, prepared
-from zoo.data.corpus import corpus_files, stream_pairs
-from zoo.data.encoded import EncodedCorpus
-from zoo.data.reading import Pair, Reading
-from zoo.data.treebank import treebank_files
+from zoo.corpora.corpus import Corpus, corpus_files, stream_pairs
+from zoo.corpora.reading import Pair, Reading
+from zoo.corpora.treebank import treebank_files
+from zoo.datasets import named
 from zoo.errors import ConfigError, CorpusError, ZooWarning
+from zoo.fitting.encoded import EncodedCorpus
 from zoo.messages import say
 from zoo.models import Preprocessor, preset_folder
 from zoo.models.parser import task_class
 from zoo.tokenizers.base import VOCABULARY_FILE
+from zoo.training import prepared
 from zoo.training.plan import Plan
 
 

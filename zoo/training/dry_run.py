@@ -3,7 +3,7 @@
 from typing import Any
 
 from zoo.backends.cluster import Cluster
-from zoo.data.corpus import corpus_files
+from zoo.corpora.corpus import corpus_files
 from zoo.training import cost
 from zoo.training.plan import Plan
 

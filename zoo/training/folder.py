@@ -10,6 +10,8 @@ import filelock
 
 from zoo import storage
 from zoo.errors import TrainingError
+from zoo.languages import language_code
+from zoo.settings.architecture import Architecture
 
 FORMAT_VERSION = 1
 STARTING_WEIGHTS = "the starting weights (SHA-256)"
@@ -31,16 +33,25 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def differences(folder: Path, identity: dict[str, Any]) -> list[str]:
-    """How `identity` differs from that of the run in `folder`. A setting that the older run lacks is no difference."""
+    """How `identity` differs from that of the run in `folder`."""
     saved = storage.read_json(folder / "run.json", TrainingError)
     if saved.get("format_version") != FORMAT_VERSION:
         raise TrainingError(
             f"{folder / 'run.json'} has format_version {saved.get('format_version')!r}, "
             f"but this release reads {FORMAT_VERSION}."
         )
-    return [
-        f"{key} was {saved[key]!r} and is now {now!r}" for key, now in identity.items() if saved.get(key, now) != now
-    ]
+    return changed_settings(saved, identity)
+
+
+def changed_settings(saved: dict[str, Any], settings: dict[str, Any]) -> list[str]:
+    """A setting that an older release did not save is no change, and neither is another spelling of a language."""
+    saved = dict.fromkeys(Architecture.class_options()) | saved  # a run that names no classes had the zoo's own
+    changes = []
+    for key, now in settings.items():
+        was = saved.get(key, now)
+        if was != now and not (key.endswith("_language") and language_code(str(was)) == language_code(now)):
+            changes.append(f"{key} was {was!r} and is now {now!r}")
+    return changes
 
 
 def started_from(folder: Path, weights: Path) -> bool:

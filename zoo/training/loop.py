@@ -4,17 +4,20 @@ import collections
 import dataclasses
 import math
 import time
+from collections.abc import Iterator
 
 from zoo.backends.cluster import Cluster
-from zoo.data import Corpus
-from zoo.data.batching import BatchPlan
-from zoo.data.encoded import EncodedCorpus
+from zoo.corpora.corpus import Corpus
 from zoo.errors import TrainingError
 from zoo.evaluation.scoring import MAIN_SCORES, greedy_score, perplexity
+from zoo.fitting.batch_plan import BatchPlan
+from zoo.fitting.batches import Batch
+from zoo.fitting.encoded import EncodedCorpus
+from zoo.fitting.epochs import prefetched
 from zoo.messages import say
 from zoo.models import Translator
 from zoo.training.averaging import Averager
-from zoo.training.checkpoints import Store
+from zoo.training.checkpoints import StepFiles
 from zoo.training.cost import training_flops
 from zoo.training.plan import Plan
 from zoo.training.progress import ProgressBar
@@ -56,9 +59,11 @@ class Loop:
         self.steps = model.recipe.steps
         model.prepare_to_train()
         # A model's variables include the state of its dropout seeds.
-        self.variables = [*model.backbone.variables, *model.optimizer.variables]
-        self.checkpoints = Store(plan.output_dir / "checkpoints")
-        self.averager = Averager(Store(plan.output_dir / "snapshots"), model.recipe, model.trainable_weights)
+        in_backbone = set(map(id, model.backbone.variables))
+        of_subclass = [variable for variable in model.weights if id(variable) not in in_backbone]
+        self.variables = [*model.backbone.variables, *of_subclass, *model.optimizer.variables]
+        self.checkpoints = StepFiles(plan.output_dir / "checkpoints")
+        self.averager = Averager(StepFiles(plan.output_dir / "snapshots"), model.recipe, model.trainable_weights)
         self.state = self._resume()
         self._saved_step, self._saved_at = self.state.step, time.monotonic()
         # Each step's summed loss, target tokens and seconds.
@@ -85,10 +90,14 @@ class Loop:
         state = self.state
         if record:
             self.averager.forget_after(state.step)
+        batcher = self.model.batcher()
+        coming = prefetched(
+            batcher.of_rows(self.corpus, self.batches.rows(step)) for step in range(state.step, self.steps)
+        )
         with deferred_signals() as signalled, ProgressBar(state.step, self.steps) as bar:
             stop = self.out_of_patience
             while state.step < self.steps and not stop:
-                self._update()
+                self._update(coming)
                 loss, tokens, seconds = map(sum, zip(*self._recent, strict=True))
                 pace = seconds / len(self._recent)
                 seconds_left = min((self.steps - state.step) * pace, deadline - time.monotonic())
@@ -102,17 +111,18 @@ class Loop:
                 stop = bool(self.cluster.agree(self.out_of_patience or time.monotonic() >= deadline))
             self._save()
 
-    def _update(self) -> None:
+    def _update(self, coming: Iterator[Batch]) -> None:
         state, began = self.state, time.monotonic()
-        rows = self.batches.rows(state.step)
+        batch = next(coming)
         self._rate = self.model.current_learning_rate()
-        loss = float(self.model.train_on_batch(*self.model.preprocessor.batch(self.corpus, rows)))
+        loss = float(self.model.update_from(batch)["loss"])
         if not math.isfinite(loss):
             raise TrainingError(
                 f"The loss is {loss} at step {state.step + 1:,}, so the run stops. "
                 "A lower learning rate, a longer warm-up or --precision=float32 may help."
             )
-        sources, targets = (int(side.lengths[rows].sum()) for side in (self.corpus.sources, self.corpus.targets))
+        source_mask, target_mask = batch[0]["encoder_padding_mask"], batch[0]["decoder_padding_mask"]
+        pairs, sources, targets = int(target_mask[:, 0].sum()), int(source_mask.sum()), int(target_mask.sum())
         seconds = time.monotonic() - began
         if len(self._recent) == 1 and self._recent[0][2] > 2 * seconds:
             self._recent.clear()  # the first step's time was mostly compiling
@@ -120,7 +130,7 @@ class Loop:
         self._unlogged.append(self._recent[-1])
         state.step += 1
         state.seconds += seconds
-        state.flops += training_flops(self.model.backbone.architecture, len(rows), sources, targets)
+        state.flops += training_flops(self.model.backbone.architecture, pairs, sources, targets)
 
     def _is_due(self, interval: int) -> bool:
         return self.state.step % max(1, interval) == 0

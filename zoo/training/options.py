@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, Literal
 
-from zoo.data.reading import Reading
+from zoo.corpora.reading import Reading
 from zoo.errors import ConfigError
 from zoo.settings.base import Settings
 

@@ -6,10 +6,12 @@ from typing import Any
 
 from zoo.catalog import definitions
 from zoo.catalog.locating import advice, definition_of, locate, short_name
-from zoo.data import named
-from zoo.data.formats.sides import language_code
+from zoo.datasets import named
 from zoo.errors import ConfigError, UntrainedError
-from zoo.models import preset_folder
+from zoo.languages import language_code
+from zoo.layers.own_classes import with_classes
+from zoo.models.preset_configs import read_settings
+from zoo.models.preset_weights import WEIGHTS_FILE
 from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_keys
 from zoo.settings.card import Card
@@ -71,6 +73,7 @@ def resolve(options: RunOptions) -> Plan:
     if "decoder_vocabulary_size" in overrides:
         raise ConfigError("A run's one vocabulary sizes both token tables, so decoder_vocabulary_size has no effect.")
     architecture = architecture.replace(**{key: overrides.pop(key) for key in Architecture.names() if key in overrides})
+    with_classes(architecture)  # a class that is missing is refused before any data is read
     _check_applies(overrides, options.finetune)
     if options.finetune and "batch_tokens" in overrides:
         overrides["finetune_batch_tokens"] = overrides.pop("batch_tokens")
@@ -104,14 +107,14 @@ def _starting_point(preset: str, finetune: bool) -> tuple[Architecture, Recipe, 
         return *found.settings(), None
     if finetune and not Card.read(found).trained:
         raise UntrainedError(f"{preset} has no trained weights to fine-tune; leave --finetune out.")
-    return *preset_folder.read_settings(found), found if finetune else None
+    return *read_settings(found), found if finetune else None
 
 
 def _as_begun(preset: str, start: Path, output_dir: Path) -> Path:
     """A run goes on with the weights that it began with, though the name may have better ones by now."""
     definition = definition_of(preset)
     earlier = [definitions.FOLDER / old.name for old in definition.earlier] if definition else []
-    return next((old for old in earlier if folder.started_from(output_dir, old / preset_folder.WEIGHTS_FILE)), start)
+    return next((old for old in earlier if folder.started_from(output_dir, old / WEIGHTS_FILE)), start)
 
 
 def _check_applies(overrides: dict[str, Any], finetune: bool) -> None:

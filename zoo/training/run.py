@@ -12,13 +12,15 @@ import keras
 from zoo import storage
 from zoo.backends.cluster import Cluster
 from zoo.catalog import definitions
-from zoo.data import Corpus
-from zoo.data.batching import BatchPlan
+from zoo.corpora.corpus import Corpus
 from zoo.errors import TrainingError, ZooError, ZooWarning
 from zoo.extras import require
+from zoo.fitting.batch_plan import BatchPlan
+from zoo.fitting.optimizers import optimizer_for_fresh_weights
 from zoo.messages import say
-from zoo.models import TransformerBackbone, Translator, preset_folder
+from zoo.models import TransformerBackbone, Translator
 from zoo.models.parser import task_class
+from zoo.models.preset_weights import WEIGHTS_FILE
 from zoo.settings.recipe import Recipe
 from zoo.training import corpora, folder
 from zoo.training.corpora import Corpora
@@ -96,7 +98,7 @@ def identity(plan: Plan) -> dict[str, Any]:
     """The settings that shape the result, and so must not change when a run goes on."""
     recipe = {key: value for key, value in plan.recipe.get_config().items() if key not in _FREE_FIELDS}
     options = {key: getattr(plan.options, key) for key in _FIXED_OPTIONS}
-    start = plan.start and storage.fingerprint(plan.start / preset_folder.WEIGHTS_FILE)
+    start = plan.start and storage.fingerprint(plan.start / WEIGHTS_FILE)
     others = {"backend": keras.config.backend(), folder.STARTING_WEIGHTS: start}
     return plan.architecture.get_config() | recipe | options | others
 
@@ -114,14 +116,16 @@ def _check_same_run(plan: Plan, steps: int, chiefs_steps: int) -> None:
 
 def _build_loop(plan: Plan, cluster: Cluster, dev: Corpus | None) -> Loop:
     corpus = corpora.load_prepared(plan)
-    batches = BatchPlan(corpus, batch_tokens=plan.batch_tokens, seed=plan.options.seed)
+    batches = BatchPlan(
+        corpus.sources.lengths, corpus.targets.lengths, batch_tokens=plan.batch_tokens, seed=plan.options.seed
+    )
     say(f"{corpus.report()} An epoch is {len(batches):,} steps.")
     keras.utils.set_random_seed(plan.options.seed)
     optimizer: Any = "auto"
     with cluster.scope():
         model = _build_model(plan, plan.recipe_for(len(batches)))
-        if plan.start is None and model.recipe.cooldown:  # only a run knows where it ends, so `fit` has none
-            optimizer = model.recipe_optimizer(cooldown=True)
+        if plan.start is None and model.recipe.cooldown:
+            optimizer = optimizer_for_fresh_weights(model.recipe, model.backbone.hidden_dim, cooldown=True)
         model.compile(optimizer, micro_batch_tokens=plan.options.micro_batch_tokens)
     say(f"The model has {model.count_params():,} parameters.")
     return Loop(plan, cluster, model, corpus, batches, dev)

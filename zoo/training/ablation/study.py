@@ -55,7 +55,7 @@ def _plan(base: Plan, changes: dict[str, Any], seed: int) -> Plan:
 def _scores(plan: Plan, data: dict[str, Any], cluster: Cluster) -> dict[str, Any]:
     path = Path(plan.output_dir, "result.json")
     settings = identity(plan) | data | plan.recipe_for(batches=1).get_config()
-    if not (path.exists() and storage.read_json(path, TrainingError).get("settings") == settings):
+    if not path.exists() or folder.changed_settings(storage.read_json(path, TrainingError)["settings"], settings):
         result: Any = train(plan, cluster)
         size = storage.read_json(result.preset / "metadata.json", TrainingError)["parameter_count"]
         storage.write_json(path, {"settings": settings, "scores": result.scores["dev"] | {"parameters": size}})

@@ -1,0 +1,35 @@
+"""Devices, through `keras.distribution`."""
+
+import contextlib
+from typing import Any
+
+import jax
+import keras
+
+from zoo.backends.cluster import Cluster, count_devices, require_one_worker
+
+
+def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
+    require_one_worker()
+    if (devices or 1) > 1:
+        jax.config.update("jax_num_cpu_devices", devices)
+    found = keras.distribution.list_devices()
+    on_gpu = jax.default_backend() != "cpu"
+    names = found[: count_devices(devices, len(found) if on_gpu else 0)]
+    if len(names) == 1:
+        return Cluster(f"JAX on {names[0]}", 1, on_gpu)
+    keras.distribution.set_distribution(keras.distribution.DataParallel(devices=names))
+    return Cluster(f"JAX with keras.distribution on {', '.join(names)}", len(names), on_gpu)
+
+
+def replicas(model: Any) -> int:
+    distribution = keras.distribution.distribution()
+    return 1 if distribution is None else distribution.device_mesh.devices.size
+
+
+def scope(model: Any) -> contextlib.AbstractContextManager[Any]:
+    return contextlib.nullcontext()
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, jax.errors.JaxRuntimeError) and "RESOURCE_EXHAUSTED" in str(error)

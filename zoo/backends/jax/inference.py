@@ -1,0 +1,21 @@
+"""Inference as compiled, pure functions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import keras
+
+from zoo.backends.interface import Tensor
+
+
+def compile_inference(model: Any, function: Callable[..., Any], *, one_token: bool = False) -> Callable[..., Any]:
+    """The weights are arguments of the compiled function, so that it follows their changes."""
+    weights = model.weights
+
+    @jax.jit
+    def pure(values: list[Tensor], arguments: tuple[Any, ...]) -> Any:
+        with keras.StatelessScope(list(zip(weights, values, strict=True))):
+            return function(*arguments)
+
+    return lambda *arguments: pure([weight.value for weight in weights], arguments)

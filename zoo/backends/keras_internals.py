@@ -1,0 +1,101 @@
+"""Every private name of Keras, KerasHub and TensorFlow that the zoo relies on.
+
+A release of theirs may move any of these. Nothing else in the zoo uses one, and a test names the one that moved.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import keras
+from keras.src.trainers.data_adapters.data_adapter import DataAdapter
+
+from zoo.backends.interface import Tensor
+
+
+def sublayers(layer: Any) -> list[Any]:
+    """The layer and all that it holds, at any depth."""
+    return layer._flatten_layers()
+
+
+def forget_compiled(model: Any) -> None:
+    """Keras would keep the loss and the metrics of an earlier `compile`."""
+    model._compile_loss = model._compile_metrics = None
+
+
+def compiled_metrics(model: Any) -> Any:
+    """The metrics that `compile` was given, as one object, or None."""
+    return model._compile_metrics
+
+
+def loss_tracker(model: Any) -> keras.metrics.Mean:
+    return model._loss_tracker
+
+
+def logs_as_list(model: Any, logs: dict[str, Any]) -> Any:
+    return model._flatten_metrics_in_order(logs)
+
+
+def compute_loss(model: Any, *arguments: Any, training: bool) -> Tensor:
+    """`model.compute_loss`, which in a subclass may or may not take `training`."""
+    return model._compute_loss(*arguments, training=training)
+
+
+def is_validation_of_fit(evaluate_options: dict[str, Any]) -> bool:
+    """Whether `fit` called `evaluate`, which then reads the batches that `fit` has set up."""
+    return bool(evaluate_options.get("_use_cached_eval_dataset"))
+
+
+def sync_jax_state(model: Any) -> None:
+    model.jax_state_sync()
+
+
+class AlreadyBuilt:
+    """Keeps Keras from building a model on its first batch.
+
+    That would use the batch up, and under a strategy it would average the replicas' batches, and fail on masks.
+    """
+
+    def _symbolic_build(self, *_: Any, **__: Any) -> None: ...
+
+    def _maybe_symbolic_build(self, *_: Any, **__: Any) -> None: ...
+
+
+class BatchAdapter(DataAdapter):
+    """Hands `fit` and `evaluate` batches whose shapes vary, which Keras's own adapters cannot on TensorFlow.
+
+    Each pass over `batches` is an epoch. They have a `count`, which may be None, and the two hooks of a `PyDataset`.
+    """
+
+    def __init__(self, batches: Any, as_tf_dataset: Callable[[], Any]) -> None:
+        self.batches = batches
+        self.as_tf_dataset = as_tf_dataset
+
+    @property
+    def num_batches(self) -> int | None:
+        return self.batches.count
+
+    def get_tf_dataset(self) -> Any:
+        return self.as_tf_dataset()
+
+    def get_jax_iterator(self) -> Iterable[Any]:
+        return iter(self.batches)
+
+    def get_torch_dataloader(self) -> Iterable[Any]:
+        return self.batches
+
+    def on_epoch_begin(self) -> None:
+        self.batches.on_epoch_begin()
+
+    def on_epoch_end(self) -> None:
+        self.batches.on_epoch_end()
+
+
+def adam_moments(optimizer: keras.optimizers.Adam, variable: Any) -> tuple[Any, Any]:
+    index = optimizer._get_variable_index(variable)
+    return optimizer._momentums[index], optimizer._velocities[index]
+
+
+def unchecked_call(concrete_function: Any) -> Callable[..., Any]:
+    """A traced TensorFlow function, from flat tensors to flat tensors, without the check of each against its spec."""
+    captured = concrete_function.captured_inputs
+    return lambda *tensors: concrete_function.inference_fn.call_flat(*tensors, *captured)

@@ -1,0 +1,45 @@
+"""Between `tf.data` and NumPy, in both directions."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import tensorflow as tf
+
+_BATCH_SPEC = (
+    {
+        "encoder_token_ids": tf.TensorSpec((None, None), tf.int32),
+        "encoder_padding_mask": tf.TensorSpec((None, None), tf.bool),
+        "decoder_token_ids": tf.TensorSpec((None, None), tf.int32),
+        "decoder_padding_mask": tf.TensorSpec((None, None), tf.bool),
+    },
+    tf.TensorSpec((None, None), tf.int32),
+    tf.TensorSpec((None, None), tf.float32),
+)
+
+
+def length(dataset: Any) -> int | None:
+    """The number of elements, if it is finite and known."""
+    count = int(dataset.cardinality())
+    return count if count >= 0 else None
+
+
+def columns(dataset: Any) -> Any:
+    """A dataset of known length as one big batch."""
+    return next(dataset.batch(dataset.cardinality()).as_numpy_iterator())
+
+
+def from_batches(batches: Iterable[Any], count: int | None) -> Any:
+    """A dataset that makes a pass over `batches` for each pass over it."""
+    dataset = tf.data.Dataset.from_generator(lambda: iter(batches), output_signature=_BATCH_SPEC)
+    return dataset if count is None else dataset.apply(tf.data.experimental.assert_cardinality(count))
+
+
+def call_in_python(make_batch: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    """Calls `make_batch` from a graph, with the tensors in `arguments` as NumPy arrays."""
+
+    def on_arrays(*arrays: Any) -> Any:
+        return tf.nest.flatten(make_batch(*tf.nest.pack_sequence_as(arguments, arrays)))
+
+    dtypes = [spec.dtype for spec in tf.nest.flatten(_BATCH_SPEC)]
+    flat = tf.numpy_function(on_arrays, tf.nest.flatten(arguments), dtypes)
+    return tf.nest.pack_sequence_as(_BATCH_SPEC, [tf.ensure_shape(tensor, (None, None)) for tensor in flat])

@@ -1,0 +1,155 @@
+"""TensorFlow's kernels. Most choices here are about when oneDNN, which TensorFlow uses on a CPU, is worth its cost."""
+
+import functools
+from typing import Any
+
+import tensorflow as tf
+
+from zoo.backends.interface import Tensor
+from zoo.backends.random_bits import dropout_levels
+from zoo.backends.tensorflow.tracing import Work, current_work
+
+# oneDNN compiles a kernel for each shape of a batched or fused product, in about 2 ms, and each batch has its own
+# shape. From this many weights on, the better kernel repays that.
+_WORTH_COMPILING = 2**20
+
+
+def _product(left: Tensor, right: Tensor, *, compiled: bool, **transposes: bool) -> Tensor:
+    if compiled:
+        return tf.squeeze(tf.matmul(tf.expand_dims(left, 0), tf.expand_dims(right, 0), **transposes), 0)
+    return tf.matmul(left, right, **transposes)
+
+
+def _is_large(weights: Tensor) -> bool:
+    return weights.shape.num_elements() >= _WORTH_COMPILING
+
+
+def _leading_sizes(x: Tensor, axes: list[int]) -> list[Any]:
+    """Sizes for `tf.reshape`. Reading them from `x` costs several operations, so that is done only if need be."""
+    sizes = [x.shape[axis] for axis in axes]
+    if sizes.count(None) > 1:
+        return [tf.shape(x)[axis] for axis in axes]
+    return [-1 if size is None else size for size in sizes]
+
+
+def linear(x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
+    """All tokens are the rows of one matrix, so that this is one plain matmul."""
+    rows = tf.reshape(x, (-1, weights.shape[0]))
+    outputs = _product(rows, weights, compiled=current_work.get() is Work.TRAINING and _is_large(weights))
+    if bias is not None:
+        # The check stands between the product and the sum so that they are not fused.
+        outputs = tf.nn.bias_add(tf.ensure_shape(outputs, outputs.shape), bias)
+    return tf.reshape(outputs, (*_leading_sizes(x, list(range(x.shape.rank - 1))), weights.shape[1]))
+
+
+def dot_with_table(vectors: Tensor, table: Tensor) -> Tensor:
+    return _product(vectors, table, compiled=_is_large(table), transpose_b=True)
+
+
+def split_heads(x: Tensor, heads: int) -> Tensor:
+    _, length, width = x.shape
+    if length == 1:  # nothing moves
+        return tf.reshape(x, (-1, heads, 1, width // heads))
+    return tf.transpose(tf.reshape(x, (*_leading_sizes(x, [0, 1]), heads, width // heads)), (0, 2, 1, 3))
+
+
+def join_heads(x: Tensor) -> Tensor:
+    _, heads, length, dim = x.shape
+    if length == 1:  # nothing moves
+        return tf.reshape(x, (-1, 1, heads * dim))
+    return NotImplemented
+
+
+def attention(
+    queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, *, scaled: bool = True, dropout: Any = None
+) -> Tensor:
+    """It reads the keys where they lie, where the formula would make a transposed copy."""
+    # A step of decoding uses operations that oneDNN leaves alone. A CPU lacks them in float16.
+    decoding = current_work.get() is Work.DECODING and queries.dtype != tf.float16
+    product = _row_by_row if decoding else tf.matmul
+    if scaled:
+        queries = queries * keys.shape[-1] ** -0.5
+    wide = tf.float64 if queries.dtype == tf.float64 else tf.float32
+    scores = tf.cast(product(queries, keys, transpose_b=True), wide) + tf.cast(bias, wide)
+    # oneDNN's softmax wakes the other threads for however few scores.
+    weights = tf.cast(tf.exp(tf.nn.log_softmax(scores)) if decoding else tf.nn.softmax(scores), values.dtype)
+    return product(weights if dropout is None else dropout(weights), values)
+
+
+def _row_by_row(left: Tensor, right: Tensor, transpose_b: bool = False) -> Tensor:
+    """This product is quick on single rows, so each row becomes a matrix of its own."""
+    product = functools.partial(tf.raw_ops.BatchMatMulV3, Tout=left.dtype, adj_y=transpose_b)
+    if left.shape[-2] == 1:
+        return product(x=left, y=right)
+    return tf.squeeze(product(x=tf.expand_dims(left, -2), y=tf.expand_dims(right, -3)), -2)
+
+
+def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
+    return tf.gather(tensor, rows)
+
+
+def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> Tensor:
+    def standardised(rows: Tensor) -> tuple[Tensor, Tensor]:
+        centred = rows - tf.reduce_mean(rows, -1, keepdims=True)
+        scale = tf.math.rsqrt(tf.reduce_mean(tf.square(centred), -1, keepdims=True) + epsilon)
+        return centred * scale, scale
+
+    if current_work.get() is not Work.TRAINING:
+        return tf.nn.bias_add(standardised(x)[0] * gamma, beta)
+
+    @tf.custom_gradient
+    def normalise(rows: Tensor, gamma: Tensor, beta: Tensor) -> Any:
+        unit, scale = standardised(rows)
+
+        # The closed form passes over the activations half as often as the derived one.
+        def gradient(upstream: Tensor) -> Any:
+            along_unit = upstream * unit
+            average = gamma[:, None] / gamma.shape[0]
+            inward = upstream * gamma - tf.matmul(upstream, average) - unit * tf.matmul(along_unit, average)
+            return inward * scale, tf.reduce_sum(along_unit, 0), tf.reduce_sum(upstream, 0)
+
+        return tf.nn.bias_add(unit * gamma, beta), gradient
+
+    outputs = tf.reshape(normalise(tf.reshape(x, (-1, gamma.shape[0])), gamma, beta), tf.shape(x))
+    outputs.set_shape(x.shape)
+    return outputs
+
+
+def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
+    seed = tf.cast(seed_generator.next(), tf.int64)
+    context = tf.distribute.get_replica_context()
+    if context is not None and context.num_replicas_in_sync > 1:
+        seed += tf.cast(context.replica_id_in_sync_group, tf.int64) * tf.constant([2**32, 0], tf.int64)
+    size = tf.size(x)
+    words = tf.random.stateless_uniform([(size + 1) // 2], seed, minval=None, maxval=None, dtype=tf.int32)
+    draws = tf.reshape(tf.reshape(tf.bitcast(words, tf.int16), [-1])[:size], tf.shape(x))
+    threshold, scale = dropout_levels(rate)
+    keep = tf.cast(draws >= threshold, x.dtype) * scale
+    keep.set_shape(x.shape)
+    return x * keep
+
+
+def logsumexp_of_product(rows: Tensor, table: Tensor, labels: Tensor) -> Tensor:
+    """Its gradient makes no second matrix of the logits' size."""
+
+    @tf.custom_gradient
+    def normaliser(rows: Tensor, table: Tensor) -> Any:
+        logits = tf.cast(dot_with_table(rows, table), tf.float32)
+        logit = tf.gather(logits, labels, batch_dims=1)
+        with tf.control_dependencies([logit]):  # so that softmax may overwrite the logits
+            probabilities = tf.nn.softmax(logits)
+        # Any one token gives the result, without another pass over the matrix, unless its probability underflows.
+        probability = tf.gather(probabilities, labels, batch_dims=1)
+        lost = tf.where(probability < 1e-30)
+        again = tf.cast(tf.matmul(tf.gather_nd(rows, lost), table, transpose_b=True), tf.float32)
+
+        def gradient(upstream: Tensor) -> Any:
+            weights, upstream = tf.cast(probabilities, rows.dtype), tf.cast(upstream, rows.dtype)[:, None]
+            compiled = _is_large(table)
+            for_table = _product(upstream * rows, weights, compiled=compiled, transpose_a=True)
+            return upstream * _product(weights, table, compiled=compiled), tf.transpose(for_table)
+
+        result = logit - tf.math.log(probability)
+        return tf.tensor_scatter_nd_update(result, lost, tf.reduce_logsumexp(again, -1)), gradient
+
+    return normaliser(rows, table)

@@ -1,0 +1,39 @@
+"""Traces graphs, and tells the kernels what kind of work the graph is for."""
+
+import contextlib
+import contextvars
+import enum
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import tensorflow as tf
+
+
+class Work(enum.Enum):
+    TRAINING = enum.auto()
+    DECODING = enum.auto()
+    OTHER = enum.auto()
+
+
+current_work = contextvars.ContextVar("current_work", default=Work.OTHER)
+
+
+@contextlib.contextmanager
+def doing(work: Work) -> Iterator[None]:
+    token = current_work.set(work)
+    try:
+        yield
+    finally:
+        current_work.reset(token)
+
+
+def trace(function: Callable[..., Any], arguments: Any) -> Any:
+    """One graph for all batches and lengths."""
+    signature = tf.nest.map_structure(_of_any_size, arguments)
+    return tf.function(function, autograph=False).get_concrete_function(*signature)
+
+
+def _of_any_size(x: Any) -> tf.TensorSpec:
+    """Keys and values, `(batch, heads, length, dim)`, keep their heads and their width."""
+    shape = [None, x.shape[1], None, x.shape[3]] if len(x.shape) == 4 else [None] * len(x.shape)
+    return tf.TensorSpec(shape, tf.as_dtype(x.dtype))

@@ -1,0 +1,53 @@
+"""The training step, on one device."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import keras
+import torch
+
+from zoo.backends.interface import Objective, Tensor
+
+
+def _losses(objective: Objective, batch: Any, divisor: Tensor, training: bool) -> Iterator[Tensor]:
+    """Each micro-batch's share of the loss."""
+    inputs, labels, weights = batch
+    length = max(inputs["encoder_token_ids"].shape[1], labels.shape[1])
+    pieces = -(-labels.shape[0] // max(1, objective.tokens_at_once // length))
+    for index in range(pieces):
+        rows = slice(index, None, pieces)
+        piece = {name: x[rows] for name, x in inputs.items()}
+        yield objective.summed_loss(piece, labels[rows], weights[rows], training=training) / divisor
+
+
+def train_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor]:
+    batch = keras.tree.map_structure(keras.ops.convert_to_tensor, batch)
+    divisor = objective.divisor(batch[2].sum())
+    weights = model.trainable_weights
+    total = 0.0
+    for weight in weights:
+        weight.value.grad = None
+    for loss in _losses(objective, batch, divisor, training=True):
+        model.optimizer.scale_loss(loss).backward()
+        total += loss.detach()
+    # As on the other backends, a weight that the loss does not use has a gradient of zero.
+    gradients = [
+        torch.zeros_like(weight.value) if weight.value.grad is None else weight.value.grad for weight in weights
+    ]
+    with torch.no_grad():
+        model.optimizer.apply(gradients, weights)
+    return objective.record(total, divisor)
+
+
+def test_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor]:
+    batch = keras.tree.map_structure(keras.ops.convert_to_tensor, batch)
+    divisor = objective.divisor(batch[2].sum())
+    return objective.record(sum(_losses(objective, batch, divisor, training=False)), divisor)
+
+
+def compile_update(model: Any) -> Callable[[Any], dict[str, Any]]:
+    return lambda batch: keras.Model.train_on_batch(model, *batch, return_dict=True)
+
+
+def sync(model: Any) -> None:
+    """Variables are always current."""

@@ -1,0 +1,57 @@
+"""Flags that several commands have."""
+
+from typing import Any
+
+from absl import flags
+
+from zoo.corpora.reading import Reading
+
+
+def define_import_flag(values: flags.FlagValues) -> None:
+    about = "A Python file or module that defines your own classes, and is run first. May be repeated."
+    flags.DEFINE_multi_string("import", [], about, flag_values=values)
+
+
+def define_preset_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("preset", None, "A preset's name, a folder, or hf://owner/repo.", flag_values=values)
+    prefix = "Replaces the preset's text before every source, such as T5's task or a Marian model's '>>deu<< '."
+    flags.DEFINE_string("source_prefix", None, prefix, flag_values=values)
+    define_import_flag(values)
+
+
+def define_search_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_integer(
+        "beam_size", None, "The beam's width; 1 is greedy. By default the preset's.", flag_values=values
+    )
+    flags.DEFINE_float("length_penalty", None, "The penalty's α. By default the preset's.", flag_values=values)
+
+
+def search_options(values: flags.FlagValues) -> dict[str, Any]:
+    return {"beam_size": values.beam_size, "length_penalty": values.length_penalty}
+
+
+def define_encoding_flag(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("encoding", None, "For text that is not UTF-8 or UTF-16, such as cp1252.", flag_values=values)
+
+
+def define_reading_flags(values: flags.FlagValues) -> None:
+    define_encoding_flag(values)
+    languages = "The source and target languages, as in en,de, which choose a file's sides. By default any preset's."
+    flags.DEFINE_list("languages", None, languages, flag_values=values)
+    columns = "The source and target columns of a table or keys of JSON Lines, by name or by number from 1."
+    flags.DEFINE_list("columns", None, columns, flag_values=values)
+
+
+def reading_options(values: flags.FlagValues) -> Reading:
+    return Reading.of(languages=values.languages, columns=values.columns, encoding=values.encoding)
+
+
+def define_quantize_flag(values: flags.FlagValues) -> None:
+    flags.DEFINE_enum(
+        "quantize", None, ["int8"], "Stores CTranslate2's weights in 8 bits, not float32.", flag_values=values
+    )
+
+
+def define_engine_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_enum("engine", "keras", ["keras", "ctranslate2"], "What runs the model.", flag_values=values)
+    define_quantize_flag(values)

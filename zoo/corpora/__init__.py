@@ -1,0 +1,1 @@
+"""Files of text, pairs and trees, in the formats that people have them."""

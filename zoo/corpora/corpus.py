@@ -1,0 +1,118 @@
+"""The one reader of corpora. It tells a file's format from its content."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from zoo.corpora import treebank
+from zoo.corpora.files import existing_file, read_text
+from zoo.corpora.formats.aligned import SGML_START, aligned_pairs
+from zoo.corpora.formats.json_lines import json_pairs
+from zoo.corpora.formats.tables import table_pairs
+from zoo.corpora.formats.tmx import tmx_pairs
+from zoo.corpora.lines import line_arrivals
+from zoo.corpora.reading import Pair, Reading
+from zoo.corpora.tokenised_text import warn_if_preprocessed
+from zoo.errors import CorpusError
+
+CorpusSpec = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+_SAMPLE = 1000
+_XML_START = re.compile(r"<\?xml|<tmx[\s>]|<!DOCTYPE tmx|<!--.*<tmx[\s>]", re.DOTALL)
+_JSON_START = re.compile(r'(\[\s*)?\{\s*"[^"\t]*"\s*:')
+
+
+class Corpus(NamedTuple):
+    """`targets[i]` translates `sources[i]`. From a treebank, they are words between spaces, and trees in brackets."""
+
+    sources: list[str]
+    targets: list[str]
+
+    @classmethod
+    def read(cls, corpus: CorpusSpec, reading: Reading) -> "Corpus":
+        pairs = list(stream_pairs(corpus, reading))
+        return cls([source for source, _ in pairs], [target for _, target in pairs])
+
+
+def read_corpus(
+    corpus: CorpusSpec,
+    *,
+    languages: str | Sequence[str] | None = None,
+    columns: str | Sequence[str | int] | None = None,
+    encoding: str | None = None,
+) -> Corpus:
+    """Reads a corpus in any format of docs/corpora.md. A pair with an empty side keeps its place.
+
+    Args:
+        corpus: One file of pairs; two line-aligned files, as `"SOURCE,TARGET"` or two paths; or a treebank.
+        languages: The source's and the target's, as in `"en,de"`, which choose the sides of a file that names its
+            languages. By default a file's two are taken in its own order.
+        columns: The source's and the target's column or key, by name or by number from 1.
+        encoding: For text that is not UTF-8 or UTF-16.
+
+    Example:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = Path(folder, "pairs.csv").write_text("German;English\\nGuten Tag.;Good day.\\n")
+        ...     read_corpus(Path(folder, "pairs.csv"), languages="en,de")
+        Corpus(sources=['Good day.'], targets=['Guten Tag.'])
+    """
+    return Corpus.read(corpus, Reading.of(languages=languages, columns=columns, encoding=encoding))
+
+
+def corpus_files(corpus: CorpusSpec) -> list[Path]:
+    """The one or two files that `corpus` names, or a treebank's folder. They must exist."""
+    if isinstance(corpus, str | os.PathLike):
+        name = os.fspath(corpus)
+        corpus = [name] if os.path.exists(os.path.expanduser(name)) else name.split(",")
+    if len(corpus) not in (1, 2):
+        raise CorpusError(f"A corpus is one file or SOURCE,TARGET, but {len(corpus)} files were named.")
+    return [existing_file(name, or_folder=len(corpus) == 1) for name in corpus]
+
+
+def stream_pairs(corpus: CorpusSpec, reading: Reading | None = None) -> Iterator[Pair]:
+    """The pairs one by one, in constant memory."""
+    paths, reading = corpus_files(corpus), reading or Reading()
+    name = ",".join(map(str, paths))
+    if len(paths) == 2 and reading.trees:
+        raise CorpusError(f"A parser's corpus is one file or folder of trees, but {name} is two files.")
+    pairs = aligned_pairs(paths[0], paths[1], reading) if len(paths) == 2 else _pairs_in(paths[0], reading)
+    head = list(itertools.islice(pairs, _SAMPLE))
+    if not head:
+        raise CorpusError(f"{name} holds no {'trees' if reading.trees else 'pairs'}.")
+    if not holds_trees(head[0][1]):
+        for side, lines in zip(("source", "target"), zip(*head, strict=True), strict=True):
+            warn_if_preprocessed(lines, f"The {side} side of {name}")
+    yield from itertools.chain(head, pairs)
+
+
+def holds_trees(target: str) -> bool:
+    """Whether a corpus with this target came from a treebank."""
+    return target.startswith(("(TOP (", "(TOP)"))
+
+
+def _pairs_in(path: Path, reading: Reading) -> Iterator[Pair]:
+    if path.is_dir():
+        if reading.trees is False:
+            raise CorpusError(f"{path} is a folder, and only a parser's treebank can be one; name a file.")
+        return treebank.tree_pairs(treebank.read_trees(path, reading.encoding))
+    name, pieces, start = str(path), read_text(path, reading.encoding), ""
+    while len(start) < 4096 and (piece := next(pieces, None)):
+        start += piece
+    pieces, start = itertools.chain([start], pieces), start.lstrip("\ufeff \t\r\n")
+    lines = itertools.chain.from_iterable(line_arrivals(pieces, name))
+    suffixes = [suffix.lower() for suffix in path.suffixes]
+
+    if reading.trees or (treebank.begins_a_tree(start) and not {".tsv", ".csv"} & set(suffixes)):
+        if reading.trees is False:
+            raise CorpusError(f"{path} holds trees, which need a parser's preset, such as transformer_tiny_parser.")
+        return treebank.tree_pairs(treebank.trees_in(lines, name))
+    if SGML_START.match(start):
+        raise CorpusError(f"{path} holds one side of a corpus; give both as SOURCE.sgm,TARGET.sgm.")
+    if _XML_START.match(start) or ".tmx" in suffixes:
+        return tmx_pairs(pieces, name, reading)
+    if _JSON_START.match(start) or {".jsonl", ".json", ".ndjson"} & set(suffixes):
+        return json_pairs(lines, name, reading)
+    return table_pairs(lines, name, suffixes, reading)

@@ -1,0 +1,87 @@
+"""Two files whose lines, or WMT's `<seg>` elements, translate one another."""
+
+import itertools
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from zoo.corpora.lines import MAX_LINE_LENGTH, read_lines
+from zoo.corpora.reading import Pair, Reading
+from zoo.errors import CorpusError, ZooWarning
+from zoo.languages import language_code
+
+SGML_START = re.compile(r"\s*<(srcset|refset|tstset|mteval|doc)[\s>]", re.IGNORECASE)
+_MANY_LINES = 100
+_SEGMENT_TAG = re.compile(r"(<seg(?:\s[^<>]*)?>|</seg>)", re.IGNORECASE)
+
+
+def read_segments(path: Path, encoding: str | None) -> Iterator[str]:
+    """One side of a corpus: a file's lines, or the segments of a `.sgm` file."""
+    lines = read_lines(path, encoding)
+    head = list(itertools.islice(lines, 3))
+    lines = itertools.chain(head, lines)
+    first = next((line for line in head if line.strip() and not line.startswith(("<?xml", "<!DOCTYPE"))), "")
+    is_sgml = SGML_START.match(first) and (".sgm" in path.name.lower() or first.lstrip()[1:4].lower() != "doc")
+    return _sgml_segments(lines, path) if is_sgml else map(str.strip, lines)
+
+
+def _sgml_segments(lines: Iterator[str], path: Path) -> Iterator[str]:
+    """WMT's files are not XML: an ampersand is text. Like sacreBLEU, this unescapes nothing."""
+    text, began = None, 0
+    for number, line in enumerate(lines, start=1):
+        for place, part in enumerate(_SEGMENT_TAG.split(line + " ")):
+            if place % 2 == 0:
+                text = text if text is None else text + part
+            elif (text is None) == part.startswith("</"):
+                raise CorpusError(f"{path}, line {began if text is not None else number}: a <seg> tag has no partner.")
+            elif text is None and not part.endswith("/>"):
+                text, began = "", number
+            else:
+                yield re.sub(" +", " ", text or "").strip()
+                text = None
+        if len(text or "") > MAX_LINE_LENGTH:
+            break
+    if text is not None:
+        raise CorpusError(f"{path}, line {began}: a <seg> tag has no partner.")
+
+
+def aligned_pairs(source: Path, target: Path, reading: Reading) -> Iterator[Pair]:
+    endings = [{language_code(suffix[1:]) for suffix in path.suffixes[-2:]} for path in (source, target)]
+    wanted = [language_code(language) for language in reading.languages or ()]
+    if wanted and wanted[1] in endings[0] - endings[1] and wanted[0] in endings[1] - endings[0]:
+        message = f"{source.name} is read as {wanted[0]} and {target.name} as {wanted[1]}; the source comes first."
+        warnings.warn(message, ZooWarning, stacklevel=2)
+    rows = itertools.zip_longest(read_segments(source, reading.encoding), read_segments(target, reading.encoding))
+    for count, (left, right) in enumerate(rows):
+        if left is not None and right is not None:
+            yield left, right
+            continue
+        extra = [bool(a or b) for a, b in itertools.chain([(left, right)], rows)]
+        if any(extra):  # blank lines at the end of one file shift nothing
+            n, m = (count, count + len(extra)) if left is None else (count + len(extra), count)
+            raise CorpusError(
+                f"{source} has {n} lines but {target} has {m}; line i of one must translate line i of the other."
+                + _where_they_part(source, target, reading.encoding)
+            )
+
+
+def _where_they_part(source: Path, target: Path, encoding: str | None) -> str:
+    if not (source.is_file() and target.is_file()):  # a pipe cannot be read again
+        return ""
+    sides = [np.fromiter(map(len, read_segments(path, encoding)), "float32") for path in (source, target)]
+    count = min(map(len, sides))
+    if not count:
+        return ""
+    first, second = (np.log((lengths + 2) / (lengths.mean() + 2)) for lengths in sides)
+    from_start, from_end = np.abs(first[:count] - second[:count]), np.abs(first[-count:] - second[-count:])
+    strangers = np.abs(first[:count] - np.roll(second[:count], 1))
+    # After a single fault, lines match counted from the end. Between several, they match no better than strangers,
+    # but that takes many lines to see.
+    rival = 0.3 * (from_end + strangers) if count > _MANY_LINES else from_end
+    matching = int(np.argmax(np.append(0, np.cumsum(rival - from_start, dtype="float64"))))
+    if matching == count:
+        return f" Their lengths track each other up to line {count}, so the shorter file may be cut short."
+    return f" Their lengths stop tracking each other near line {matching + 1}."

@@ -1,0 +1,95 @@
+"""TSV and CSV: titles, a header, and which columns hold the pair."""
+
+import collections
+import itertools
+import warnings
+from collections.abc import Iterator, Sequence
+
+from zoo.corpora.formats.cells import Row, read_rows
+from zoo.corpora.formats.sides import choose_sides, meaning
+from zoo.corpora.reading import Pair, Reading
+from zoo.errors import CorpusError, ZooWarning
+from zoo.languages import language_code
+
+_SAMPLE = 200
+_MOST_TITLES = 10
+
+
+def table_pairs(lines: Iterator[str], name: str, suffixes: Sequence[str], reading: Reading) -> Iterator[Pair]:
+    rows = read_rows(lines, name, suffixes)
+    head = list(itertools.islice(rows, _SAMPLE))
+    if not head:
+        return
+    start, header, sides = _find_header(head, name, reading)
+    if start:
+        titles = "; ".join(" ".join(filter(None, cells))[:40] for _, cells in head[:start])
+        warnings.warn(f"{name} begins with a title, which is left out: {titles}", ZooWarning, stacklevel=2)
+    head = head[start + bool(header) :]
+    if header:
+        used = set(range(max(place for place, cell in enumerate(header) if cell) + 1))
+    elif reading.columns:
+        used = set(range(max(len(cells) for _, cells in head)))
+        sides = choose_sides([f"column {place + 1}" for place in used], [], reading, f"{name}, with no such header,")
+    else:
+        sides, used = _two_of_text(head, name)
+    source, target = sides or (0, 1)
+
+    for number, cells in itertools.chain(head, rows):
+        stray = len(cells) > 2 and any(cell and place not in used for place, cell in enumerate(cells))
+        if stray or len(cells) <= max(source, target):
+            raise _misshapen(name, number, cells)
+        if cells != header:  # files that were joined repeat it
+            yield cells[source], cells[target]
+
+
+def _find_header(rows: list[Row], name: str, reading: Reading) -> tuple[int, list[str] | None, tuple[int, int] | None]:
+    """The number of title rows, the header after them, and the columns that it chooses."""
+    first = next((place for place, (_, cells) in enumerate(rows[:_MOST_TITLES]) if sum(map(bool, cells)) > 1), 0)
+    for place, (_, cells) in enumerate(rows[:_MOST_TITLES]):
+        if sum(sum(map(bool, above)) > 1 for _, above in rows[:place]) > 2:
+            break  # those are pairs, and this one may be "Source" and "Ziel"
+        below = [row for _, row in rows[place + 1 :]]
+        if _is_header(cells, reading, is_first=place == first) and (sides := choose_sides(cells, below, reading, name)):
+            return place, cells, sides
+    # Without a header, a row with a delimiter and one empty side is a pair, unless an empty row sets it apart.
+    if first and rows[first][0] > rows[first - 1][0] + 1:
+        return first, None, None
+    return next((place for place, (_, cells) in enumerate(rows[: first + 1]) if len(cells) > 1), 0), None, None
+
+
+def _is_header(cells: list[str], reading: Reading, *, is_first: bool) -> bool:
+    if names := {column.lower() for column in reading.columns or () if not column.isdecimal()}:
+        return names <= {cell.lower() for cell in cells}
+    meanings = {meaning(cell, reading.languages) for cell in cells} - {(None, None)}
+    if is_first:
+        return len(meanings) > 1 or (bool(meanings) and "text" in (cell.lower() for cell in cells))
+    # Further down, "no" and "ja" are more likely a pair than Norwegian and Japanese.
+    wanted = set(map(language_code, reading.languages or ("en",)))
+    return len(meanings) > 1 and (wanted <= {code for code, _ in meanings} or all(role for _, role in meanings))
+
+
+def _two_of_text(rows: list[Row], name: str) -> tuple[tuple[int, int], set[int]]:
+    """Without a header: the two columns that are not empty, numbers or Tatoeba's credit; and all that are used."""
+    width = collections.Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+    columns = [
+        [cell for cell in column if cell] for column in zip(*(c for _, c in rows if len(c) == width), strict=True)
+    ]
+    used = text = [place for place, column in enumerate(columns) if column]
+    if len(text) > 2:
+        text = [p for p in text if not all(cell.isdecimal() or cell.startswith("CC-BY") for cell in columns[p])]
+    if len(used) < 2:
+        return (0, 1), {0, 1}
+    if len(text) != 2:
+        raise CorpusError(
+            f"{name} has {len(used)} columns, and no header says which are the source and the target. "
+            "Choose with --columns, as in --columns=1,2, or give two line-aligned files as SOURCE,TARGET."
+        )
+    return (text[0], text[1]), set(used)
+
+
+def _misshapen(name: str, number: int, cells: list[str]) -> CorpusError:
+    found = "one cell" if len(cells) == 1 else f"{len(cells)} cells, unlike the other rows"
+    return CorpusError(
+        f"{name}, line {number}: expected a source and a target, but found {found}. "
+        "Mend the row, or give two line-aligned files as SOURCE,TARGET."
+    )

@@ -1,0 +1,40 @@
+"""What a user says about how to read a corpus."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, Self
+
+from zoo.corpora.encodings import check_encoding
+from zoo.errors import ConfigError
+
+Pair = tuple[str, str]
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """The options of `read_corpus`, checked."""
+
+    languages: Pair | None = None
+    columns: Pair | None = None
+    encoding: str | None = None
+    trees: bool | None = None
+
+    @classmethod
+    def of(cls, *, languages: Any = None, columns: Any = None, encoding: str | None = None, **others: Any) -> Self:
+        check_encoding(encoding)
+        return cls(_two("languages", languages, "en,de"), _two("columns", columns, "1,2"), encoding, **others)
+
+    def for_recipe(self, recipe: Any) -> Self:
+        """With a preset's task, and its languages unless others were given or it does not know its own."""
+        own = (recipe.source_language, recipe.target_language)
+        languages = self.languages or (None if "und" in own or own[0] == own[1] else own)
+        return dataclasses.replace(self, languages=languages, trees=recipe.task == "parsing")
+
+
+def _two(name: str, value: str | Sequence[Any] | None, example: str) -> Pair | None:
+    if value is None:
+        return None
+    parts = [str(part).strip() for part in (value.split(",") if isinstance(value, str) else value)]
+    if len(parts) != 2 or not all(parts) or parts[0].lower() == parts[1].lower():
+        raise ConfigError(f"--{name} takes a source and a target, as in --{name}={example}, not {','.join(parts)!r}.")
+    return parts[0], parts[1]

@@ -1,0 +1,50 @@
+"""The paper's search, on a Keras backbone."""
+
+from typing import Any
+
+from zoo.backends import backend
+from zoo.decoding.beam import beam_search
+from zoo.decoding.cached_step import CachedStep, FixedShapeStep
+from zoo.decoding.compiled import CompiledBackbone
+from zoo.decoding.engine import Finished
+from zoo.errors import UntrainedError
+from zoo.sequences import Ids, Sequences, group_by_length
+from zoo.settings.recipe import Recipe
+
+_STEP = FixedShapeStep if backend.COMPILES_EACH_SHAPE else CachedStep
+
+
+class KerasEngine:
+    """Searches batches of sentences of like length. It keeps nothing between calls, so threads may share it."""
+
+    def __init__(self, compiled: CompiledBackbone, preprocessor: Any) -> None:
+        self.compiled = compiled
+        self.preprocessor = preprocessor
+        self.architecture = compiled.backbone.architecture
+        self.length_limit = self.architecture.length_limit
+
+    def check_length(self, length: int) -> None:
+        self.architecture.check_length(length)
+
+    def search(self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int) -> list[list[Finished]]:
+        results: list[list[Finished]] = [[] for _ in sources]
+        sequences = Sequences.of(sources)
+        most_tokens, most_rows = _STEP.MOST_TOKENS // recipe.beam_size, _STEP.MOST_ROWS // recipe.beam_size
+        for rows in group_by_length(sequences.lengths.tolist(), most_tokens, most_rows):
+            batch_limits = [limits[row] for row in rows]
+            guide = self.preprocessor.guide(
+                [sources[row] for row in rows], batch_limits, self.architecture.target_vocabulary_size
+            )
+            found = beam_search(
+                _STEP(self.compiled, *sequences.padded(rows, 0), guide),
+                batch_limits,
+                end_id=self.preprocessor.tokenizer.end_token_id,
+                beam_size=recipe.beam_size,
+                alpha=recipe.length_penalty,
+                n_best=n_best,
+            )
+            for row, hypotheses in zip(rows, found, strict=True):
+                results[row] = hypotheses
+        if not all(results):
+            raise UntrainedError("The model's scores are not finite, so its weights hold NaN or overflow its dtype.")
+        return results

@@ -1,0 +1,66 @@
+"""`translate` and `search`, which are the same on every engine."""
+
+from typing import Any, NamedTuple
+
+from zoo.decoding.engine import Engine
+from zoo.decoding.line_search import LineSearch
+from zoo.settings.recipe import Recipe
+from zoo.text.translating import translate_texts
+from zoo.tokenizers.strings import as_strings
+
+
+class Hypothesis(NamedTuple):
+    """A translation, its summed log-probability, and that divided by the length penalty."""
+
+    text: str
+    log_prob: float
+    score: float
+
+
+class Translating:
+    """The methods of whatever has a preprocessor, a recipe and an engine."""
+
+    preprocessor: Any
+    recipe: Recipe
+
+    def engine(self) -> Engine:
+        raise NotImplementedError
+
+    def translate(
+        self,
+        text: Any,
+        *,
+        beam_size: int | None = None,
+        length_penalty: float | None = None,
+        split_sentences: bool = True,
+    ) -> Any:
+        """A string for a string, and a list for a list. The search's options default to the recipe's.
+
+        Each sentence is translated alone, unless `split_sentences` is false. Layout, links, placeholders and
+        emoji arrive as they are, and whatever had to be cut is reported; see docs/translating.md.
+        """
+        recipe = self.recipe.for_search(beam_size, length_penalty)
+        texts, single = as_strings(text)
+        line_search = LineSearch(self.engine(), self.preprocessor, recipe)
+        results = translate_texts(texts, line_search, split_sentences=split_sentences)
+        return results[0] if single else results
+
+    def search(
+        self, lines: Any, n_best: int = 1, *, beam_size: int | None = None, length_penalty: float | None = None
+    ) -> Any:
+        """For each line its `n_best` `Hypothesis`, best first; for one string, one such list.
+
+        The beam is the recipe's, widened to `n_best` if need be. `beam_size=1` is greedy decoding.
+        """
+        recipe = self.recipe.for_search(beam_size, length_penalty, n_best)
+        lines, single = as_strings(lines, "lines")
+        found = LineSearch(self.engine(), self.preprocessor, recipe).search(lines, n_best)
+        results = [
+            [Hypothesis(self.preprocessor.text_of(one.ids, line), one.log_prob, one.score) for one in hypotheses]
+            for line, hypotheses in zip(lines, found, strict=True)
+        ]
+        return results[0] if single else results
+
+    def best_translations(self, lines: list[str], **options: Any) -> list[str]:
+        """The text of each line's best hypothesis, with the lines taken exactly as they are."""
+        return [hypotheses[0].text for hypotheses in self.search(lines, **options)]

@@ -1,0 +1,75 @@
+"""Which pairs go together: those of like length (section 5.1)."""
+
+import numpy as np
+
+
+class BatchPlan:
+    """Which pairs go together in each epoch.
+
+    Pairs are sorted by length with ties broken at random, cut into batches, and the batches are
+    shuffled. Every epoch thus has the same number of batches, and the seed and a step's number
+    are enough to find its batch again.
+
+    Args:
+        sources, targets: The length of each pair's two sides.
+        batch_tokens: The most real tokens on a batch's longer side. A longer pair is a batch alone.
+        batch_size: If given, batches hold this many pairs of any length instead.
+    """
+
+    def __init__(
+        self,
+        sources: np.ndarray,
+        targets: np.ndarray,
+        *,
+        batch_tokens: int,
+        batch_size: int | None = None,
+        seed: int = 0,
+        shuffle: bool = True,
+    ) -> None:
+        self._seed, self._shuffle = seed, shuffle
+        self._cached: tuple[int, list[np.ndarray]] | None = None
+        if batch_size is None:
+            self._keys = _length_keys(sources, targets)
+            order = np.argsort(self._keys, kind="stable")
+            self._cuts = _cuts(sources[order], targets[order], batch_tokens)
+        else:
+            self._keys = np.zeros(len(sources), "int8")
+            self._cuts = list(range(batch_size, len(sources), batch_size))
+
+    def __len__(self) -> int:
+        return len(self._cuts) + 1
+
+    def epoch(self, number: int) -> list[np.ndarray]:
+        """The row numbers of each batch."""
+        if not self._shuffle:
+            return np.split(np.argsort(self._keys, kind="stable"), self._cuts)
+        random = np.random.default_rng([self._seed, number])
+        order = np.arange(len(self._keys), dtype="int32")
+        random.shuffle(order)
+        batches = np.split(order[np.argsort(self._keys[order], kind="stable")], self._cuts)
+        return [batches[index] for index in random.permutation(len(batches))]
+
+    def rows(self, step: int) -> np.ndarray:
+        """The batch of a step, counted from 0 over all epochs."""
+        number, place = divmod(step, len(self))
+        if self._cached is None or self._cached[0] != number:
+            self._cached = (number, self.epoch(number))
+        return self._cached[1][place]
+
+
+def _length_keys(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Orders pairs by their longer side, then by the difference, which runs back and forth so that neighbours match."""
+    longer = np.maximum(sources, targets).astype("int32" if sources.max() + targets.max() < 2**15 else "int64")
+    return 2 * longer * longer + np.where(longer % 2, sources - targets, targets - sources)
+
+
+def _cuts(sources: np.ndarray, targets: np.ndarray, batch_tokens: int) -> list[int]:
+    totals = [np.cumsum(lengths, dtype="int64") for lengths in (sources, targets)]
+    cuts: list[int] = []
+    start = 0
+    while True:
+        ends = [np.searchsorted(total, (total[start - 1] if start else 0) + batch_tokens, "right") for total in totals]
+        start = max(int(min(ends)), start + 1)
+        if start >= len(sources):
+            return cuts
+        cuts.append(start)

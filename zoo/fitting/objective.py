@@ -1,0 +1,77 @@
+"""What training minimises. These are the `Objective`s that a backend's step asks for."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from zoo.backends import Tensor, backend, keras_internals
+from zoo.errors import ConfigError
+from zoo.optimization import SmoothedCrossEntropy
+
+
+class TokenLoss:
+    """The compiled loss, as the mean over the real target tokens of the whole batch, however that is split."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.metrics = keras_internals.compiled_metrics(model)
+
+    @property
+    def tokens_at_once(self) -> int:
+        return self.model.micro_batch_tokens
+
+    def summed_loss(self, inputs: dict[str, Tensor], labels: Tensor, weights: Tensor, *, training: bool) -> Tensor:
+        """The weighted sum of one micro-batch's token losses. It updates the metrics too."""
+        backbone, loss = self.model.backbone, self.model.loss
+        hidden = backbone(inputs, training=training)["decoder_sequence_output"]
+        if type(loss) is SmoothedCrossEntropy and self.metrics is None:
+            losses = loss.from_factors(labels, *backbone.decoder_embedding.logit_factors(hidden))
+        else:
+            logits = ops.cast(backbone.logits(hidden), "float32")
+            loss = keras.losses.get(loss)
+            losses = loss.call(labels, logits) if isinstance(loss, keras.losses.Loss) else loss(labels, logits)
+            self._update_metrics(labels, logits, weights)
+        penalties = sum(ops.cast(penalty, "float32") for penalty in backbone.losses)
+        return ops.sum((losses + penalties) * weights)
+
+    def divisor(self, total_weight: Tensor) -> Tensor:
+        if getattr(self.model.loss, "reduction", None) == "sum":
+            return ops.ones_like(total_weight)
+        return ops.maximum(total_weight, keras.config.epsilon())
+
+    def record(self, loss: Tensor, weight: Tensor) -> dict[str, Tensor]:
+        keras_internals.loss_tracker(self.model).update_state(loss, sample_weight=weight)
+        return self.model.get_metrics_result()
+
+    def _update_metrics(self, labels: Tensor, logits: Tensor, weights: Tensor) -> None:
+        if self.metrics is not None:
+            self.metrics.update_state(labels, logits, weights)
+
+
+class OwnLoss(TokenLoss):
+    """A subclass's `compute_loss`. It may be any function of the whole batch, so the batch is never split."""
+
+    @property
+    def tokens_at_once(self) -> int:
+        return 2**30
+
+    def summed_loss(self, inputs: dict[str, Tensor], labels: Tensor, weights: Tensor, *, training: bool) -> Tensor:
+        logits = ops.cast(self.model(inputs, training=training), "float32")
+        self._update_metrics(labels, logits, weights)
+        loss = keras_internals.compute_loss(self.model, inputs, labels, logits, weights, training=training)
+        if len(getattr(loss, "shape", ())):
+            raise ConfigError(f"compute_loss must give one number, but its result has the shape {tuple(loss.shape)}.")
+        return ops.cast(loss, "float32") * self.divisor(ops.sum(weights))
+
+
+def objective_of(model: Any) -> TokenLoss:
+    overridden = type(model).compute_loss is not keras.Model.compute_loss or "compute_loss" in vars(model)
+    if not overridden:
+        return TokenLoss(model)
+    if (replicas := backend.replicas(model)) > 1:
+        raise ConfigError(
+            f"{type(model).__name__} has its own compute_loss, which cannot be split exactly among {replicas} "
+            "replicas. Train on one device, or give compile a loss that has one value for each token."
+        )
+    return OwnLoss(model)

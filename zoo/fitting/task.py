@@ -1,0 +1,250 @@
+"""How a task compiles and trains."""
+
+import contextlib
+import math
+import random
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import keras
+import keras_hub
+from keras import ops
+
+from zoo.backends import backend, keras_internals
+from zoo.errors import ConfigError, TrainingError, ZooWarning
+from zoo.fitting import optimizers
+from zoo.fitting.batcher import Batcher
+from zoo.fitting.batches import Batch
+from zoo.fitting.inputs import hold_out
+from zoo.fitting.objective import objective_of
+from zoo.fitting.streams import is_stream
+from zoo.optimization import SmoothedCrossEntropy
+from zoo.settings.card import Card
+from zoo.settings.recipe import Recipe
+
+MICRO_BATCH_TOKENS = 4096
+
+
+class TrainableTask(keras_internals.AlreadyBuilt, keras_hub.models.Seq2SeqLM):
+    """The training half of `Translator`.
+
+    Every update is the mean over the real target tokens of the whole batch, however the batch is
+    split among replicas and micro-batches. `fit`, `train_on_batch` and `train.py` run the same step.
+    """
+
+    recipe: Recipe
+    card: Card
+    optimizer: Any
+
+    def compile(
+        self,
+        optimizer: Any = "auto",
+        loss: Any = "auto",
+        *,
+        sampler: Any = None,
+        micro_batch_tokens: int = MICRO_BATCH_TOKENS,
+        **kwargs: Any,
+    ) -> None:
+        """Configures training. A model comes compiled, so this is only for changing something.
+
+        As everywhere in Keras, each call starts afresh: what it does not name returns to its default.
+
+        Args:
+            optimizer: By default the recipe's Adam: with the paper's schedule for fresh weights,
+                and with a gentle plain rate for trained ones.
+            loss: By default the recipe's `SmoothedCrossEntropy`. Any other loss gets labels and logits.
+            sampler: A KerasHub sampler for `generate`, in place of beam search.
+            micro_batch_tokens: The most tokens that a device holds at once. The update does not depend on it.
+            **kwargs: As for `keras.Model.compile`.
+        """
+        if micro_batch_tokens < 1:
+            raise ConfigError(f"micro_batch_tokens must be above 0, but is {micro_batch_tokens}.")
+        if not backend.COMPILES_EACH_SHAPE:
+            if kwargs.get("jit_compile") is True:
+                message = "jit_compile=True is ignored, as each batch has its own shape. For XLA, use the JAX backend."
+                warnings.warn(message, ZooWarning, stacklevel=2)
+            kwargs["jit_compile"] = False
+        keras_internals.forget_compiled(self)
+        self._default_rate = self.recipe.finetune_learning_rate if optimizer == "auto" and self.card.trained else None
+        with backend.scope(self):
+            optimizer = self._recipe_optimizer() if optimizer == "auto" else optimizer
+            loss = SmoothedCrossEntropy(self.recipe.label_smoothing) if loss == "auto" else loss
+            keras.Model.compile(self, optimizer=optimizer, loss=loss, **kwargs)
+        self.sampler = keras_hub.samplers.get(sampler)
+        self.micro_batch_tokens = micro_batch_tokens
+        self._finetuning = self.card.trained
+        self._update: Any = None
+        self._trainable_paths: Any = None
+
+    def _recipe_optimizer(self) -> keras.optimizers.Optimizer:
+        if self.card.trained:
+            return optimizers.adam(self.recipe, self.recipe.finetune_learning_rate)
+        return optimizers.optimizer_for_fresh_weights(self.recipe, self.backbone.hidden_dim)
+
+    def get_compile_config(self) -> dict[str, Any]:
+        sampler = self.sampler and keras_hub.samplers.serialize(self.sampler)
+        defaults = {"finetuning": self._finetuning, "default_rate": self._default_rate}
+        return (
+            super().get_compile_config()
+            | defaults
+            | {"micro_batch_tokens": self.micro_batch_tokens, "sampler": sampler}
+        )
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        sampler, finetuning, default_rate = (config.pop(key) for key in ("sampler", "finetuning", "default_rate"))
+        self.compile(**keras.saving.deserialize_keras_object(config | {"jit_compile": "auto"}), sampler=sampler)
+        self._finetuning, self._default_rate = finetuning, default_rate
+        self.prepare_to_train()  # so that the optimizer's saved state has somewhere to go
+
+    def fit(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        sample_weight: Any = None,
+        validation_data: Any = None,
+        validation_split: float | None = None,
+        *,
+        batch_tokens: int | None = None,
+        shuffle: bool = True,
+        **kwargs: Any,
+    ) -> keras.callbacks.History:
+        """Trains on text or on ids: in lists or arrays, or from a dataset, a `DataLoader` or a generator.
+
+        Pairs are shuffled and batched by `batch_tokens` (by default the recipe's), unless `batch_size`
+        gives a number of sentences. `sample_weight` is per pair. The rest is as in `keras.Model.fit`.
+        """
+        if kwargs.get("class_weight") is not None:
+            raise ConfigError("class_weight does not apply to sequences; use sample_weight.")
+        if validation_split and validation_data is None:
+            if is_stream(x, y):
+                raise ConfigError("validation_split needs lists or arrays; with a Dataset, give validation_data.")
+            (x, y, sample_weight), validation_data = hold_out(x, y, sample_weight, validation_split)
+        if batch_tokens is None:
+            batch_tokens = self.recipe.finetune_batch_tokens if self._finetuning else self.recipe.batch_tokens
+        if isinstance(kwargs.get("callbacks"), list | tuple):
+            kwargs["callbacks"] = _scorers_first(kwargs["callbacks"])
+        max_length = self.backbone.architecture.within_limit(self.recipe.max_length)
+        seed = random.getrandbits(32)  # follows keras.utils.set_random_seed
+        batcher = self.batcher(batch_size, batch_tokens, max_length=max_length, shuffle=shuffle, seed=seed)
+        several_epochs = kwargs.get("epochs", 1) > 1
+
+        with contextlib.ExitStack() as stack:
+            batches = batcher.epochs(x, y, sample_weight, replay=several_epochs and not kwargs.get("steps_per_epoch"))
+            data = stack.enter_context(batches.for_keras())
+            if validation_data is not None:
+                parts = keras.utils.unpack_x_y_sample_weight(validation_data)
+                batcher = self.batcher(kwargs.pop("validation_batch_size", None))
+                validation_data = stack.enter_context(batcher.epochs(*parts, replay=several_epochs).for_keras())
+            self.prepare_to_train()
+            with self._changing_weights():
+                return keras.Model.fit(self, data, validation_data=validation_data, shuffle=False, **kwargs)
+
+    def evaluate(
+        self, x: Any = None, y: Any = None, batch_size: int | None = None, sample_weight: Any = None, **kwargs: Any
+    ) -> Any:
+        """The compiled loss and metrics over all the pairs, in any form that `fit` takes."""
+        if keras_internals.is_validation_of_fit(kwargs):
+            return keras.Model.evaluate(self, x, **kwargs)
+        batches = self.batcher(batch_size).epochs(x, y, sample_weight)
+        self._prepare_objective()
+        with batches.for_keras() as data:
+            return keras.Model.evaluate(self, data, **kwargs)
+
+    def train_on_batch(self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False) -> Any:
+        """Makes one update from a batch of text, or of ids with labels and token weights."""
+        logs = self.update_from(self.batcher().batch(x, y, sample_weight))
+        return logs if return_dict else keras_internals.logs_as_list(self, logs)
+
+    def update_from(self, batch: Batch) -> dict[str, Any]:
+        """Makes one update from a batch that the model's `batcher` made, and gives the logs."""
+        self.prepare_to_train()
+        self._update = self._update or backend.compile_update(self)
+        with self._changing_weights():
+            return self._update(batch)
+
+    def test_on_batch(self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False) -> Any:
+        batch = self.batcher().batch(x, y, sample_weight)
+        return self.evaluate(*batch[:2], len(batch[1]), batch[2], verbose=0, return_dict=return_dict)
+
+    @contextlib.contextmanager
+    def _changing_weights(self) -> Iterator[None]:
+        """Marks the card first, for callbacks that save, and takes that back if not even one update succeeds."""
+        card, updates = self.card, ops.convert_to_numpy(self.optimizer.iterations).item()
+        self.card = card.after_training()
+        try:
+            yield
+        except Exception as error:
+            with contextlib.suppress(Exception):  # JAX may have given its variables up to the step that failed
+                self.card = card if ops.convert_to_numpy(self.optimizer.iterations) == updates else self.card
+            if not (isinstance(error, MemoryError) or backend.is_out_of_memory(error)):
+                raise
+            raise TrainingError(
+                f"The device ran out of memory with {self.micro_batch_tokens:,} tokens at once. Lower "
+                "--micro_batch_tokens (in Python, pass micro_batch_tokens to compile); the updates stay the same."
+            ) from error
+
+    def batcher(self, batch_size: int | None = None, batch_tokens: int | None = None, **options: Any) -> Batcher:
+        return Batcher(
+            preprocessor=self.preprocessor,
+            architecture=self.backbone.architecture,
+            replicas=backend.replicas(self),
+            batch_size=batch_size,
+            batch_tokens=self.micro_batch_tokens if batch_tokens is None else batch_tokens,
+            **options,
+        )
+
+    def prepare_to_train(self) -> None:
+        """Builds the optimizer for the weights that are trainable now, which freezing or LoRA may have changed."""
+        weights = self.trainable_weights
+        paths = " ".join(weight.path for weight in weights)
+        if paths == self._trainable_paths:
+            return
+        if not weights:
+            raise ConfigError("Every weight is frozen, so there is nothing to train.")
+        with backend.scope(self):
+            if self._trainable_paths is not None:
+                self.optimizer = type(self.optimizer).from_config(self.optimizer.get_config())
+            if not self.optimizer.built:
+                self.optimizer.build(weights)
+            if self._at_default_rate():
+                adapters = all(weight.name.startswith("lora_") for weight in weights)  # which need larger steps
+                self._default_rate = self.recipe.lora_learning_rate if adapters else self.recipe.finetune_learning_rate
+                self.optimizer.learning_rate = self._default_rate
+        self._prepare_objective()
+        self._trainable_paths = paths
+        self.train_function = self.test_function = self._update = None
+
+    def current_learning_rate(self) -> float:
+        return float(ops.convert_to_numpy(self.optimizer.learning_rate))
+
+    def _at_default_rate(self) -> bool:
+        """Whether the rate is still the one that we chose, and not one that the user has set."""
+        return self._default_rate is not None and math.isclose(
+            self.current_learning_rate(), self._default_rate, rel_tol=1e-6
+        )
+
+    def _prepare_objective(self) -> None:
+        """Metrics make their variables on first use, which cannot happen inside the loop over micro-batches."""
+        metrics = objective_of(self).metrics
+        if metrics is not None and not metrics.built:
+            logits = keras.KerasTensor((None, None, self.backbone.architecture.target_vocabulary_size))
+            with backend.scope(self):
+                metrics.build(keras.KerasTensor((None, None), "int32"), logits)
+
+    def train_step(self, *arguments: Any) -> Any:
+        return backend.train_step(self, objective_of(self), *arguments)
+
+    def test_step(self, *arguments: Any) -> Any:
+        return backend.test_step(self, objective_of(self), *arguments)
+
+
+def _scorers_first(callbacks: Any) -> list[Any]:
+    """Lets a callback watch a score that another adds to the logs, in any order, and know that more is better."""
+    callbacks = keras.tree.flatten(callbacks)
+    scores = [callback.score_name for callback in callbacks if hasattr(callback, "score_name")]
+    for callback in callbacks:
+        if getattr(callback, "monitor", None) in scores and getattr(callback, "mode", None) == "auto":
+            callback.mode = "max"
+    return sorted(callbacks, key=lambda callback: not hasattr(callback, "score_name"))

@@ -1,0 +1,27 @@
+"""Between one wide vector for each token, and a narrow one for each head (section 3.2.2)."""
+
+from keras import ops
+
+from zoo.backends import Tensor, kernel
+
+
+@kernel
+def split_heads(x: Tensor, heads: int) -> Tensor:
+    """From `(batch, length, heads * dim)` to `(batch, heads, length, dim)`."""
+    batch, length, width = ops.shape(x)
+    return ops.transpose(ops.reshape(x, (batch, length, heads, width // heads)), (0, 2, 1, 3))
+
+
+@kernel
+def join_heads(x: Tensor) -> Tensor:
+    """The paper's Concat: from `(batch, heads, length, dim)` to `(batch, length, heads * dim)`."""
+    batch, heads, length, dim = ops.shape(x)
+    return ops.reshape(ops.transpose(x, (0, 2, 1, 3)), (batch, length, heads * dim))
+
+
+def repeat_heads(x: Tensor, heads: int) -> Tensor:
+    """Gives each of `heads` the keys or values of its group (Ainslie et al. 2023). In the paper each has its own."""
+    groups = x.shape[1]
+    if groups == heads:
+        return x
+    return ops.take(x, [head * groups // heads for head in range(heads)], axis=1)

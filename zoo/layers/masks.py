@@ -1,0 +1,72 @@
+"""Which keys each query may see (section 3.2.3). Every mask ends up in one bias, which is added to the scores."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import keras
+from keras import ops
+
+from zoo.backends import Tensor
+
+# A tensor, or a function that makes one from `key_offsets`.
+Bias = Tensor | Callable[[Tensor], Tensor]
+
+
+class Masks(NamedTuple):
+    """All that limits one attention.
+
+    Args:
+        real_keys: `(batch, keys)`, false at padding.
+        causal: Hides the keys that come after a query.
+        window: Hides the keys that are further than this from a query.
+        bias: What the keys that stay visible get added to their scores.
+        keys_after: How many of the keys come after the last query.
+    """
+
+    real_keys: Tensor | None = None
+    causal: bool = False
+    window: int | None = None
+    bias: Bias | None = None
+    keys_after: Tensor = 0
+
+    @property
+    def fit_any_length(self) -> bool:
+        """A bias that is a tensor has the shape of one whole matrix of scores."""
+        return self.bias is None or callable(self.bias)
+
+    def as_bias(self, queries: Tensor, keys: Tensor) -> Tensor:
+        """The bias, in the queries' dtype. It has four axes, and broadcasts to `(batch, heads, queries, keys)`."""
+        if self.real_keys is None:
+            visible = ops.ones((1, 1, 1, ops.shape(keys)[2]), "bool")
+        else:
+            visible = ops.cast(self.real_keys, "bool")[:, None, None, :]
+        bias = self.bias
+        causal = self.causal and queries.shape[2] != 1  # a lone query is the newest, and sees every key
+        if causal or self.window or callable(bias):
+            offsets = key_offsets(ops.shape(queries)[2], ops.shape(keys)[2], self.keys_after)
+            if causal:
+                visible = ops.logical_and(visible, offsets <= 0)
+            if self.window:
+                visible = ops.logical_and(visible, ops.abs(offsets) <= self.window)
+            if callable(bias):
+                bias = bias(offsets)
+        return hide(visible, bias, queries.dtype)
+
+
+def key_offsets(queries: Tensor, keys: Tensor, keys_after: Tensor = 0) -> Tensor:
+    """Each key's place less each query's, `(queries, keys)`. By default the queries are the last of the keys."""
+    first_query = keys - keys_after - queries
+    return ops.arange(keys, dtype="int32")[None, :] - (ops.arange(queries, dtype="int32")[:, None] + first_query)
+
+
+def same_segment(query_segments: Tensor, key_segments: Tensor) -> Tensor:
+    """For rows that hold several sentences: whether a query and a key are of one, `(batch, 1, queries, keys)`."""
+    return ops.equal(query_segments[:, None, :, None], key_segments[:, None, None, :])
+
+
+def hide(visible: Tensor, bias: Tensor | None, dtype: str) -> Tensor:
+    """`bias`, or zero, where a key is visible, and elsewhere a score so low that its weight is zero."""
+    dtype = keras.backend.standardize_dtype(dtype)
+    # Minus infinity would turn a row of padding into NaN, and float16 ends at 65,504.
+    lowest = ops.convert_to_tensor(-3e4 if dtype == "float16" else -1e9, dtype)
+    return ops.where(visible, ops.convert_to_tensor(0.0, dtype) if bias is None else ops.cast(bias, dtype), lowest)

@@ -1,1 +1,0 @@
-"""Decoding, as pure functions that know nothing of the model."""
