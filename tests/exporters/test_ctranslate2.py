@@ -4,8 +4,10 @@ import pytest
 from tests.support import reference
 from tests.support.commands import zoo
 from tests.support.models import SOURCES, TARGETS, translator
+from zoo.catalog.locating import locate
 from zoo.data import read_corpus
 from zoo.errors import ConfigError
+from zoo.exporters.ctranslate2_engine import CTranslate2Translator
 from zoo.exporters.ctranslate2_model import export
 from zoo.metrics.bleu import bleu
 
@@ -65,6 +67,15 @@ def test_the_engine_gives_the_text_of_keras(tiny, data, empty_home):
     assert sum(a == b for a, b in zip(found, expected, strict=True)) >= 0.99 * len(lines)
     assert found[-2:] == expected[-2:]
     assert bleu(quantized[:-2], targets) > bleu(expected[:-2], targets) - 0.5
+
+
+@pytest.mark.any_backend
+def test_the_engines_hypotheses_have_the_log_probabilities_of_keras(tiny):
+    line = "Where is the station?"
+    found = CTranslate2Translator(locate("transformer_tiny_ende")).search(line, n_best=2)
+    texts = [hypothesis.text for hypothesis in found]
+    assert len(set(texts)) == 2
+    assert [hypothesis.log_prob for hypothesis in found] == pytest.approx(tiny.score([line] * 2, texts), abs=1e-3)
 
 
 @pytest.mark.any_backend

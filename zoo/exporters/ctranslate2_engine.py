@@ -84,7 +84,7 @@ class CTranslate2Engine:
 
 
 def _content_hash(preset: Path) -> str:
-    digest = hashlib.sha256(zoo.__version__.encode())
+    digest = hashlib.sha256(f"{zoo.__version__} {ctranslate2_model.REVISION}".encode())
     for path in [preset / "config.json", preset / WEIGHTS_FILE, *sorted(preset.glob("assets/*/*"))]:
         if not path.is_file():
             raise PresetError(f"{path} is missing, so {preset} is not a whole preset.")

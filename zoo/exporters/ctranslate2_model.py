@@ -17,10 +17,14 @@ from zoo.settings.recipe import Recipe
 # CTranslate2 reads sinusoids from a table, so they have a last position there.
 SINUSOID_POSITIONS = 2048
 MODEL_FILE = "model.bin"
+# Raise it when the same preset is written otherwise, so that kept conversions are made anew.
+REVISION = 2
 _ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu_tanh": "GELUTanh", "swish": "SWISH"}
 # Files of an earlier export that this one may not write, and that would be read in place of its own.
 _OUTDATED = ("*.spm", "*vocab.json", "*_vocabulary.json")
 _BANNED_LOGIT = -1e4  # within float16's range
+# Not 127: a CPU without VNNI adds two products of a weight and a byte in 16 bits, and clips what does not fit.
+_LARGEST_INT8 = np.float32(64)
 
 
 def library() -> Any:
@@ -51,8 +55,10 @@ def export(model: Translator, folder: Path, *, quantize: str | None = None) -> N
     if folder.exists() and not (folder / "zoo.json").exists() and (folder.is_file() or any(folder.iterdir())):
         raise PresetError(f"{folder} is neither empty nor an earlier export; give the export a folder of its own.")
     spec = _spec(model)
+    if quantize:
+        library().specs.model_spec.visit_spec(spec, _quantize)
     spec.validate()
-    spec.optimize(quantization=quantize or "float32")
+    spec.optimize()
     with storage.atomic_folder(folder, outdated=_OUTDATED) as staged:
         spec.save(str(staged))
         model.preprocessor.tokenizer.save_assets(str(staged))
@@ -69,6 +75,14 @@ def vocabulary(tokenizer: Any, size: int, *, target: bool) -> list[str]:
 
 def _array(value: Any) -> np.ndarray:
     return np.ascontiguousarray(ops.convert_to_numpy(value), "float32")
+
+
+def _quantize(layer: Any, name: str, value: Any) -> None:
+    """Turns a matrix into int8, with one scale for each row."""
+    if name.endswith("/weight"):
+        largest = np.abs(value).max(axis=1)
+        layer.weight_scale = _LARGEST_INT8 / np.where(largest > 1e-30, largest, np.float32(1))
+        layer.weight = np.rint(value * layer.weight_scale[:, None]).astype("int8")
 
 
 def _spec(model: Translator) -> Any:
