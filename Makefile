@@ -1,15 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# A second environment, to show that torch needs no TensorFlow.
+BARE := $(VENV)-no-tensorflow
 DEMO := runs/demo
 # The release that the tests have run with.
 TORCH ?= torch==2.13.0
+BARE_TEST_TOOLS := pytest hypothesis matplotlib playwright ctranslate2 "transformers>=5.27,<5.28"
 # Each test process keeps to one core, so that two can run side by side.
-PYTEST := TF_CPP_MIN_LOG_LEVEL=3 OMP_NUM_THREADS=1 $(BIN)/pytest -q
+PYTEST = TF_CPP_MIN_LOG_LEVEL=3 OMP_NUM_THREADS=1 $(BIN)/pytest -q
 # The slowest of the tests that run once are a job of their own.
 RUNS := tests/training tests/backends
 
-.PHONY: demo benchmark test lint test-once test-runs test-tensorflow test-jax test-torch
+.PHONY: demo benchmark test lint test-once test-runs test-tensorflow test-jax test-torch test-torch-tf-data
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -20,6 +23,13 @@ $(VENV)/.installed-test: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable ".[test]" "$(TORCH)"
 	touch $@ $(VENV)/.installed
+
+$(BARE)/.installed: pyproject.toml requirements-no-tensorflow.txt
+	$(PYTHON) -m venv $(BARE)
+	$(BARE)/bin/pip install --quiet -r requirements-no-tensorflow.txt "$(TORCH)" $(BARE_TEST_TOOLS)
+	$(BARE)/bin/pip install --quiet --no-deps "keras-hub==0.32.*" --editable .
+	! $(BARE)/bin/pip show --quiet tensorflow 2>/dev/null
+	touch $@
 
 demo: $(VENV)/.installed
 	printf 'Where is the station?\nI am hungry.\nWe will meet again tomorrow.\n' \
@@ -33,7 +43,7 @@ benchmark: $(VENV)/.installed-test
 	$(BIN)/python -m benchmarks.window
 
 test: lint
-	$(MAKE) --jobs=2 --output-sync --keep-going test-once test-jax test-runs test-tensorflow test-torch
+	$(MAKE) --jobs=2 --output-sync --keep-going test-once test-runs test-jax test-torch test-tensorflow test-torch-tf-data
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .
@@ -47,5 +57,12 @@ test-once: $(VENV)/.installed-test
 test-runs: $(VENV)/.installed-test
 	KERAS_BACKEND=tensorflow $(PYTEST) -m any_backend $(RUNS)
 
-test-tensorflow test-jax test-torch: test-%: $(VENV)/.installed-test
+test-tensorflow test-jax: test-%: $(VENV)/.installed-test
 	KERAS_BACKEND=$* $(PYTEST) -m "not any_backend"
+
+test-torch: BIN = $(BARE)/bin
+test-torch: $(BARE)/.installed
+	KERAS_BACKEND=torch $(PYTEST) -m "not any_backend and not needs_tensorflow"
+
+test-torch-tf-data: $(VENV)/.installed-test
+	KERAS_BACKEND=torch $(PYTEST) -m "not any_backend and needs_tensorflow"

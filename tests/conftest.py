@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 import zoo
+from tests.support.needs import missing
 
 # Inherited by the processes that tests start. One thread each lets two test runs share two cores.
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
@@ -34,7 +35,7 @@ def data():
 
     folder = ROOT / os.environ.get("ZOO_TEST_DATA", "../shared/data")
     if not folder.is_dir():
-        pytest.skip(f"the public test data is not at {folder}; set ZOO_TEST_DATA")
+        missing(f"the public test data is not at {folder}; set ZOO_TEST_DATA")
     return folder
 
 
@@ -42,3 +43,18 @@ def data():
 def tiny():
     """The shipped translator. Tests must not change it."""
     return zoo.from_preset("transformer_tiny_ende")
+
+
+@pytest.fixture
+def tf():
+    """For tests of `tf.data`, which work on every backend. The Makefile runs them where TensorFlow is installed."""
+    import tensorflow
+
+    return tensorflow
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "tf" in getattr(item, "fixturenames", ()):
+            item.add_marker("needs_tensorflow")

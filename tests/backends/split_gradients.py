@@ -13,6 +13,8 @@ mode = sys.argv[1]
 cluster = backend.start_cluster(None if mode == "worker" else 8)
 
 from tests.support.models import SOURCES, TARGETS, array, backbone, gradient_of, id_batch  # noqa: E402
+from tests.support.own_classes import ScaledLoss  # noqa: E402
+from zoo.errors import ConfigError  # noqa: E402
 from zoo.layers.dropout import Dropout  # noqa: E402
 from zoo.models import Translator  # noqa: E402
 
@@ -73,5 +75,12 @@ else:
     results["scale after an overflow"] = float(array(half.optimizer.dynamic_scale))
     half.optimizer.dynamic_scale.assign(2.0**8)
     results["moved after none"] = moved_on_each_replica(lopsided)
+
+with cluster.scope():
+    own_loss = ScaledLoss(backbone())
+    try:
+        own_loss.train_on_batch(*id_batch())
+    except ConfigError as error:
+        results["own loss"] = str(error)
 
 print(json.dumps(results))

@@ -1,4 +1,7 @@
-"""A kernel's hints, and the size of its weights, pick among ways that must all give NumPy's result."""
+"""Each formula, and each kernel that a backend puts in its place, gives NumPy's result."""
+
+import contextlib
+import inspect
 
 import keras
 import numpy as np
@@ -7,10 +10,30 @@ import pytest
 from tests.support.models import array, backbone, gradient_of, id_batch
 from tests.support.reference import log_softmax
 from zoo.backends import backend
+from zoo.backends.interface import Backend
+from zoo.decoding.best_tokens import take_rows
+from zoo.layers.attention import attention
+from zoo.layers.dropout import dropout
+from zoo.layers.embedding import dot_with_table
+from zoo.layers.heads import join_heads, split_heads
+from zoo.layers.normalization import layer_norm
+from zoo.layers.projection import linear
 from zoo.models import Translator
 from zoo.optimization import SmoothedCrossEntropy
+from zoo.optimization.loss import logsumexp_of_product
 
 LARGE = 2**16  # by a width of 16, enough weights for TensorFlow's other kernel
+FORMULAS = [
+    attention,
+    dot_with_table,
+    dropout,
+    join_heads,
+    layer_norm,
+    linear,
+    logsumexp_of_product,
+    split_heads,
+    take_rows,
+]
 
 
 def normal(*shapes):
@@ -18,36 +41,86 @@ def normal(*shapes):
     return [random.normal(size=shape).astype("float32") for shape in shapes]
 
 
-def tensors(*values):
-    return map(keras.ops.convert_to_tensor, values)
+def each_way(function, *arguments, **options):
+    """The plain formula's result, and then the backend's. TensorFlow has a way for each kind of work."""
+    arguments = [keras.ops.convert_to_tensor(x) if isinstance(x, np.ndarray) else x for x in arguments]
+    yield array(inspect.unwrap(function)(*arguments, **options))
+    contexts = [contextlib.nullcontext()]
+    if keras.config.backend() == "tensorflow":
+        from zoo.backends.tensorflow.tracing import Work, doing
+
+        contexts = map(doing, Work)
+    for context in contexts:
+        with context:
+            result = array(function(*arguments, **options))
+        yield result
 
 
-@pytest.mark.parametrize("one_step", [False, True])
-@pytest.mark.parametrize("queries", [1, 3])
-def test_attentions_products_and_softmax(queries, one_step):
-    left, keys, values = normal((2, 4, queries, 5), (2, 4, 6, 5), (2, 4, 6, 7))
-    scores = backend.matmul(*tensors(left, keys), transposed=True, one_step=one_step)
-    found = backend.matmul(backend.softmax(scores, one_step=one_step), *tensors(values), one_step=one_step)
-    expected = np.exp(log_softmax(np.einsum("bhqd,bhkd->bhqk", left, keys))) @ values
-    np.testing.assert_allclose(array(found), expected, atol=1e-5)
+def test_the_backend_has_the_whole_interface_and_no_kernel_without_a_formula():
+    methods = {name: method for name, method in vars(Backend).items() if not name.startswith("_")}
+    assert [name for name in [*methods, *Backend.__annotations__] if not hasattr(backend, name)] == []
+    kernels = {
+        name: function
+        for name, function in inspect.getmembers(backend.kernels, inspect.isfunction)
+        if function.__module__ == backend.kernels.__name__ and not name.startswith("_")
+    }
+    replaced = {formula.__name__: formula for formula in FORMULAS if hasattr(formula, "__wrapped__")}
+    assert kernels.keys() == replaced.keys()
+    for name, formula in replaced.items():
+        assert list(inspect.signature(kernels[name]).parameters) == list(inspect.signature(formula).parameters)
 
 
-@pytest.mark.parametrize("training", [False, True])
+@pytest.mark.parametrize("scaled", [False, True])
+@pytest.mark.parametrize("length", [1, 3])
+def test_attention(length, scaled):
+    queries, keys, values, bias = normal((2, 4, length, 5), (2, 4, 6, 5), (2, 4, 6, 7), (2, 1, 1, 6))
+    scores = np.einsum("bhqd,bhkd->bhqk", queries, keys) / (5**0.5 if scaled else 1)
+    for found in each_way(attention, queries, keys, values, bias, scaled=scaled):
+        np.testing.assert_allclose(found, np.exp(log_softmax(scores + bias)) @ values, atol=1e-5)
+
+
+@pytest.mark.parametrize("length", [1, 3])
+def test_heads(length):
+    (x,) = normal((2, length, 8))
+    heads = np.stack(np.split(x, 4, axis=-1), axis=1)
+    for found in each_way(split_heads, x, 4):
+        np.testing.assert_array_equal(found, heads)
+    for found in each_way(join_heads, heads):
+        np.testing.assert_array_equal(found, x)
+
+
 @pytest.mark.parametrize("units", [5, LARGE])
-def test_projections(units, training):
-    rows, kernel, bias = normal((3, 16), (16, units), (units,))
-    found = backend.project(*tensors(rows, kernel, bias), training=training)
-    np.testing.assert_allclose(array(found), rows @ kernel + bias, atol=1e-5)
+def test_products(units):
+    x, weights, bias = normal((2, 3, 16), (16, units), (units,))
+    for found in each_way(linear, x, weights, bias):
+        np.testing.assert_allclose(found, x @ weights + bias, atol=1e-5)
+    for found in [*each_way(linear, x[0], weights, None), *each_way(dot_with_table, x[0], weights.T.copy())]:
+        np.testing.assert_allclose(found, x[0] @ weights, atol=1e-5)
+
+
+def test_layer_norm_and_taking_rows():
+    x, gamma, beta = normal((2, 3, 8), (8,), (8,))
+    expected = (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 0.1) * gamma + beta
+    for found in each_way(layer_norm, x, gamma, beta, 0.1):
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+    for found in each_way(take_rows, x, np.array([1, 1, 0], "int32")):
+        np.testing.assert_array_equal(found, x[[1, 1, 0]])
+
+
+def test_dropout():
+    for found in each_way(dropout, np.ones((401, 251), "float32"), 0.2, keras.random.SeedGenerator(0)):
+        assert np.unique(found) == pytest.approx([0, 1.25], abs=1e-4)
+        assert (found == 0).mean() == pytest.approx(0.2, abs=0.01)
 
 
 @pytest.mark.parametrize("size", [9, LARGE])
-def test_the_normaliser_holds_however_unlikely_the_hinted_token_is(size):
+def test_the_normaliser_holds_however_unlikely_the_labelled_token_is(size):
     rows, table = normal((6, 16), (size, 16))
     rows *= np.array([0.1, 1, 3, 5, 10, 60], "float32")[:, None]
     logits = rows.astype(float) @ table.T
     for likely in (logits.argmax(1), logits.argmin(1)):
-        found = backend.logsumexp_of_product(*tensors(rows, table, likely.astype("int32")))
-        np.testing.assert_allclose(array(found), np.logaddexp.reduce(logits, axis=1), rtol=3e-6)
+        for found in each_way(logsumexp_of_product, rows, table, likely.astype("int32")):
+            np.testing.assert_allclose(found, np.logaddexp.reduce(logits, axis=1), rtol=3e-6)
 
 
 def test_a_large_tables_gradient_equals_the_one_that_keras_derives():

@@ -48,6 +48,12 @@ def json_lines(pairs, record):
     return "\n".join(json.dumps(record(*pair)) for pair in pairs)
 
 
+def zstd_compressed(content):
+    """One frame with one raw block, as RFC 8878 lays it out."""
+    header = b"\x28\xb5\x2f\xfd\xa0" + len(content).to_bytes(4, "little")
+    return header + (len(content) << 3 | 1).to_bytes(3, "little") + content
+
+
 def zipped(content, *names):
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -81,7 +87,7 @@ def test_each_format_saved_each_way_gives_the_same_pairs(writer, tmp_path):
         f"\n{text}\n\n",
     ]
     contents += [text.replace("\n", ending) for ending in ("\r\n", "\r", "\r\r\n")]
-    contents += [pack(text.encode()) for pack in (gzip.compress, bz2.compress, lzma.compress, zipped)]
+    contents += [pack(text.encode()) for pack in (gzip.compress, bz2.compress, lzma.compress, zipped, zstd_compressed)]
     assert [read(tmp_path, content) for content in contents] == [PAIRS] * len(contents)
     for encoding in ("cp1252", "utf-16-le"):
         assert read(tmp_path, text.encode(encoding), encoding=encoding) == PAIRS

@@ -1,49 +1,16 @@
-"""The examples in the README, the docs, the docstrings and examples/ all run."""
+"""The examples in the docstrings and in examples/ all run."""
 
 import doctest
 import importlib
 import pkgutil
-import re
 import runpy
-import shlex
 
 import pytest
 
 import zoo
-from tests.support import commands
 from tests.support.commands import ROOT
-from tests.support.runs import write_pairs
-from zoo.settings.architecture import Architecture
-from zoo.settings.recipe import Recipe
 
 pytestmark = pytest.mark.any_backend
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
-def test_python_blocks(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("\n".join(blocks(page, "python")), names)
-    assert isinstance(names["model"], zoo.models.Translator)
-
-
-def test_the_readmes_commands(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    line, command, expected = re.fullmatch(r'\$ echo "(.*)" \| zoo (.*)\n(.*\n)', *blocks(PAGES[0], "console")).groups()
-    assert commands.zoo(*command.split(), stdin=line.encode()).out == expected
-
-    pairs = zoo.data.read_corpus(write_pairs(tmp_path / "dev.tsv", slice(4)))
-    for name in ("corpus", "test"):
-        for language, lines in zip(("en", "de"), pairs, strict=True):
-            (tmp_path / f"{name}.{language}").write_text("\n".join(lines), "utf-8")
-    train, score = (shlex.split(line)[2:] for line in blocks(PAGES[0], "sh")[1].splitlines())
-    assert commands.zoo("train", *train, "--steps=1", "--set=num_layers=1", "--set=extra_length=1").code == 0
-    assert '"paper_bleu"' in commands.zoo("eval", *score).out
 
 
 def test_docstrings():
@@ -51,15 +18,6 @@ def test_docstrings():
     results = [doctest.testmod(importlib.import_module(name)) for name in names]
     assert sum(result.attempted for result in results) > 20
     assert not sum(result.failed for result in results)
-
-
-def test_links_lead_somewhere_and_every_setting_is_described():
-    for page in PAGES:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), (page, target)
-    for settings, page in ((Architecture, "models.md"), (Recipe, "training.md")):
-        text = (ROOT / "docs" / page).read_text("utf-8")
-        assert [name for name in settings.names() if f"`{name}`" not in text] == []
 
 
 def test_the_finetuning_example(tmp_path, monkeypatch, capsys):
@@ -80,3 +38,11 @@ def test_the_muon_example(tmp_path, monkeypatch):
 
 def test_the_classifier_example():
     assert runpy.run_path(str(ROOT / "examples/classifier.py"))["accuracy"] >= 0.9
+
+
+def test_the_attention_example(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["", str(tmp_path / "quiet")])
+    runpy.run_path(str(ROOT / "examples/own_attention.py"), run_name="__main__")
+    translation, _, share = capsys.readouterr().out.splitlines()
+    assert translation == "Der Server ist ausgefallen."
+    assert 0 < int(share.removesuffix("%")) < 100

@@ -1,7 +1,9 @@
+import importlib
+import itertools
+
 import keras
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import zoo
 from tests.support import reference
@@ -41,42 +43,6 @@ def test_micro_batches_and_a_users_own_loss_give_the_same_gradient():
     assert logs["top"] == pytest.approx(np.average((scores > right).sum(-1) < 15, weights=batch[2]))
 
 
-def test_every_form_of_input_makes_the_same_update():
-    model = translator()
-    model.compile(keras.optimizers.SGD(1.0))
-    saved = model.get_weights()
-
-    def after(*data, **options):
-        model.set_weights(saved)
-        model.fit(*data, verbose=0, **options)
-        return flat_weights(model)
-
-    expected = after(*PAIRS)
-    assert np.abs(expected - np.concatenate([weight.ravel() for weight in saved])).max() > 0.01
-    pairs = tf.data.Dataset.from_tensor_slices(PAIRS)
-    named = {"encoder_text": PAIRS[0], "decoder_text": PAIRS[1]}
-    inputs, labels, weights = model.preprocessor(*PAIRS)
-    for found in (
-        after(*map(np.array, PAIRS), batch_size=6),
-        after(pairs),
-        after(pairs.batch(6)),
-        after(
-            tf.data.Dataset.from_tensors(("one", " ")).concatenate(pairs.repeat()),
-            batch_size=6,
-            steps_per_epoch=1,
-            shuffle=False,
-        ),
-        after(tf.data.Dataset.from_tensor_slices(named).batch(6)),
-        after(pairs.batch(6).map(model.preprocessor)),
-        after(inputs, labels, sample_weight=weights),
-        after(SOURCES[15:22], TARGETS[15:22], sample_weight=[1] * 6 + [0]),
-        after(SOURCES[15:23], TARGETS[15:23], validation_split=0.25),
-    ):
-        np.testing.assert_allclose(found, expected, atol=1e-5)
-    doubled = after(PAIRS[0] + PAIRS[0][:1], PAIRS[1] + PAIRS[1][:1])
-    np.testing.assert_allclose(after(*PAIRS, sample_weight=[2, 1, 1, 1, 1, 1]), doubled, atol=1e-5)
-
-
 def test_fit_learns_with_callbacks_and_the_papers_schedule():
     model = translator({"learning_rate_scale": 0.3}, hidden_dim=32)
     sources, targets = (
@@ -87,7 +53,8 @@ def test_fit_learns_with_callbacks_and_the_papers_schedule():
     assert float(model.optimizer.learning_rate) == float(InverseSquareRootSchedule(32, warmup_steps=10, scale=0.3)(0))
     stopping = keras.callbacks.EarlyStopping("val_bleu", patience=4)
     history = model.fit(
-        tf.data.Dataset.from_tensor_slices((sources, targets)).batch(4).repeat(40),
+        itertools.repeat((sources, targets)),
+        steps_per_epoch=40,
         validation_data=(sources, targets),
         epochs=30,
         callbacks=[stopping, BleuCallback(sources, targets)],
@@ -170,17 +137,13 @@ def test_search_runs_in_mixed_precision(dtype):
 
 
 def test_running_out_of_memory_names_the_flag(monkeypatch):
-    import jax
-    import torch
-
-    errors = {
-        "tensorflow": tf.errors.ResourceExhaustedError(None, None, "OOM when allocating tensor"),
-        "jax": jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory"),
-        "torch": torch.OutOfMemoryError("CUDA out of memory"),
-    }
-
     def fail(*_):
-        raise errors[keras.config.backend()]
+        framework = importlib.import_module(keras.config.backend())
+        if keras.config.backend() == "tensorflow":
+            raise framework.errors.ResourceExhaustedError(None, None, "OOM when allocating tensor")
+        if keras.config.backend() == "jax":
+            raise framework.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")
+        raise framework.OutOfMemoryError("CUDA out of memory")
 
     model = Translator(backbone())
     monkeypatch.setattr("zoo.backends.backend.compile_update", lambda _: fail)

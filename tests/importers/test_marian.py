@@ -4,7 +4,6 @@ import keras
 import numpy as np
 import pytest
 import safetensors.numpy
-import tensorflow as tf
 import torch
 
 import zoo
@@ -34,7 +33,7 @@ def test_logits_and_greedy_text_equal_transformers(make_marian, news):
 
 @pytest.mark.any_backend
 @pytest.mark.parametrize("separate", [False, True])
-def test_ids_equal_transformers_in_python_in_tf_data_and_after_saving(make_marian, news, separate, tmp_path):
+def test_ids_equal_transformers_in_python_in_tf_data_and_after_saving(make_marian, news, separate, tmp_path, tf):
     folder, theirs, tokenizer = make_marian(separate)
     zoo.from_preset(folder).save(tmp_path / "model.keras")
     ours = keras.models.load_model(tmp_path / "model.keras")

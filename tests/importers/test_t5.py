@@ -6,6 +6,7 @@ import transformers
 import zoo
 from tests.support import peers
 from tests.support.models import flat_weights, translator
+from tests.support.needs import missing
 from zoo.catalog.locating import locate
 from zoo.data import read_corpus
 from zoo.errors import DownloadError, PresetError
@@ -24,7 +25,7 @@ def test_ids_logits_and_greedy_text_equal_transformers(preset, repo, data, monke
     try:
         locate(preset)
     except DownloadError as error:
-        pytest.skip(str(error))
+        missing(str(error))
     theirs = transformers.T5ForConditionalGeneration.from_pretrained(repo).eval()
     tokenizer = transformers.AutoTokenizer.from_pretrained(repo)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", _unreachable)  # from now on it works offline

@@ -1,4 +1,3 @@
-import os
 import shutil
 import sys
 
@@ -10,6 +9,7 @@ from playwright.sync_api import sync_playwright
 from tests.support import reference
 from tests.support.commands import zoo
 from tests.support.models import translator
+from tests.support.needs import missing
 
 SOURCE = """</script><img src=x onerror="document.title='x'"> <!-- $\\frac$ &amp; @VIEWS@"""
 TARGET = "<b>Hallo</b>"
@@ -45,8 +45,8 @@ def test_without_the_plot_extra_the_page_is_enough(tmp_path, monkeypatch):
 @pytest.mark.any_backend
 def test_the_pictures_in_a_browser(tmp_path, tiny):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not (chromium or os.environ.get("CI")):
-        pytest.skip("Chromium is not on the PATH")
+    if not chromium:
+        missing("Chromium is not on the PATH")
     flags = [f"--source={SOURCE}", f"--target={TARGET}", f"--output_dir={tmp_path}"]
     assert zoo("attention", "--preset=transformer_tiny_ende", *flags).code == 0
     assert all(

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from keras import ops
 
 from tests.support.models import array, gradient_of, id_batch, perturb, translator
-from zoo.backends import backend
 from zoo.layers import MultiHeadAttention
 
 
@@ -39,17 +39,33 @@ def test_the_cache_stays_as_short_as_the_window():
 
 
 @pytest.mark.any_backend
-def test_no_score_matrix_grows_with_the_square_of_the_length(monkeypatch):
-    sizes, softmax = [], backend.softmax
-    monkeypatch.setattr(backend, "softmax", lambda x, **hint: sizes.append(np.prod(x.shape)) or softmax(x, **hint))
-    encode = translator(attention_window=4, position_encoding="relative").backbone.encode
+def test_no_score_matrix_grows_with_the_square_of_the_length():
+    sizes = []
+
+    class Counting(MultiHeadAttention):
+        def attend(self, queries, keys, values, bias, training=None):
+            sizes.append(np.prod(queries.shape[:3]) * keys.shape[2])
+            return super().attend(queries, keys, values, bias, training)
+
+    encode = translator(attention_window=4, position_encoding="relative", attention_class=Counting).backbone.encode
     for length in (100, 400):
         encode(np.ones((1, length), "int32"), np.ones((1, length), bool))
     assert sizes[-2:] == [2 * 100 * 12, 2 * 400 * 12]
 
 
-def test_training_through_the_blocks_gives_the_gradient_of_full_attention():
-    batch = id_batch()
-    models = [translator(attention_window=7), translator()]
-    found, expected = (gradient_of(model, lambda model=model: model.train_on_batch(*batch)) for model in models)
-    np.testing.assert_allclose(found, expected, atol=1e-5)
+class Banded(MultiHeadAttention):
+    """A window of 2, by a mask over the whole matrix of scores."""
+
+    def attend(self, queries, keys, values, bias, training=None):
+        if self.name == "self_attention":
+            places = ops.arange(ops.shape(keys)[2])
+            bias = bias + ops.where(ops.abs(places[:, None] - places) <= 2, 0.0, -1e9)
+        return super().attend(queries, keys, values, bias, training)
+
+
+def test_training_through_the_blocks_gives_the_gradient_under_a_band_mask():
+    batch = id_batch(source_length=11, target_length=9)
+    models = [translator(attention_window=2), translator(attention_class=Banded), translator()]
+    found, banded, full = (gradient_of(model, lambda model=model: model.train_on_batch(*batch)) for model in models)
+    np.testing.assert_allclose(found, banded, atol=1e-5)
+    assert np.abs(found - full).max() > 1e-3

@@ -3,7 +3,6 @@ import re
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import zoo
 from tests.support import commands, reference
@@ -53,7 +52,7 @@ def test_an_untrained_parser_gives_only_valid_trees_and_scores_them_as_training_
 
 @pytest.mark.any_backend
 class TestParser:
-    def test_the_decoder_reads_the_target_or_the_next_word(self):
+    def test_the_decoder_reads_the_target_or_the_next_word(self, tf):
         for feed_words in (False, True):
             model = parser(feed_words=feed_words)
             the, mice = (

@@ -75,6 +75,10 @@ def log_softmax(x):
     return x - np.log(np.exp(x).sum(-1, keepdims=True))
 
 
+def attention_weights(scores):
+    return np.exp(log_softmax(scores))
+
+
 def sinusoids(length, width, layout="interleaved"):
     table, half = np.zeros((length, width)), width // 2
     for position in range(length):
@@ -129,7 +133,7 @@ def _attention(config, stack, layer, x, memory=None):
                 scores[i, j] += array(stack.positions.embeddings)[bucket, head]
             if (stack.is_decoder and j > i) or abs(i - j) > (config.attention_window or math.inf):
                 scores[i, j] = -np.inf
-        WEIGHTS.append(np.exp(log_softmax(scores)))
+        WEIGHTS.append(attention_weights(scores))
         outputs.append(WEIGHTS[-1] @ value)
     return _dense(layer.combine, np.hstack(outputs))
 

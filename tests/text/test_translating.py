@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from tests.support.commands import zoo
 from zoo.errors import ZooWarning
+from zoo.text.sentence import Sentence
+from zoo.text.spans import protected_spans
 from zoo.text.translating import Draft, translate_texts
 
 pytestmark = pytest.mark.any_backend
@@ -119,7 +121,13 @@ def test_every_span_arrives_intact_whatever_the_model_does(parts, model):
 def test_a_model_that_copies_loses_no_character_of_any_text(text, split):
     result = translate(text, str, most=20, split=split)
     # The model is shown a plain apostrophe, and what it is not shown stays as it was; so only those two may swap.
-    assert "".join(result.replace("’", "'").split()) == "".join(text.replace("’", "'").split())
+    found, expected = ("".join(side.replace("’", "'").split()) for side in (result, text))
+    assert sorted(found) == sorted(expected)
+    # A protected span goes back beside its word, and so may pass its neighbours. All else keeps its order.
+    spans = protected_spans(text, lambda character: character in string.printable + "’")
+    shown = "".join(Sentence(text, tuple(spans)).blanked(" ", " ").replace("’", "'").split())
+    remaining = iter(found)
+    assert all(character in remaining for character in shown)
     assert result.count("’") <= text.count("’")
     assert len(result.splitlines()) == len(text.splitlines())
 

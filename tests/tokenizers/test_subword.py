@@ -3,7 +3,6 @@ import unicodedata
 import keras
 import numpy as np
 import pytest
-import tensorflow as tf
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -39,7 +38,7 @@ def test_any_text_comes_back_in_nfc(tokenizer, text):
     assert tokenizer.detokenize(tokenizer.tokenize(text)) == unicodedata.normalize("NFC", text)
 
 
-def test_tf_data_agrees_with_python(tokenizer):
+def test_tf_data_agrees_with_python(tokenizer, tf):
     texts = AWKWARD + SOURCES[:4]
     dataset = tf.data.Dataset.from_tensor_slices(texts)
     assert [ids.tolist() for ids in dataset.map(tokenizer).as_numpy_iterator()] == tokenizer(texts)

@@ -28,7 +28,8 @@ class Item(NamedTuple):
             raise CorpusError(
                 f"Each item must be (sources, targets) or (sources, targets, weights), but one has {len(parts)} parts."
             )
-        x, y, sample_weight = [*parts, None, None][:3]
+        parts += [None] * (3 - len(parts))
+        x, y, sample_weight = parts
         if holds_ids(x):
             check_keys_of_ids(x, y)
             return cls(x, y, sample_weight)

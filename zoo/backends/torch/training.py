@@ -9,7 +9,7 @@ import torch
 from zoo.backends.interface import Objective, Tensor
 
 
-def _losses(objective: Objective, batch: Any, divisor: Tensor, training: bool) -> Iterator[Tensor]:
+def _shares_of_loss(objective: Objective, batch: Any, divisor: Tensor, training: bool) -> Iterator[Tensor]:
     """Each micro-batch's share of the loss."""
     inputs, labels, weights = batch
     length = max(inputs["encoder_token_ids"].shape[1], labels.shape[1])
@@ -27,7 +27,7 @@ def train_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor
     total = 0.0
     for weight in weights:
         weight.value.grad = None
-    for loss in _losses(objective, batch, divisor, training=True):
+    for loss in _shares_of_loss(objective, batch, divisor, training=True):
         model.optimizer.scale_loss(loss).backward()
         total += loss.detach()
     # As on the other backends, a weight that the loss does not use has a gradient of zero.
@@ -42,7 +42,7 @@ def train_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor
 def test_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor]:
     batch = keras.tree.map_structure(keras.ops.convert_to_tensor, batch)
     divisor = objective.divisor(batch[2].sum())
-    return objective.record(sum(_losses(objective, batch, divisor, training=False)), divisor)
+    return objective.record(sum(_shares_of_loss(objective, batch, divisor, training=False)), divisor)
 
 
 def compile_update(model: Any) -> Callable[[Any], dict[str, Any]]:

@@ -1,0 +1,126 @@
+"""Each page's examples run, in order, on small files with the names that the page uses."""
+
+import gzip
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.support import commands
+from tests.support.commands import ROOT
+from tests.support.models import SOURCES, TARGETS, translator
+from tests.support.needs import missing
+from tests.support.runs import write_pairs
+from zoo.errors import DownloadError
+from zoo.settings.architecture import Architecture
+from zoo.settings.recipe import Recipe
+
+pytestmark = pytest.mark.any_backend
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The Makefile runs the first two; the last needs WMT's files and the paper's trained model.
+NOT_RUN = ("pip ", "make ", "export ", "python eval.py --preset=transformer_big_ende")
+SMALLER = ["--steps=1", "--set=num_layers=1", "--set=extra_length=1", "--beam_size=1"]
+TREES = "".join(f"( (S (NP (NNS {noun})) (VP (VBD grew))) )\n" for noun in ("mice", "cells"))
+
+
+def examples(page):
+    return re.findall(r"```(\w*)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def write_files(folder):
+    for name in ("corpus", "train", "dev", "test", "news"):
+        write_pairs(folder / f"{name}.tsv", slice(3))
+        (folder / f"{name}.en").write_text("\n".join(SOURCES[:3]), "utf-8")
+        (folder / f"{name}.de").write_text("\n".join(TARGETS[:3]), "utf-8")
+    write_pairs(folder / "mine.tsv", slice(3))
+    write_pairs(folder / "mine.dev.tsv", slice(3, 5))
+    for name in ("in.txt", "a.txt", "sentences.txt", "raw.txt"):
+        (folder / name).write_text("mice grew\ncells grew\n")
+    (folder / "b.txt.gz").write_bytes(gzip.compress(b"Run!\n"))
+    for section in ("02-21", "22", "23"):
+        (folder / "wsj" / section).mkdir(parents=True)
+        (folder / "wsj" / section / "trees.mrg").write_text(TREES)
+    (folder / "examples").symlink_to(ROOT / "examples")
+
+
+def shortened(command, flags):
+    """The flags, and after them those that make the command take seconds."""
+    flags = [flag.replace("t5_small_ende", "transformer_tiny_ende") for flag in flags]
+    if "--finetune" in flags:
+        return [*flags, "--steps=1"]
+    if command == "ablate" and not any(flag.startswith("--train") for flag in flags):
+        flags += ["--train=train.tsv", "--dev=dev.tsv"]
+    if command == "ablate":
+        return [*flags, *SMALLER, "--rows=base", "--seeds=1"]
+    if command == "train":
+        needs_wmt = any(re.match("--preset=transformer_(base|big)", flag) for flag in flags)
+        return [*flags, "--dry_run"] if needs_wmt and "--train" not in " ".join(flags) else [*flags, *SMALLER]
+    # An untrained parser is sure of nothing.
+    return [re.sub("--min_score=.*", "--min_score=-1000", flag) for flag in flags]
+
+
+def run_command(line):
+    words = shlex.split(line, comments=True)
+    files = {}
+    while len(words) > 2 and words[-2] in "<>":
+        *words, sign, files[sign] = words
+    command = words[1].removesuffix(".py")
+    stdin = Path(files["<"]).read_bytes() if "<" in files else b""
+    result = commands.zoo(command, *shortened(command, words[2:]), stdin=stdin)
+    assert result.code == 0, (line, result.err)
+    if ">" in files:
+        Path(files[">"]).write_text(result.out, "utf-8")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_files(tmp_path)
+    if page.name == "translating.md":  # it uses what other pages made
+        for name in ("runs/base/preset", "tuned"):
+            translator().save_to_preset(name)
+
+    names = {}
+    for language, text in examples(page):
+        if language == "python":
+            try:
+                exec(text, names)
+            except DownloadError as error:
+                missing(str(error))
+        elif language == "console":
+            line, command, expected = re.fullmatch(r'\$ echo "(.*)" \| zoo (.*)\n(.*\n)', text).groups()
+            assert commands.zoo(*command.split(), stdin=line.encode()).out == expected
+        else:
+            assert language == "sh", f"no test runs a block of {language!r}"
+            for line in text.replace("\\\n", "").splitlines():
+                if line and not line.startswith(NOT_RUN):
+                    run_command(line)
+
+
+def test_links_lead_to_files_and_headings():
+    for page in PAGES:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
+            if anchor:
+                headings = re.findall("^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings], (
+                    page,
+                    anchor,
+                )
+
+
+def test_the_code_is_where_the_walk_through_the_paper_says():
+    text = (ROOT / "docs/paper.md").read_text("utf-8")
+    places = re.findall(r"((?:`\w+`(?:, | and )?)+) in\s\[`.*?`\]\((.*?)\)", text)
+    assert len(places) > 25
+    for names, path in places:
+        code = (ROOT / "docs" / path).read_text("utf-8")
+        assert [name for name in re.findall(r"`(\w+)`", names) if not re.search(rf"(def|class) {name}\b", code)] == []
+
+
+def test_every_setting_is_described():
+    for settings, page in ((Architecture, "models.md"), (Recipe, "training.md")):
+        text = (ROOT / "docs" / page).read_text("utf-8")
+        assert [name for name in settings.names() if f"`{name}`" not in text] == []
