@@ -63,6 +63,14 @@ def test_attention_with_a_cache_equals_attention_without(rotary):
     np.testing.assert_allclose(np.concatenate(parts, axis=1), expected, atol=1e-6)
 
 
+def test_projected_memory_stands_for_the_memory_with_or_without_a_mask():
+    block, inputs, memory = layers.DecoderBlock(2, 12), *map(keras.ops.convert_to_tensor, (X, X[:, :3]))
+    for options in ({}, {"memory_mask": np.array([[True, True, False]] * 2)}):
+        expected = array(block(inputs, memory, **options))
+        projected = block.cross_attention.keys_values(memory)
+        np.testing.assert_allclose(array(block(inputs, projected, **options)), expected, atol=1e-6)
+
+
 def test_blocks_honour_the_mask_of_a_keras_embedding():
     model = keras.Sequential(
         [keras.layers.Embedding(9, 8, mask_zero=True), layers.SinusoidalPositions(), layers.EncoderBlock(2, 12)]

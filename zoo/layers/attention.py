@@ -145,6 +145,8 @@ class MultiHeadAttention(Layer):
         training: bool | None = None,
     ) -> Tensor | tuple[Tensor, KeysValues]:
         if memory is not None:
+            if isinstance(memory_mask, tuple | list) and memory_mask[0] is None:
+                memory_mask = None  # Keras fills a missing mask in, with one None for keys and one for values
             masks = Masks(memory_mask, causal, bias=bias)
             outputs = self._attend_to_memory(inputs, memory, masks, observe, training)
             return outputs if cache is None else (outputs, cache)
@@ -183,10 +185,10 @@ class MultiHeadAttention(Layer):
     ) -> Tensor:
         keys, values = memory if isinstance(memory, tuple | list) else self.keys_values(memory)
         # A sentence's beams are so many more queries on its one memory.
-        by_sentence = ops.reshape(inputs, (ops.shape(keys)[0], -1, inputs.shape[-1]))
-        queries = split_heads(self.query(by_sentence), self.num_heads)
-        heads = self._heads(queries, keys, values, masks, observe, training)
-        return ops.reshape(self.combine(join_heads(heads)), ops.shape(inputs))
+        by_sentence = ops.reshape(self.query(inputs), (ops.shape(keys)[0], -1, self.query.units))
+        queries = split_heads(by_sentence, self.num_heads)
+        joined = join_heads(self._heads(queries, keys, values, masks, observe, training))
+        return self.combine(ops.reshape(joined, (*ops.shape(inputs)[:2], joined.shape[-1])))
 
     def _heads(
         self,

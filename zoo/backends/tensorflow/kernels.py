@@ -24,22 +24,21 @@ def _is_large(weights: Tensor) -> bool:
     return weights.shape.num_elements() >= _WORTH_COMPILING
 
 
-def _leading_sizes(x: Tensor, axes: list[int]) -> list[Any]:
-    """Sizes for `tf.reshape`. Reading them from `x` costs several operations, so that is done only if need be."""
-    sizes = [x.shape[axis] for axis in axes]
-    if sizes.count(None) > 1:
-        return [tf.shape(x)[axis] for axis in axes]
-    return [-1 if size is None else size for size in sizes]
+def _leading_sizes(x: Tensor) -> list[Any]:
+    """All sizes but the last, for `tf.reshape`. Reading one costs several operations, so one is left to infer."""
+    sizes = x.shape[:-1].as_list()
+    if None in sizes:
+        sizes[sizes.index(None)] = -1
+    return [tf.shape(x)[axis] if size is None else size for axis, size in enumerate(sizes)]
 
 
 def linear(x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
     """All tokens are the rows of one matrix, so that this is one plain matmul."""
     rows = tf.reshape(x, (-1, weights.shape[0]))
     outputs = _product(rows, weights, compiled=current_work.get() is Work.TRAINING and _is_large(weights))
-    if bias is not None:
-        # The check stands between the product and the sum so that they are not fused.
-        outputs = tf.nn.bias_add(tf.ensure_shape(outputs, outputs.shape), bias)
-    return tf.reshape(outputs, (*_leading_sizes(x, list(range(x.shape.rank - 1))), weights.shape[1]))
+    # The reshape stands between the product and the sum so that they are not fused.
+    outputs = tf.reshape(outputs, (*_leading_sizes(x), weights.shape[1]))
+    return outputs if bias is None else tf.nn.bias_add(outputs, bias)
 
 
 def dot_with_table(vectors: Tensor, table: Tensor) -> Tensor:
@@ -50,7 +49,7 @@ def split_heads(x: Tensor, heads: int) -> Tensor:
     _, length, width = x.shape
     if length == 1:  # nothing moves
         return tf.reshape(x, (-1, heads, 1, width // heads))
-    return tf.transpose(tf.reshape(x, (*_leading_sizes(x, [0, 1]), heads, width // heads)), (0, 2, 1, 3))
+    return tf.transpose(tf.reshape(x, (*_leading_sizes(x), heads, width // heads)), (0, 2, 1, 3))
 
 
 def join_heads(x: Tensor) -> Tensor:
