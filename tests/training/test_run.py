@@ -4,7 +4,6 @@ import re
 import keras
 import numpy as np
 import pytest
-from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
 import zoo as package
 from tests.support.commands import zoo
@@ -18,6 +17,8 @@ pytestmark = pytest.mark.any_backend
 
 
 def test_a_run_leaves_an_averaged_preset_and_its_record(tmp_path, empty_home):
+    from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
+
     dev = write_pairs(tmp_path / "dev.tsv", slice(5))
     flags = ["--steps=20", f"--dev={dev}", "--eval_steps=10", "--tensorboard", "--save_as=transformer_big_ende"]
     result = zoo(*small_run(tmp_path, average_last=3, average_every=4, vocabulary_size=9000), *flags)
