@@ -1,7 +1,9 @@
-"""Run by test_replicas.py in a fresh process: makes one update in several splits, and prints what came of each."""
+"""Run by test_replicas.py in a fresh process: makes one update in several splits, and saves what came of each."""
 
 import json
+import os
 import sys
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -39,7 +41,10 @@ def by_fit(model):
 
 
 if mode == "worker":
-    results["2 workers"] = gradient(cluster.scope, on_batch)
+    results["2 workers"] = gradient(cluster.scope, on_batch, micro_batch_tokens=20)
+    if keras.config.backend() == "torch":  # on the others, workers are replicas like any
+        keras.utils.set_random_seed(0)
+        results["mask"] = array(Dropout(0.5)(np.ones(64, "float32"), training=True)).tolist()
 elif keras.config.backend() == "jax":
     results["8 replicas, one without rows"] = gradient(cluster.scope, on_batch)
     three = keras.distribution.DataParallel(devices=keras.distribution.list_devices()[:3])
@@ -83,4 +88,4 @@ with cluster.scope():
     except ConfigError as error:
         results["own loss"] = str(error)
 
-print(json.dumps(results))
+Path(sys.argv[2]).with_name(f"results-{os.getpid()}.json").write_text(json.dumps(results))

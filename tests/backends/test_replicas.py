@@ -1,14 +1,14 @@
 import json
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 
-from tests.support.commands import finish, python, start, worker_configs
+from tests.support.commands import on_two_workers, python, zoo
 from tests.support.models import SOURCES, TARGETS, gradient_of, translator
 from tests.support.own_classes import SigmoidAttention
 
-pytestmark = pytest.mark.any_backend
 SCRIPT = Path(__file__).with_name("split_gradients.py")
 
 
@@ -25,11 +25,17 @@ def one_device():
     return gradient, losses[0]
 
 
+def results_in(folder):
+    return [json.loads(path.read_text()) for path in folder.glob("results-*.json")]
+
+
+@pytest.mark.any_backend
 @pytest.mark.parametrize("backend", ["tensorflow", "jax"])
 def test_how_the_work_is_split_changes_only_the_dropout_masks(backend, tmp_path, one_device):
     gradient, loss = one_device
     model_to_split().save_to_preset(tmp_path / "model")
-    found = json.loads(python(SCRIPT, "replicas", tmp_path / "model", KERAS_BACKEND=backend).out)
+    python(SCRIPT, "replicas", tmp_path / "model", KERAS_BACKEND=backend)
+    (found,) = results_in(tmp_path)
     assert found["replicas"] == 8
     for split in ("8 replicas, one without rows", "fit on 3 replicas, in micro-batches"):
         np.testing.assert_allclose(found[split], gradient, atol=1e-5)
@@ -45,19 +51,35 @@ def test_how_the_work_is_split_changes_only_the_dropout_masks(backend, tmp_path,
 
 def test_two_workers_agree_with_one_device(tmp_path, one_device):
     model_to_split().save_to_preset(tmp_path / "model")
-    workers = [start(SCRIPT, "worker", tmp_path / "model", TF_CONFIG=config) for config in worker_configs()]
-    try:
-        for found in (json.loads(finish(worker).out) for worker in workers):
-            assert found["replicas"] == 2
-            np.testing.assert_allclose(found["2 workers"], one_device[0], atol=1e-5)
-            assert found["loss"] == pytest.approx(one_device[1], rel=1e-5)
-    finally:
-        for worker in workers:
-            worker.kill()
+    on_two_workers(SCRIPT, "worker", tmp_path / "model")
+    first, second = results_in(tmp_path)
+    for found in (first, second):
+        assert found["replicas"] == 2
+        np.testing.assert_allclose(found["2 workers"], one_device[0], atol=1e-5)
+        assert found["loss"] == pytest.approx(one_device[1], rel=1e-5)
+        assert "compute_loss, which cannot be split exactly among 2 replicas" in found["own loss"]
+    if keras.config.backend() == "torch":
+        assert first["mask"] != second["mask"]
 
 
-def test_torch_refuses_several_devices(tmp_path):
-    process = start("train.py", "--devices=2", f"--output_dir={tmp_path}", KERAS_BACKEND="torch")
-    out, err = process.communicate()
-    assert (process.returncode, out) == (1, "")
-    assert err == "error: --devices=2 needs KERAS_BACKEND=tensorflow or jax: on torch, Keras trains on one device.\n"
+LAUNCHERS = {
+    "tensorflow": {"TF_CONFIG": '{"cluster": {"worker": ["127.0.0.1:1", "127.0.0.1:2"]}}'},
+    "jax": {"KERAS_DISTRIBUTION_NUM_PROCESSES": "2"},
+    "torch": {"WORLD_SIZE": "2", "LOCAL_RANK": "0"},
+}
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_a_dry_run_counts_its_own_backends_workers_and_refuses_anothers(launcher, monkeypatch):
+    for name, value in LAUNCHERS[launcher].items():
+        monkeypatch.setenv(name, value)
+    result = zoo("train", "--dry_run")
+    if launcher == keras.config.backend():
+        assert "on 2 workers" in result.out
+    else:
+        assert f"needs KERAS_BACKEND={launcher}" in result.err
+
+
+@pytest.mark.skipif(keras.config.backend() != "torch", reason="the others have several devices in one process")
+def test_several_devices_on_torch_lead_to_torchrun():
+    assert "`torchrun --nproc_per_node=2 train.py ...`" in zoo("train", "--devices=2", "--dry_run").err

@@ -11,6 +11,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
+import keras
+
 from zoo.cli.main import main
 
 ROOT = Path(__file__).parents[2]
@@ -48,8 +50,27 @@ def python(*arguments, stdin="", **options):
     return finish(start(*arguments, **options), stdin)
 
 
-def worker_configs():
-    """`TF_CONFIG` for each of two workers, on free loopback ports."""
+def on_two_workers(*arguments):
+    """Runs a script in two processes on loopback, as this backend's users would. Gives all that they printed."""
     with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
-        workers = [f"127.0.0.1:{server.getsockname()[1]}" for server in (first, second)]
-    return [json.dumps({"cluster": {"worker": workers}, "task": {"type": "worker", "index": i}}) for i in range(2)]
+        ports = [server.getsockname()[1] for server in (first, second)]
+    addresses = [f"127.0.0.1:{port}" for port in ports]
+    backend = keras.config.backend()
+    if backend == "torch":
+        launcher = ["-m", "torch.distributed.run", "--nproc_per_node=2"]
+        arguments = (*launcher, "--master_addr=127.0.0.1", f"--master_port={ports[0]}", *arguments)
+        environments = [{}]
+    elif backend == "jax":
+        common = {"KERAS_DISTRIBUTION_JOB_ADDRESSES": addresses[0], "KERAS_DISTRIBUTION_NUM_PROCESSES": "2"}
+        common["JAX_COORDINATOR_BIND_ADDRESS"] = addresses[0]
+        environments = [common | {"KERAS_DISTRIBUTION_PROCESS_ID": str(index)} for index in range(2)]
+    else:
+        configs = [{"cluster": {"worker": addresses}, "task": {"type": "worker", "index": index}} for index in range(2)]
+        environments = [{"TF_CONFIG": json.dumps(config)} for config in configs]
+    processes = [start(*arguments, **environment) for environment in environments]
+    try:
+        results = [finish(process) for process in processes]
+    finally:
+        for process in processes:
+            process.kill()
+    return SimpleNamespace(out="".join(one.out for one in results), err="".join(one.err for one in results))

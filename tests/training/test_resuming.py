@@ -6,10 +6,11 @@ import shutil
 import signal
 import time
 
+import keras
 import numpy as np
 import pytest
 
-from tests.support.commands import finish, python, start, worker_configs, zoo
+from tests.support.commands import ROOT, on_two_workers, python, start, zoo
 from tests.support.runs import log_of, saved_weights, small_run, write_pairs
 from zoo.training import folder as run_folder
 from zoo.training.checkpoints import StepFiles
@@ -61,25 +62,21 @@ def test_five_sigkills_and_two_polite_signals_end_with_the_unbroken_weights(tmp_
     assert not list((tmp_path / "broken").rglob("*.partial"))
 
 
-@pytest.mark.any_backend
-def test_workers_then_replicas_then_one_device_follow_the_same_losses(tmp_path):
+def test_a_run_that_moves_between_one_device_workers_and_replicas_follows_the_same_losses(tmp_path):
     def flags(name, steps):
-        return [*small_run(tmp_path, name, dropout=0, warmup_steps=10), f"--steps={steps}"]
+        return [*small_run(tmp_path, name, dropout=0, warmup_steps=10), f"--dev={dev}", f"--steps={steps}"]
 
-    assert zoo(*flags("alone", 9)).code == 0
-    arguments = flags("split", 3)
-    workers = [start("-m", "zoo", *arguments, TF_CONFIG=config) for config in worker_configs()]
-    try:
-        chief, other = map(finish, workers)
-    finally:
-        for worker in workers:
-            worker.kill()
-    assert "2 workers" in chief.err
-    assert (chief.out, other.out) == (f"{tmp_path / 'split/preset'}\n", "")
-    mirrored = python("-m", "zoo", *flags("split", 6), "--devices=2", "--micro_batch_tokens=20")
-    assert "MirroredStrategy on CPU:0, CPU:1" in mirrored.err
-    assert "NO GPU FOUND" in mirrored.err and "`cuda` extra" in mirrored.err
-    assert zoo(*flags("split", 9)).code == 0
+    dev = write_pairs(tmp_path / "dev.tsv", slice(2))
+    assert zoo(*flags("alone", 9)).code == zoo(*flags("split", 2)).code == 0
+    workers = on_two_workers(ROOT / "train.py", *flags("split", 5)[1:], "--eval_steps=4")
+    assert "2 workers" in workers.err
+    assert "step 4  dev perplexity" in workers.err
+    assert workers.out.count(str(tmp_path / "split/preset")) == 1
+    if keras.config.backend() == "tensorflow":
+        mirrored = python("-m", "zoo", *flags("split", 7), "--devices=2", "--micro_batch_tokens=20")
+        assert "MirroredStrategy on CPU:0, CPU:1" in mirrored.err
+        assert "NO GPU FOUND" in mirrored.err and "`cuda` extra" in mirrored.err
+    assert "Resuming from step" in zoo(*flags("split", 9)).err
     alone, split = (
         [entry["loss"] for entry in log_of(tmp_path / name) if "loss" in entry] for name in ("alone", "split")
     )

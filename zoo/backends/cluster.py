@@ -13,6 +13,8 @@ import keras
 from zoo.errors import ConfigError, ZooWarning
 from zoo.extras import install_command
 
+_LAUNCHERS = {"tensorflow": "TF_CONFIG", "jax": "Keras's KERAS_DISTRIBUTION variables", "torch": "torchrun"}
+
 
 @dataclasses.dataclass(frozen=True)
 class Cluster:
@@ -22,6 +24,8 @@ class Cluster:
     replicas: int = 1
     on_gpu: bool = False
     is_chief: bool = True
+    # Of the workers that share a terminal, one reports progress.
+    reports: bool = True
     scope: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext
     # Waits for every worker, and gives each the sum of their numbers, so that all decide alike.
     agree: Callable[[int], int] = int
@@ -43,13 +47,31 @@ def count_devices(devices: int | None, gpus: int) -> int:
 
 
 def count_workers() -> int:
+    """The processes that train together. Each backend is told of them in its own way."""
+    counts = {
+        "tensorflow": _workers_in_tf_config(),
+        "jax": number_in_environment("KERAS_DISTRIBUTION_NUM_PROCESSES", default=1),
+        "torch": number_in_environment("WORLD_SIZE", default=1) if "LOCAL_RANK" in os.environ else 1,
+    }
+    current = keras.config.backend()
+    for name, count in counts.items():
+        if count > 1 and name != current:
+            raise ConfigError(
+                f"Training with {_LAUNCHERS[name]} needs KERAS_BACKEND={name}. On {current}, use {_LAUNCHERS[current]}."
+            )
+    return max(1, counts[current])
+
+
+def number_in_environment(name: str, *, default: int | None = None) -> int:
+    value = os.environ.get(name, str(default))
+    if not value.strip().isdecimal():
+        raise ConfigError(f"{name} must be a whole number, but is {os.environ.get(name, 'not set')}.")
+    return int(value)
+
+
+def _workers_in_tf_config() -> int:
     try:
         jobs = json.loads(os.environ.get("TF_CONFIG") or "{}").get("cluster", {})
         return len(jobs.get("chief", [])) + len(jobs.get("worker", []))
     except (ValueError, AttributeError, TypeError) as error:
         raise ConfigError(f'TF_CONFIG must be JSON with a "cluster" and a "task": {error}') from None
-
-
-def require_one_worker() -> None:
-    if count_workers() > 1:
-        raise ConfigError("Training on several machines (TF_CONFIG) needs KERAS_BACKEND=tensorflow.")

@@ -51,7 +51,7 @@ class Backend(Protocol):
     def start_cluster(self, devices: int | None, *, join: bool = True) -> Any:
         """The `Cluster` of `devices` devices on this machine, by default every GPU. Call it before any tensor is made.
 
-        Without `join`, the other workers in `TF_CONFIG` are counted but not waited for.
+        Without `join`, the run's other workers are counted but not waited for.
         """
 
     def replicas(self, model: Any) -> int: ...

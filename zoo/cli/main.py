@@ -15,7 +15,7 @@ from absl import flags
 
 import zoo
 from zoo.errors import ConfigError, ZooError, ZooWarning
-from zoo.messages import say
+from zoo.messages import console, say
 from zoo.settings.base import nearest
 
 COMMANDS = {
@@ -48,6 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python would complain again as it exits
         return _BROKEN_PIPE
     except (ZooError, OSError) as error:
+        console.quiet = False  # even a worker that reports no progress says why it stops
         say(f"error: {error}", style="red")
         return 1
     except KeyboardInterrupt:

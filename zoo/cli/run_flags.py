@@ -10,6 +10,7 @@ from zoo.backends.startup import load_quietly
 from zoo.cli.flags import define_preset_flags, define_reading_flags, define_search_flags
 from zoo.cli.own_code import import_own_code
 from zoo.errors import ConfigError
+from zoo.messages import console
 from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_keys
 from zoo.settings.recipe import Recipe
@@ -54,6 +55,7 @@ def start_frameworks(values: flags.FlagValues, *, join: bool) -> Any:
     from zoo.backends import backend
 
     cluster = backend.start_cluster(values.devices, join=join)
+    console.quiet = not cluster.reports
     import_own_code(getattr(values, "import"))
     return cluster
 

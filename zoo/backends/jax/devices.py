@@ -6,16 +6,25 @@ from typing import Any
 import jax
 import keras
 
-from zoo.backends.cluster import Cluster, count_devices, require_one_worker
+from zoo.backends.cluster import Cluster, count_devices, count_workers
+from zoo.backends.jax.workers import workers
 
 
 def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
-    require_one_worker()
+    processes = count_workers()
     if (devices or 1) > 1:
         jax.config.update("jax_num_cpu_devices", devices)
-    found = keras.distribution.list_devices()
+    if processes > 1 and join:
+        workers.connect(processes)
+    found = [f"{device.platform}:{device.id}" for device in jax.local_devices()]
     on_gpu = jax.default_backend() != "cpu"
     names = found[: count_devices(devices, len(found) if on_gpu else 0)]
+    if processes > 1:
+        description = f"jax.distributed on {processes} workers, here on {', '.join(names)}"
+        if not join:
+            return Cluster(description, processes * len(names), on_gpu)
+        workers.join(len(names))
+        return Cluster(description, workers.mesh.size, on_gpu, is_chief=jax.process_index() == 0, agree=workers.agree)
     if len(names) == 1:
         return Cluster(f"JAX on {names[0]}", 1, on_gpu)
     keras.distribution.set_distribution(keras.distribution.DataParallel(devices=names))
@@ -23,6 +32,8 @@ def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
 
 
 def replicas(model: Any) -> int:
+    if workers.mesh is not None:
+        return workers.mesh.size
     distribution = keras.distribution.distribution()
     return 1 if distribution is None else distribution.device_mesh.devices.size
 

@@ -11,6 +11,7 @@ import keras
 from zoo.backends import keras_internals
 from zoo.backends.interface import Objective, Tensor
 from zoo.backends.jax.devices import replicas
+from zoo.backends.jax.workers import workers
 
 
 def _micro_batches(model: Any, objective: Objective, batch: Any) -> Any:
@@ -85,6 +86,8 @@ def test_step(model: Any, objective: Objective, state: Any, batch: Any) -> Any:
 
 
 def compile_update(model: Any) -> Callable[[Any], dict[str, Any]]:
+    if workers.mesh is not None:
+        return workers.compile_update(model)
     return lambda batch: keras.Model.train_on_batch(model, *batch, return_dict=True)
 
 

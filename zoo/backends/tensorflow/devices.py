@@ -34,8 +34,10 @@ def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
 
 
 def _joined(cluster: Cluster, local_devices: int) -> Cluster:
+    ways = tf.distribute.experimental.CommunicationImplementation
+    options = tf.distribute.experimental.CommunicationOptions(implementation=ways.NCCL if cluster.on_gpu else ways.RING)
     try:
-        strategy = tf.distribute.MultiWorkerMirroredStrategy()
+        strategy = tf.distribute.MultiWorkerMirroredStrategy(communication_options=options)
     except (ValueError, tf.errors.OpError) as error:
         raise TrainingError(f"The workers in TF_CONFIG cannot be joined: {error}") from None
 

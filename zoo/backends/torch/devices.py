@@ -1,26 +1,45 @@
-"""The one device that Keras trains on, with torch."""
+"""Devices. On torch each has a process of its own."""
 
 import contextlib
 from typing import Any
 
+import keras
 import torch
 
-from zoo.backends.cluster import Cluster, require_one_worker
+from zoo.backends.cluster import Cluster, count_workers, number_in_environment
+from zoo.backends.torch.workers import workers
 from zoo.errors import ConfigError
+
+_NAMES = {"cpu": "the CPU", "mps": "Apple's GPU"}
 
 
 def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
-    require_one_worker()
+    count = count_workers()
     if (devices or 1) > 1:
         raise ConfigError(
-            f"--devices={devices} needs KERAS_BACKEND=tensorflow or jax: on torch, Keras trains on one device."
+            f"On torch each device has its own process. In place of --devices={devices}, "
+            f"start the run with `torchrun --nproc_per_node={devices} train.py ...`."
         )
-    gpus = torch.cuda.device_count()
-    return Cluster(f"torch on {'cuda:0' if gpus else 'the CPU'}", 1, bool(gpus))
+    local_index = number_in_environment("LOCAL_RANK") if count > 1 else 0
+    if count > 1 and torch.cuda.is_available():
+        if local_index >= torch.cuda.device_count():
+            raise ConfigError(f"--nproc_per_node is above this machine's {torch.cuda.device_count()} GPUs.")
+        torch.cuda.set_device(local_index)
+    device = keras.ops.zeros(()).device  # Keras chooses it
+    name, on_gpu = _NAMES.get(device.type, str(device)), device.type != "cpu"
+    if count == 1:
+        return Cluster(f"torch on {name}", 1, on_gpu)
+    description = f"torch.distributed on {count} workers, here on {name}"
+    if not join:
+        return Cluster(description, count, on_gpu)
+    workers.join(on_cuda=device.type == "cuda")
+    return Cluster(
+        description, count, on_gpu, is_chief=workers.index == 0, reports=local_index == 0, agree=workers.agree
+    )
 
 
 def replicas(model: Any) -> int:
-    return 1
+    return workers.count
 
 
 def scope(model: Any) -> contextlib.AbstractContextManager[Any]:

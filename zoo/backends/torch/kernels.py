@@ -6,6 +6,8 @@ import torch
 
 from zoo.backends.interface import Tensor
 from zoo.backends.random_bits import dropout_levels
+from zoo.backends.torch.dropout_seeds import next_seed
+from zoo.backends.torch.workers import workers
 
 
 def linear(x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
@@ -21,8 +23,9 @@ def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> Tensor
 
 
 def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
-    first, second = seed_generator.next().tolist()
-    generator = torch.Generator(x.device).manual_seed(first + 1_000_003 * second)
+    first, second = next_seed(seed_generator)
+    # A CPU's generator heeds only a seed's low 32 bits, so the worker's index must reach those.
+    generator = torch.Generator(x.device).manual_seed(first + 1_000_003 * second + 2_654_435_761 * workers.index)
     words = torch.empty((x.numel() + 3) // 4, dtype=torch.int64, device=x.device)
     draws = words.random_(-(2**63), None, generator=generator).view(torch.int16)[: x.numel()].view(x.shape)
     threshold, scale = dropout_levels(rate)

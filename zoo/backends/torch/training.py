@@ -1,4 +1,4 @@
-"""The training step, on one device."""
+"""The training step. Every worker is given the whole batch, and takes its share of the rows."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -7,6 +7,8 @@ import keras
 import torch
 
 from zoo.backends.interface import Objective, Tensor
+from zoo.backends.torch.dropout_seeds import seeds_on_host
+from zoo.backends.torch.workers import workers
 
 
 def _shares_of_loss(objective: Objective, batch: Any, divisor: Tensor, training: bool) -> Iterator[Tensor]:
@@ -24,16 +26,19 @@ def train_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor
     batch = keras.tree.map_structure(keras.ops.convert_to_tensor, batch)
     divisor = objective.divisor(batch[2].sum())
     weights = model.trainable_weights
+    own_rows = keras.tree.map_structure(lambda x: x[workers.index :: workers.count], batch)
     total = 0.0
     for weight in weights:
         weight.value.grad = None
-    for loss in _shares_of_loss(objective, batch, divisor, training=True):
-        model.optimizer.scale_loss(loss).backward()
-        total += loss.detach()
+    with seeds_on_host(model):
+        for loss in _shares_of_loss(objective, own_rows, divisor, training=True):
+            model.optimizer.scale_loss(loss).backward()
+            total += loss.detach()
     # As on the other backends, a weight that the loss does not use has a gradient of zero.
     gradients = [
         torch.zeros_like(weight.value) if weight.value.grad is None else weight.value.grad for weight in weights
     ]
+    total, *gradients = workers.sum([total, *gradients])
     with torch.no_grad():
         model.optimizer.apply(gradients, weights)
     return objective.record(total, divisor)
@@ -46,6 +51,7 @@ def test_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor]
 
 
 def compile_update(model: Any) -> Callable[[Any], dict[str, Any]]:
+    workers.copy_chiefs([weight.value for weight in model.weights])
     return lambda batch: keras.Model.train_on_batch(model, *batch, return_dict=True)
 
 

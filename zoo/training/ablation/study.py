@@ -26,7 +26,7 @@ def ablate(options: RunOptions, rows: list[Row], seeds: int, cluster: Cluster) -
     if not (options.dev or base.dataset):
         raise ConfigError("Table 3 holds dev scores, so it needs --dev.")
     if count_workers() > 1:
-        raise ConfigError("`zoo ablate` runs on one machine; unset TF_CONFIG, and give each machine its own --rows.")
+        raise ConfigError("`zoo ablate` runs in one process, not on workers. Give each machine its own --rows.")
     scaled = [row.scaled(base.architecture, base.recipe_for(batches=1)) for row in rows]
     # Resolved first, so that a row that cannot be built is refused before any trains.
     plans = [[_plan(base, changes, options.seed + offset) for offset in range(seeds)] for changes in scaled]

@@ -1,0 +1,60 @@
+"""Workers that `torchrun` starts, one for each device. They sum their gradients through `torch.distributed`."""
+
+import dataclasses
+import datetime
+from typing import Any
+
+import torch
+from torch import distributed
+
+from zoo.backends.interface import Tensor
+from zoo.errors import TrainingError
+
+# The others wait while the chief downloads and prepares the corpus. torchrun ends them all if one dies.
+_LONGEST_WAIT = datetime.timedelta(days=7)
+
+
+@dataclasses.dataclass
+class Workers:
+    """This process's place among them. It is alone until it joins, whatever groups the user's own program has."""
+
+    index: int = 0
+    count: int = 1
+    _on_cpu: Any = None
+
+    def join(self, *, on_cuda: bool) -> None:
+        try:
+            distributed.init_process_group("nccl" if on_cuda else "gloo")
+            self._on_cpu = distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
+        except (ValueError, RuntimeError) as error:
+            raise TrainingError(f"The workers cannot be joined: {error}") from None
+        self.index, self.count = distributed.get_rank(), distributed.get_world_size()
+
+    def agree(self, number: int) -> int:
+        total = torch.tensor(int(number))
+        _sum_in_place(total, self._on_cpu)
+        return int(total)
+
+    def sum(self, tensors: list[Tensor]) -> list[Tensor]:
+        """Each tensor's sum over all workers, in one exchange."""
+        if self.count == 1:
+            return tensors
+        joined = torch.cat([tensor.reshape(-1) for tensor in tensors])
+        _sum_in_place(joined, None)
+        sums = joined.split([tensor.numel() for tensor in tensors])
+        return [total.view(tensor.shape) for total, tensor in zip(sums, tensors, strict=True)]
+
+    def copy_chiefs(self, tensors: list[Tensor]) -> None:
+        if self.count > 1:
+            for tensor in tensors:
+                distributed.broadcast(tensor.detach(), src=0)
+
+
+def _sum_in_place(tensor: Tensor, group: Any) -> None:
+    try:
+        distributed.all_reduce(tensor, group=group)
+    except RuntimeError as error:
+        raise TrainingError(f"Another worker has gone: {str(error).splitlines()[0]}") from None
+
+
+workers = Workers()
