@@ -32,6 +32,9 @@ class Backend(Protocol):
     COMPILES_EACH_SHAPE: bool
     """If so, callers round their sizes up, so that there are few."""
 
+    FIXED_SHAPES_UP_TO: float
+    """A batch of at most so many sentences is searched in a few fixed shapes, filled up with blanks."""
+
     def compile_inference(
         self, model: Any, function: Callable[..., Any], *, one_token: bool = False
     ) -> Callable[..., Any]:

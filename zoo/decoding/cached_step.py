@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import keras
 import numpy as np
 from keras import ops
 
@@ -14,8 +13,7 @@ from zoo.decoding.guides import Guide
 class CachedStep:
     """The encoder runs once, and a sentence's beams share its keys and values."""
 
-    # Bounds on one batch, counted over all beams.
-    MOST_ROWS, MOST_TOKENS = 512, 20_000
+    cache_grows = True
 
     def __init__(self, compiled: CompiledBackbone, ids: np.ndarray, mask: np.ndarray, guide: Guide) -> None:
         self.compiled, self.guide = compiled, guide
@@ -37,7 +35,8 @@ class CachedStep:
 
         tokens, banned = self.guide(sentences, parents, prefixes)
         inputs = np.stack([_filled(tokens, slots * beams), parent_rows, np.full_like(parent_rows, position)])
-        log_probs, ids, self.cache = self.compiled.step(count)(inputs, self.cache, self.source, self._as_tensor(banned))
+        step = self.compiled.step(count, cache_grows=self.cache_grows)
+        log_probs, ids, self.cache = step(inputs, self.cache, self.source, self._as_tensor(banned))
         log_probs, ids = (ops.convert_to_numpy(x)[: alive * beams].reshape(alive, beams, -1) for x in (log_probs, ids))
         return log_probs, ids
 
@@ -58,9 +57,9 @@ class CachedStep:
 
 
 class FixedShapeStep(CachedStep):
-    """For a backend that compiles each shape anew: every size is rounded up to one of a few, and filled with blanks."""
+    """Where each shape is compiled or recorded: every size is rounded up to one of a few, and filled with blanks."""
 
-    MOST_ROWS, MOST_TOKENS = 256, 12_000  # a larger batch would be mostly blank
+    cache_grows = False
 
     def __init__(self, compiled: CompiledBackbone, ids: np.ndarray, mask: np.ndarray, guide: Guide) -> None:
         self.architecture: Any = compiled.backbone.architecture
@@ -75,8 +74,7 @@ class FixedShapeStep(CachedStep):
         length = _rounded_up(position + 1, smallest=32, factor=2)
         length = min(length, self.architecture.attention_window or length)
         if (missing := length - self.cache[0].keys.shape[2]) > 0:
-            blanks = ((0, 0), (0, 0), (missing, 0), (0, 0))
-            self.cache = keras.tree.map_structure(lambda past: ops.pad(past, blanks), self.cache)
+            self.cache = [layer.after_blanks(missing) for layer in self.cache]
         if len(parent_rows) == self.slots * self.beams:
             return parent_rows
         # Resizing apart from the step spares compiling it for each pair of sizes.

@@ -22,7 +22,7 @@ class CompiledBackbone:
         self.encode = backend.compile_inference(backbone, self._encode)
         self.select = backend.compile_inference(backbone, _select)
         self.target_log_probs = backend.compile_inference(backbone, self._target_log_probs)
-        self._steps: dict[int, Callable[..., Any]] = {}
+        self._steps: dict[tuple[int, bool], Callable[..., Any]] = {}
 
     def _kinds_of_weights(self) -> list[Any]:
         return [(layer.lora_enabled, layer.quantization_mode) for layer in self._dense]
@@ -32,24 +32,25 @@ class CompiledBackbone:
         """LoRA and quantising change which weights there are."""
         return self._compiled_for == self._kinds_of_weights()
 
-    def step(self, count: int) -> Callable[..., Any]:
+    def step(self, count: int, *, cache_grows: bool) -> Callable[..., Any]:
         """The decoder's step that gives each row's `count` best tokens."""
-        if count not in self._steps:
-            step = backend.compile_inference(self.backbone, functools.partial(self._step, count), one_token=True)
-            self._steps.setdefault(count, step)
-        return self._steps[count]
+        kind = (count, cache_grows)
+        if kind not in self._steps:
+            step = backend.compile_inference(self.backbone, functools.partial(self._step, *kind), one_token=True)
+            self._steps.setdefault(kind, step)
+        return self._steps[kind]
 
     def _encode(self, ids: Tensor, mask: Tensor) -> Any:
         """What the decoder needs of the source, and its empty cache."""
         decoder = self.backbone.decoder
         return (decoder.project_memory(self.backbone.encode(ids, mask)), mask), decoder.empty_cache(ops.shape(ids)[0])
 
-    def _step(self, count: int, inputs: Tensor, cache: Any, source: Any, banned: Tensor) -> Any:
+    def _step(self, count: int, cache_grows: bool, inputs: Tensor, cache: Any, source: Any, banned: Tensor) -> Any:
         """`inputs` has three rows, as each array costs a transfer: the tokens, their parents and their position."""
         tokens, parents, position = inputs[0], inputs[1], inputs[2, 0]
         embeddings = self.backbone.decoder_embedding(ops.reshape(tokens, (-1, 1)))
         hidden, grown = self.backbone.decoder.step(embeddings, position, _select(cache, parents), *source)
-        if backend.COMPILES_EACH_SHAPE:  # the new token takes the place of a blank
+        if not cache_grows:  # the new token takes the place of a blank
             grown = [layer.last(cache[0].keys.shape[2]) for layer in grown]
         logits = ops.cast(self.backbone.logits(ops.squeeze(hidden, 1)), "float32")
         return *best_tokens(logits, banned, count), grown

@@ -11,7 +11,8 @@ from zoo.errors import UntrainedError
 from zoo.sequences import Ids, Sequences, group_by_length
 from zoo.settings.recipe import Recipe
 
-_STEP = FixedShapeStep if backend.COMPILES_EACH_SHAPE else CachedStep
+# Bounds on one batch, counted over all beams. With fixed shapes, a larger batch would be mostly blank.
+_MOST_ROWS, _MOST_TOKENS = (256, 12_000) if backend.COMPILES_EACH_SHAPE else (512, 20_000)
 
 
 class KerasEngine:
@@ -29,14 +30,15 @@ class KerasEngine:
     def search(self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int) -> list[list[Finished]]:
         results: list[list[Finished]] = [[] for _ in sources]
         sequences = Sequences.of(sources)
-        most_tokens, most_rows = _STEP.MOST_TOKENS // recipe.beam_size, _STEP.MOST_ROWS // recipe.beam_size
+        most_tokens, most_rows = _MOST_TOKENS // recipe.beam_size, _MOST_ROWS // recipe.beam_size
         for rows in group_by_length(sequences.lengths.tolist(), most_tokens, most_rows):
             batch_limits = [limits[row] for row in rows]
             guide = self.preprocessor.guide(
                 [sources[row] for row in rows], batch_limits, self.architecture.target_vocabulary_size
             )
+            step_class = FixedShapeStep if len(rows) <= backend.FIXED_SHAPES_UP_TO else CachedStep
             found = beam_search(
-                _STEP(self.compiled, *sequences.padded(rows, 0), guide),
+                step_class(self.compiled, *sequences.padded(rows, 0), guide),
                 batch_limits,
                 end_id=self.preprocessor.tokenizer.end_token_id,
                 beam_size=recipe.beam_size,

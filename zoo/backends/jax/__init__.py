@@ -6,3 +6,4 @@ from zoo.backends.jax.inference import compile_inference
 from zoo.backends.jax.training import compile_update, sync, test_step, train_step
 
 COMPILES_EACH_SHAPE = True
+FIXED_SHAPES_UP_TO = float("inf")

@@ -6,3 +6,4 @@ from zoo.backends.tensorflow.inference import compile_inference
 from zoo.backends.tensorflow.training import compile_update, sync, test_step, train_step
 
 COMPILES_EACH_SHAPE = False
+FIXED_SHAPES_UP_TO = 0

@@ -6,3 +6,4 @@ from zoo.backends.torch.inference import compile_inference
 from zoo.backends.torch.training import compile_update, sync, test_step, train_step
 
 COMPILES_EACH_SHAPE = False
+FIXED_SHAPES_UP_TO = 4  # beyond that, the blanks cost more than a recording saves

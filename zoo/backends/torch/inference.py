@@ -1,15 +1,52 @@
-"""Inference, without recording gradients."""
+"""Inference, without gradients. Work on shapes that come again is played from a recording."""
 
+import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import keras
+import optree  # on torch, keras.tree takes as long as a small model's step
 import torch
+
+from zoo.backends import keras_internals
+from zoo.backends.torch.recording import Recording
+
+_MOST_SHAPES = 128
+
+
+@dataclasses.dataclass
+class _Shape:
+    """What is known of the calls with arguments of one shape."""
+
+    calls: int = 0
+    recording: Recording | None = None
+    outputs: Any = None  # how they are nested
 
 
 def compile_inference(model: Any, function: Callable[..., Any], *, one_token: bool = False) -> Callable[..., Any]:
+    # On torch a user's layer may be any Python, and a recording would leave that out.
+    modules = {type(layer).__module__.partition(".")[0] for layer in keras_internals.sublayers(model)}
+    may_record = modules <= {"zoo", "keras"}
+    known = functools.lru_cache(_MOST_SHAPES)(lambda _: _Shape())
+
+    @torch.no_grad()
     def run(*arguments: Any) -> Any:
-        with torch.no_grad():
-            return function(*keras.tree.map_structure(keras.ops.convert_to_tensor, arguments))
+        leaves, nesting = optree.tree_flatten(arguments)
+        inputs = [x if isinstance(x, torch.Tensor) else keras.ops.convert_to_tensor(x) for x in leaves]
+        shape = known(tuple((x.shape, x.dtype, x.device) for x in inputs))
+        if shape.recording is not None:
+            return shape.outputs.unflatten(shape.recording.play(inputs))
+        arguments = nesting.unflatten(inputs)
+        shape.calls += 1
+        if shape.calls != 2 or not may_record:  # in a large batch, most shapes come only once
+            return function(*arguments)
+        with Recording(inputs) as recording:
+            outputs = function(*arguments)
+        recording.finish(optree.tree_leaves(outputs))
+        if recording.is_whole:
+            shape.outputs = optree.tree_structure(outputs)
+            shape.recording = recording
+        return outputs
 
     return run

@@ -14,6 +14,16 @@ def linear(x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
     return torch.nn.functional.linear(x, weights.T, bias)
 
 
+def attention(
+    queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, *, scaled: bool = True, dropout: Any = None
+) -> Tensor:
+    """The fused kernel never stores the weights. Its dropout would draw from a state that no checkpoint holds."""
+    if dropout is not None:
+        return NotImplemented
+    scale = None if scaled else 1.0
+    return torch.nn.functional.scaled_dot_product_attention(queries, keys, values, bias.to(queries.dtype), scale=scale)
+
+
 def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
     return tensor.index_select(0, rows)
 
