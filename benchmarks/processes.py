@@ -12,10 +12,14 @@ from benchmarks import work
 _CALL = "import importlib, json; print(json.dumps(importlib.import_module('benchmarks.{}').{}(*{!r}), default=float))"
 
 
+class JobError(Exception):
+    """A job's process ended without its result."""
+
+
 class Process:
-    def __init__(self, arguments, backend, turns=0):
+    def __init__(self, arguments, backend, turns=0, **variables):
         self.errors, self.began = tempfile.TemporaryFile("w+"), time.perf_counter()  # noqa: SIM115
-        environment = os.environ | {"KERAS_BACKEND": backend, work.TURNS: str(turns)}
+        environment = os.environ | {"KERAS_BACKEND": backend, work.TURNS: str(turns)} | variables
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.errors}
         self.child = subprocess.Popen([sys.executable, *arguments], env=environment, text=True, **pipes)
 
@@ -28,7 +32,7 @@ class Process:
             if line.startswith(start):
                 return line, time.perf_counter() - self.began
         self.errors.seek(0)
-        sys.exit(f"{self.child.args} failed:\n{self.errors.read()[-3000:]}")
+        raise JobError(f"{self.child.args} failed:\n{self.errors.read()[-3000:]}")
 
     def peak_gigabytes(self):
         self.child.stdin.close()
@@ -36,8 +40,8 @@ class Process:
         return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
-def _start(name, *arguments, backend="tensorflow", turns=0):
-    return Process(["-c", _CALL.format(*name.rsplit(".", 1), arguments)], backend, turns)
+def _start(name, *arguments, backend="tensorflow", turns=0, **variables):
+    return Process(["-c", _CALL.format(*name.rsplit(".", 1), arguments)], backend, turns, **variables)
 
 
 def _result(process):
@@ -47,9 +51,9 @@ def _result(process):
     return result | {"start_up": seconds - result.get("working", 0), "memory": process.peak_gigabytes()}
 
 
-def job(name, *arguments, backend="tensorflow"):
-    """The result of `benchmarks.NAME(*arguments)`."""
-    return _result(_start(name, *arguments, backend=backend))
+def job(name, *arguments, backend="tensorflow", **variables):
+    """The result of `benchmarks.NAME(*arguments)`, with these variables added to its environment."""
+    return _result(_start(name, *arguments, backend=backend, **variables))
 
 
 def in_turns(jobs, *, turns):

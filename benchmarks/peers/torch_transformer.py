@@ -22,7 +22,7 @@ def matmul_rate():
     return {"rate": 2 * size**3 / best, "device": torch.cuda.get_device_name() if DEVICE == "cuda" else "the CPU"}
 
 
-def trainer(config):
+def trainer(config, *, compile_loss=lambda function: function, bfloat16=False):
     """A function that makes one update. Padding is id 0."""
     width, layers = config.hidden_dim, config.num_layers
     core = torch.nn.Transformer(width, config.num_heads, layers, layers, config.intermediate_dim, batch_first=True)
@@ -42,8 +42,8 @@ def trainer(config):
     def embed(ids):
         return torch.nn.functional.dropout(table(ids) * width**0.5 + positions[: ids.shape[1]], config.dropout)
 
-    def update(*batch):
-        sources, targets, labels = (torch.as_tensor(ids, device=DEVICE).long() for ids in batch)
+    @compile_loss
+    def loss_of(sources, targets, labels):
         padding = sources == 0
         hidden = core(
             embed(sources),
@@ -54,7 +54,11 @@ def trainer(config):
             memory_key_padding_mask=padding,
         )
         logits = hidden.flatten(0, 1) @ table.weight.T
-        loss = torch.nn.functional.cross_entropy(logits, labels.flatten(), ignore_index=0, label_smoothing=0.1)
+        return torch.nn.functional.cross_entropy(logits, labels.flatten(), ignore_index=0, label_smoothing=0.1)
+
+    def update(*batch):
+        with torch.autocast(DEVICE, torch.bfloat16, enabled=bfloat16):
+            loss = loss_of(*(torch.as_tensor(ids, device=DEVICE).long() for ids in batch))
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

@@ -20,7 +20,11 @@ OF_A_MODEL = [
     "_symbolic_build",
 ]
 OF_ADAM = ["_get_variable_index", "_momentums", "_velocities"]
-OF_ONE_BACKEND = {"tensorflow": ["_maybe_symbolic_build"], "jax": ["jax_state_sync"], "torch": []}
+OF_ONE_BACKEND = {
+    "tensorflow": ["_maybe_symbolic_build"],
+    "jax": ["jax_state_sync"],
+    "torch": ["_forward_hooks", "_forward_pre_hooks"],
+}
 OF_NAMED_TUPLES = {"_replace", "_asdict", "_fields"}
 
 

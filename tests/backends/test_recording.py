@@ -55,16 +55,24 @@ def test_what_a_recording_would_get_wrong_runs_as_it_is():
             np.testing.assert_array_equal(compiled(x.clone()), function(x))
 
 
-def test_a_users_layer_is_called_every_time():
-    calls = [0]
+@pytest.mark.parametrize("way", ["class", "hook", "patch"])
+def test_a_users_code_runs_in_every_search(way):
+    calls = []
 
     class Counting(layers.FeedForward):
         def call(self, inputs):
-            calls[-1] += 1
+            calls.append(1)
             return super().call(inputs)
 
-    model = translator(feed_forward_class=Counting)
+    model = translator(feed_forward_class=Counting if way == "class" else None)
     for _ in range(3):
-        calls.append(0)
         model.search(SOURCES[0])
-    assert calls[1] == calls[3] > 1
+    layer = model.backbone.encoder.blocks[0].feed_forward
+    if way == "hook":
+        layer.register_forward_hook(lambda *_: calls.append(1))
+    elif way == "patch":
+        layer.call = lambda inputs, **_: calls.append(1) or inputs
+    for _ in range(3):
+        calls.clear()
+        model.search(SOURCES[0])
+        assert calls

@@ -61,7 +61,8 @@ def shortened(command, flags):
 
 
 def run_command(line):
-    words = shlex.split(line, comments=True)
+    # The tests of workers start torchrun itself.
+    words = shlex.split(re.sub(r"^torchrun \S+", "python", line), comments=True)
     files = {}
     while len(words) > 2 and words[-2] in "<>":
         *words, sign, files[sign] = words

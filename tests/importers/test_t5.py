@@ -9,7 +9,7 @@ from tests.support.models import flat_weights, translator
 from tests.support.needs import missing
 from zoo.catalog.locating import locate
 from zoo.data import read_corpus
-from zoo.errors import DownloadError, PresetError
+from zoo.errors import ConfigError, DownloadError, PresetError
 
 pytestmark = pytest.mark.any_backend
 
@@ -38,6 +38,14 @@ def test_ids_logits_and_greedy_text_equal_transformers(preset, repo, data, monke
     long = " ".join(news.sources[:6])  # past the last bucket of distances
     assert peers.logit_error(ours, theirs, [long, news.sources[0]], [" ".join(news.targets[:4]), "a"]) < 1e-4
     assert peers.greedy_agreement(ours, theirs, tokenizer, [line for line in news.sources if len(line) < 40][:8]) == 1
+
+
+def test_flan_is_refused_in_float16():
+    try:
+        with pytest.raises(ConfigError, match="overflow float16"):
+            zoo.from_preset("hf://google/flan-t5-small", dtype="mixed_float16")
+    except DownloadError as error:
+        missing(str(error))
 
 
 def test_our_own_presets_load_from_the_hub(tmp_path, monkeypatch):

@@ -153,3 +153,15 @@ class TestLoading:
                 model.adapt(SOURCES, TARGETS)
         model.train_on_batch(SOURCES[:2], TARGETS[:2])
         assert isinstance(model.translate("one"), str)
+
+
+def test_weights_that_overflow_float16_are_refused_in_it_alone(tmp_path):
+    model = translator(norm_position="pre")
+    model.save_to_preset(tmp_path / "fits")
+    kernel = model.backbone.encoder.blocks[0].feed_forward.contract.kernel
+    kernel.assign(kernel * 1e6)
+    model.save_to_preset(tmp_path / "overflows")
+    with pytest.raises(ConfigError, match=r"overflow float16.*bfloat16"):
+        zoo.from_preset(tmp_path / "overflows", dtype="mixed_float16")
+    assert zoo.from_preset(tmp_path / "overflows", dtype="mixed_bfloat16").backbone.compute_dtype == "bfloat16"
+    assert zoo.from_preset(tmp_path / "fits", dtype="mixed_float16").backbone.compute_dtype == "float16"

@@ -1,4 +1,4 @@
-"""Every private name of Keras, KerasHub and TensorFlow that the zoo relies on.
+"""Every private name of Keras, KerasHub, TensorFlow and torch that the zoo relies on.
 
 A release of theirs may move any of these. Nothing else in the zoo uses one, and a test names the one that moved.
 """
@@ -43,6 +43,10 @@ def compute_loss(model: Any, *arguments: Any, training: bool) -> Tensor:
 def is_validation_of_fit(evaluate_options: dict[str, Any]) -> bool:
     """Whether `fit` called `evaluate`, which then reads the batches that `fit` has set up."""
     return bool(evaluate_options.get("_use_cached_eval_dataset"))
+
+
+def has_torch_hooks(layer: Any) -> bool:
+    return bool(layer._forward_hooks or layer._forward_pre_hooks)
 
 
 def sync_jax_state(model: Any) -> None:

@@ -7,6 +7,7 @@ import os
 import sys
 import tempfile
 
+from zoo import storage
 from zoo.errors import ConfigError, MissingExtraError
 from zoo.extras import install_command
 
@@ -35,6 +36,10 @@ def load_quietly() -> None:
     name = os.environ.get("KERAS_BACKEND") or "tensorflow"
     if name not in _BACKENDS:
         raise ConfigError(f"KERAS_BACKEND must be tensorflow, jax or torch, but is {name!r}.")
+    if name == "jax" and "jax" not in sys.modules:
+        # A start then reads the programs that earlier starts compiled. The least used go once the folder is full.
+        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(storage.home() / "compiled"))
+        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2 * 10**9))
     first_time = "keras_hub" not in sys.modules
     # Some of it comes from C++ before any log level applies.
     sys.stderr.flush()

@@ -12,6 +12,7 @@ from zoo import storage
 from zoo.errors import ConfigError, PresetError, ZooWarning
 from zoo.layers.own_classes import STOCK_CLASSES, config_with_names, find_subclass
 from zoo.models.backbone import TransformerBackbone
+from zoo.models.precision import check_fits_float16
 from zoo.models.preprocessor import Preprocessor
 from zoo.models.preset_configs import CLASSES, TASK_FILE, blaming, inside, read_config, read_settings
 from zoo.models.preset_weights import TASK_WEIGHTS_FILE, WEIGHTS_FILE, load_backbone_weights, load_task_weights
@@ -77,6 +78,7 @@ def load(
         config = config_with_names(backbone.architecture)
         changed = [key for key in overrides if getattr(saved, key) != config.get(key)]
         load_backbone_weights(backbone, inside(folder, WEIGHTS_FILE), changed)
+        check_fits_float16(backbone, preprocessor)
         if rewired := [key for key in changed if not key.endswith("dropout")]:
             message = f"The weights were not trained with this {', '.join(rewired)}, and may give noise until they are."
             warnings.warn(message, ZooWarning, stacklevel=2)

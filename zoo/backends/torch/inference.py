@@ -13,6 +13,7 @@ from zoo.backends import keras_internals
 from zoo.backends.torch.recording import Recording
 
 _MOST_SHAPES = 128
+_OURS = ("zoo.", "keras.")
 
 
 @dataclasses.dataclass
@@ -25,21 +26,21 @@ class _Shape:
 
 
 def compile_inference(model: Any, function: Callable[..., Any], *, one_token: bool = False) -> Callable[..., Any]:
-    # On torch a user's layer may be any Python, and a recording would leave that out.
-    modules = {type(layer).__module__.partition(".")[0] for layer in keras_internals.sublayers(model)}
-    may_record = modules <= {"zoo", "keras"}
+    layers = keras_internals.sublayers(model)
     known = functools.lru_cache(_MOST_SHAPES)(lambda _: _Shape())
 
     @torch.no_grad()
     def run(*arguments: Any) -> Any:
         leaves, nesting = optree.tree_flatten(arguments)
         inputs = [x if isinstance(x, torch.Tensor) else keras.ops.convert_to_tensor(x) for x in leaves]
+        if any(map(_runs_users_code, layers)):
+            return function(*nesting.unflatten(inputs))
         shape = known(tuple((x.shape, x.dtype, x.device) for x in inputs))
         if shape.recording is not None:
             return shape.outputs.unflatten(shape.recording.play(inputs))
         arguments = nesting.unflatten(inputs)
         shape.calls += 1
-        if shape.calls != 2 or not may_record:  # in a large batch, most shapes come only once
+        if shape.calls != 2:  # in a large batch, most shapes come only once
             return function(*arguments)
         with Recording(inputs) as recording:
             outputs = function(*arguments)
@@ -50,3 +51,9 @@ def compile_inference(model: Any, function: Callable[..., Any], *, one_token: bo
         return outputs
 
     return run
+
+
+def _runs_users_code(layer: Any) -> bool:
+    """On torch that may be any Python, which a recording would leave out."""
+    is_patched = "call" in vars(layer) or "attend" in vars(layer)
+    return is_patched or keras_internals.has_torch_hooks(layer) or not type(layer).__module__.startswith(_OURS)

@@ -1,0 +1,24 @@
+"""Some published weights make values beyond float16's 65,504, and every result is then NaN."""
+
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from zoo.errors import ConfigError
+
+
+def check_fits_float16(backbone: Any, preprocessor: Any) -> None:
+    """Tries one sentence. A model that overflows only now and then fails later, in the search or the loss."""
+    if backbone.compute_dtype != "float16" or preprocessor is None or not preprocessor.tokenizer.has_vocabulary:
+        return
+    (ids,) = preprocessor.encode_sources(["Good morning."])
+    source = np.array([ids[: backbone.architecture.length_limit]], "int32")
+    target = np.zeros((1, 1), "int32")
+    source_mask, target_mask = np.ones(source.shape, bool), np.ones(target.shape, bool)
+    hidden = backbone.decode(target, target_mask, backbone.encode(source, source_mask), source_mask)
+    if not ops.all(ops.isfinite(hidden)):
+        raise ConfigError(
+            "These weights overflow float16, as Flan-T5's do. Use bfloat16, which has float32's range: "
+            '--precision=bfloat16, or in Python dtype="mixed_bfloat16".'
+        )
