@@ -33,6 +33,7 @@ def folder(saved, tmp_path):
     return shutil.copytree(saved, tmp_path / "preset")
 
 
+@pytest.mark.needs_tensorflow
 def test_every_loader_works_in_a_fresh_process_on_the_next_backend(tmp_path):
     model = translator({"beam_size": 7}, dropout=0.1)
     model.train_on_batch(SOURCES[:3], TARGETS[:3])
