@@ -12,7 +12,7 @@ PYTEST = TF_CPP_MIN_LOG_LEVEL=3 OMP_NUM_THREADS=1 $(BIN)/pytest -q
 # The slowest of the tests that run once are a job of their own.
 RUNS := tests/training tests/backends
 
-.PHONY: demo benchmark test lint test-once test-runs test-tensorflow test-jax test-torch test-torch-tf-data
+.PHONY: demo benchmark test lint test-once test-runs test-tensorflow test-jax test-torch test-torch-with-tf
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -42,8 +42,9 @@ benchmark: $(VENV)/.installed-test
 	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.window
 
-test: lint
-	$(MAKE) --jobs=2 --output-sync --keep-going test-once test-runs test-jax test-torch test-tensorflow test-torch-tf-data
+test:
+	$(MAKE) --jobs=2 --output-sync lint $(BARE)/.installed
+	$(MAKE) --jobs=2 --output-sync --keep-going test-once test-jax test-tensorflow test-runs test-torch test-torch-with-tf
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .
@@ -52,7 +53,7 @@ lint: $(VENV)/.installed-test
 	$(BIN)/lint-imports
 
 test-once: $(VENV)/.installed-test
-	KERAS_BACKEND=tensorflow $(PYTEST) -m any_backend $(addprefix --ignore=,$(RUNS))
+	KERAS_BACKEND=tensorflow $(PYTEST) -m "any_backend and not on_torch" $(addprefix --ignore=,$(RUNS))
 
 test-runs: $(VENV)/.installed-test
 	KERAS_BACKEND=tensorflow $(PYTEST) -m any_backend $(RUNS)
@@ -64,5 +65,5 @@ test-torch: BIN = $(BARE)/bin
 test-torch: $(BARE)/.installed
 	KERAS_BACKEND=torch $(PYTEST) -m "not any_backend and not needs_tensorflow"
 
-test-torch-tf-data: $(VENV)/.installed-test
-	KERAS_BACKEND=torch $(PYTEST) -m "not any_backend and needs_tensorflow"
+test-torch-with-tf: $(VENV)/.installed-test
+	KERAS_BACKEND=torch $(PYTEST) -m "on_torch or (not any_backend and needs_tensorflow)"

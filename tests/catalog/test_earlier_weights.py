@@ -23,6 +23,7 @@ def test_the_first_weights_are_kept_as_released_with_the_same_vocabulary():
 
 
 @pytest.mark.any_backend
+@pytest.mark.on_torch
 def test_a_run_that_began_on_them_goes_on_under_the_plain_name(tmp_path):
     flags = [
         "train",

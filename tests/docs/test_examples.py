@@ -20,6 +20,7 @@ def test_docstrings():
     assert not sum(result.failed for result in results)
 
 
+@pytest.mark.on_torch
 def test_the_finetuning_example(tmp_path, monkeypatch, capsys):
     (tmp_path / "pairs.tsv").write_text("Tom is at home now.\tTom weilt nun daheim.\n" * 8)
     monkeypatch.setattr("sys.argv", ["", *[str(tmp_path / "pairs.tsv")] * 2, str(tmp_path / "tuned")])
@@ -29,6 +30,7 @@ def test_the_finetuning_example(tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out.endswith(f"after: {model.translate('Tom is at home now.')}\n")
 
 
+@pytest.mark.on_torch
 def test_the_muon_example(tmp_path, monkeypatch):
     (tmp_path / "pairs.tsv").write_text("Tom is at home now.\tTom weilt nun daheim.\n" * 8)
     monkeypatch.setattr("sys.argv", ["", *[str(tmp_path / "pairs.tsv")] * 2, str(tmp_path / "tuned")])
@@ -40,6 +42,7 @@ def test_the_classifier_example():
     assert runpy.run_path(str(ROOT / "examples/classifier.py"))["accuracy"] >= 0.9
 
 
+@pytest.mark.on_torch
 def test_the_attention_example(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["", str(tmp_path / "quiet")])
     runpy.run_path(str(ROOT / "examples/own_attention.py"), run_name="__main__")

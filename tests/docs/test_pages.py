@@ -18,6 +18,7 @@ from zoo.settings.recipe import Recipe
 
 pytestmark = pytest.mark.any_backend
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ON_THE_DEFAULT_BACKEND = ("README.md", "scale.md")
 # The Makefile runs the first two; the last needs WMT's files and the paper's trained model.
 NOT_RUN = ("pip ", "make ", "export ", "python eval.py --preset=transformer_big_ende")
 SMALLER = ["--steps=1", "--set=num_layers=1", "--set=extra_length=1", "--beam_size=1"]
@@ -74,7 +75,11 @@ def run_command(line):
         Path(files[">"]).write_text(result.out, "utf-8")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def case(page):
+    return pytest.param(page, id=page.name, marks=[] if page.name in ON_THE_DEFAULT_BACKEND else [pytest.mark.on_torch])
+
+
+@pytest.mark.parametrize("page", [case(page) for page in PAGES if examples(page)])
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_files(tmp_path)
