@@ -44,7 +44,16 @@ class Backend(Protocol):
         """
 
     def train_step(self, model: Any, objective: Objective, *arguments: Any) -> Any:
-        """Keras's `train_step`. The update is the same, however replicas and micro-batches split the batch."""
+        """Keras's `train_step`. The update is the same, however replicas and micro-batches split the batch.
+
+        A packed batch comes split already, along its second axis. With `model.jit_compile`, a micro-batch's work is
+        compiled for each shape.
+        """
+
+    def compiling_pays(self) -> bool:
+        """Whether a compiled step is the faster one on this machine."""
+
+    def on_gpu(self) -> bool: ...
 
     def test_step(self, model: Any, objective: Objective, *arguments: Any) -> Any: ...
 

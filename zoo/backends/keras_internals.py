@@ -103,3 +103,8 @@ def unchecked_call(concrete_function: Any) -> Callable[..., Any]:
     """A traced TensorFlow function, from flat tensors to flat tensors, without the check of each against its spec."""
     captured = concrete_function.captured_inputs
     return lambda *tensors: concrete_function.inference_fn.call_flat(*tensors, *captured)
+
+
+def onednn_linear(torch: Any, x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
+    """`torch.nn.functional.linear` on oneDNN, without a gradient. It is what `torch.compile` calls on a CPU."""
+    return torch.ops.mkldnn._linear_pointwise(x, weights, bias, "none", [], "")

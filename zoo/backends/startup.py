@@ -1,9 +1,11 @@
 """Loads the frameworks."""
 
+import ctypes
 import gc
 import importlib
 import logging
 import os
+import platform
 import sys
 import tempfile
 
@@ -29,6 +31,19 @@ def import_keras() -> None:
         raise MissingExtraError(message) from None
 
 
+def keep_freed_memory() -> None:
+    """Has glibc reuse large blocks. It would hand them back to the system, and each step would fault them in anew.
+
+    This holds for the whole process, so only the commands ask for it. It must come before any threads start.
+    """
+    if platform.libc_ver()[0] != "glibc" or any(name.startswith(("MALLOC_", "GLIBC_TUNABLES")) for name in os.environ):
+        return
+    trim_threshold, most_mappings, most_arenas = -1, -4, -8  # the options' numbers in malloc.h
+    # Only the first arena serves blocks of any size.
+    for option, value in ((trim_threshold, -1), (most_mappings, 0), (most_arenas, 1)):
+        ctypes.CDLL(None).mallopt(option, value)
+
+
 def load_quietly() -> None:
     """For a command: without the frameworks' start-up noise."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -41,6 +56,8 @@ def load_quietly() -> None:
         os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(storage.home() / "compiled"))
         os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2 * 10**9))
     first_time = "keras_hub" not in sys.modules
+    if first_time:
+        keep_freed_memory()
     # Some of it comes from C++ before any log level applies.
     sys.stderr.flush()
     original = os.dup(2)

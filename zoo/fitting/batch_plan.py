@@ -1,5 +1,8 @@
 """Which pairs go together: those of like length (section 5.1)."""
 
+import bisect
+from collections.abc import Sequence
+
 import numpy as np
 
 
@@ -31,7 +34,8 @@ class BatchPlan:
         if batch_size is None:
             self._keys = _length_keys(sources, targets)
             order = np.argsort(self._keys, kind="stable")
-            self._cuts = _cuts(sources[order], targets[order], batch_tokens)
+            totals = [np.cumsum(lengths[order], dtype="int64").data for lengths in (sources, targets)]
+            self._cuts = cuts(*totals, batch_tokens, batch_tokens)
         else:
             self._keys = np.zeros(len(sources), "int8")
             self._cuts = list(range(batch_size, len(sources), batch_size))
@@ -39,10 +43,14 @@ class BatchPlan:
     def __len__(self) -> int:
         return len(self._cuts) + 1
 
+    def in_order(self) -> list[np.ndarray]:
+        """The row numbers of each batch, with nothing shuffled."""
+        return np.split(np.argsort(self._keys, kind="stable"), self._cuts)
+
     def epoch(self, number: int) -> list[np.ndarray]:
         """The row numbers of each batch."""
         if not self._shuffle:
-            return np.split(np.argsort(self._keys, kind="stable"), self._cuts)
+            return self.in_order()
         random = np.random.default_rng([self._seed, number])
         order = np.arange(len(self._keys), dtype="int32")
         random.shuffle(order)
@@ -63,13 +71,15 @@ def _length_keys(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return 2 * longer * longer + np.where(longer % 2, sources - targets, targets - sources)
 
 
-def _cuts(sources: np.ndarray, targets: np.ndarray, batch_tokens: int) -> list[int]:
-    totals = [np.cumsum(lengths, dtype="int64") for lengths in (sources, targets)]
-    cuts: list[int] = []
-    start = 0
+def cuts(source_totals: Sequence[int], target_totals: Sequence[int], most_source: int, most_target: int) -> list[int]:
+    """Where to cut a list of pairs so that each part is as full as it may be. The totals are running sums of tokens."""
+    places: list[int] = []
+    start = source_before = target_before = 0
     while True:
-        ends = [np.searchsorted(total, (total[start - 1] if start else 0) + batch_tokens, "right") for total in totals]
-        start = max(int(min(ends)), start + 1)
-        if start >= len(sources):
-            return cuts
-        cuts.append(start)
+        source_end = bisect.bisect_right(source_totals, source_before + most_source, start)
+        target_end = bisect.bisect_right(target_totals, target_before + most_target, start)
+        start = max(min(source_end, target_end), start + 1)
+        if start >= len(source_totals):
+            return places
+        places.append(start)
+        source_before, target_before = source_totals[start - 1], target_totals[start - 1]

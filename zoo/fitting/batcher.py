@@ -18,6 +18,8 @@ from zoo.fitting.batches import INPUT_DTYPES, Batch, pad_batch, stack_examples
 from zoo.fitting.encoded import EncodedCorpus, encode_for_training
 from zoo.fitting.epochs import Epochs
 from zoo.fitting.inputs import as_array, as_pair_weights, checked_ids, holds_ids, split_text
+from zoo.fitting.packed_shapes import ShapeChooser
+from zoo.fitting.packing import Packer
 from zoo.fitting.streams import Item, Stream, is_stream
 from zoo.settings.architecture import Architecture
 from zoo.tokenizers.strings import as_pairs
@@ -29,7 +31,10 @@ _POOL = 10_000
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Batcher:
-    """Makes batches for one model. `max_length` is given for training, which leaves longer pairs out."""
+    """Makes batches for one model. `max_length` is given for training, which leaves longer pairs out.
+
+    A compiler needs `few_shapes`. With a `shape_chooser` a whole corpus is packed to that end; all else is rounded up.
+    """
 
     preprocessor: Any
     architecture: Architecture
@@ -39,6 +44,8 @@ class Batcher:
     max_length: int | None = None
     shuffle: bool = False
     seed: int = 0
+    few_shapes: bool = False
+    shape_chooser: ShapeChooser | None = None
 
     def __post_init__(self) -> None:
         for name, value in (("batch_tokens", self.batch_tokens), ("batch_size", self.batch_size)):
@@ -52,8 +59,14 @@ class Batcher:
         corpus = self._text_preprocessor().encode_corpus(*split_text(x, y), sample_weight)
         return self.of_rows(corpus, np.arange(len(corpus)))
 
-    def of_rows(self, corpus: EncodedCorpus, rows: np.ndarray) -> Batch:
-        return self._padded(self.preprocessor.batch(corpus, rows))
+    def of_rows(self, corpus: EncodedCorpus, rows: np.ndarray, packer: Packer | None = None) -> Batch:
+        batch = self.preprocessor.batch(corpus, rows)
+        return self._padded(batch) if packer is None else packer.pack(batch)
+
+    def packer(self, corpus: EncodedCorpus, plan: BatchPlan) -> Packer | None:
+        """What packs the plan's batches, if they are to be packed."""
+        shapes = self.shape_chooser.choose(corpus, plan) if self.shape_chooser else []
+        return Packer(shapes, fills_room=backend.COMPILES_EACH_SHAPE) if shapes else None
 
     def epochs(self, x: Any, y: Any = None, sample_weight: Any = None, *, replay: bool = False) -> Epochs:
         """The batches of any input of `fit`. With `replay`, a generator's items are kept for later epochs."""
@@ -75,7 +88,12 @@ class Batcher:
         if not len(corpus):
             raise CorpusError(f"There is nothing to use: {corpus.report()}")
         plan = self._plan(corpus.sources.lengths, corpus.targets.lengths)
-        return Epochs(lambda epoch: (self.of_rows(corpus, rows) for rows in plan.epoch(epoch)), len(plan))
+        packer = self.packer(corpus, plan)
+        return Epochs(
+            lambda epoch: (self.of_rows(corpus, rows, packer) for rows in plan.epoch(epoch)),
+            len(plan),
+            packed=packer is not None,
+        )
 
     def _of_ids(self, x: Any, y: Any, sample_weight: Any) -> Epochs:
         whole = checked_ids(x, y, sample_weight, self.architecture)
@@ -140,7 +158,7 @@ class Batcher:
         inputs, labels, _ = batch
         self.architecture.check_length(max(inputs["encoder_token_ids"].shape[1], labels.shape[1]))
         limit = self.architecture.length_limit
-        return pad_batch(batch, row_multiple=self.replicas, few_shapes=backend.COMPILES_EACH_SHAPE, length_limit=limit)
+        return pad_batch(batch, row_multiple=self.replicas, few_shapes=self.few_shapes, length_limit=limit)
 
     def _text_preprocessor(self) -> Any:
         if self.preprocessor is None:

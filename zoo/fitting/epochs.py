@@ -4,15 +4,17 @@ import concurrent.futures
 import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import keras
 
 from zoo.backends import keras_internals, tf_values
 from zoo.fitting.batches import Batch
 
+Item = TypeVar("Item")
 
-def prefetched(batches: Iterable[Batch]) -> Iterator[Batch]:
+
+def prefetched(batches: Iterable[Item]) -> Iterator[Item]:
     """The same batches. Another thread makes each, one step ahead."""
     remaining, thread = iter(batches), concurrent.futures.ThreadPoolExecutor(1, "prefetch")
     try:
@@ -27,8 +29,10 @@ def prefetched(batches: Iterable[Batch]) -> Iterator[Batch]:
 class Epochs:
     """The nth pass over it gives the batches of `epoch(n)`, of which there are `count`, if that is known."""
 
-    def __init__(self, epoch: Callable[[int], Iterable[Batch]], count: int | None, source: Any = None) -> None:
-        self.count = count
+    def __init__(
+        self, epoch: Callable[[int], Iterable[Batch]], count: int | None, *, source: Any = None, packed: bool = False
+    ) -> None:
+        self.count, self.packed = count, packed
         self._epoch, self._source = epoch, source
         self._passes = itertools.count()
         self._error: Exception | None = None
@@ -44,7 +48,7 @@ class Epochs:
     def for_keras(self) -> Iterator[Any]:
         """What to hand to Keras. An error in the data comes out as it was raised, though `tf.data` would wrap it."""
         try:
-            yield keras_internals.BatchAdapter(self, lambda: tf_values.datasets().from_batches(self, self.count))
+            yield keras_internals.BatchAdapter(self, lambda: tf_values.datasets().from_batches(self))
         except Exception as error:
             if self._error is None or self._error is error:
                 raise

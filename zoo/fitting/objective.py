@@ -24,8 +24,8 @@ class TokenLoss:
     def summed_loss(self, inputs: dict[str, Tensor], labels: Tensor, weights: Tensor, *, training: bool) -> Tensor:
         """The weighted sum of one micro-batch's token losses. It updates the metrics too."""
         backbone, loss = self.model.backbone, self.model.loss
-        hidden = backbone(inputs, training=training)["decoder_sequence_output"]
-        if type(loss) is SmoothedCrossEntropy and self.metrics is None:
+        hidden = _decoder_output(backbone, inputs, training)
+        if has_stock_loss(self.model):
             losses = loss.from_factors(labels, *backbone.decoder_embedding.logit_factors(hidden))
         else:
             logits = ops.cast(backbone.logits(hidden), "float32")
@@ -65,9 +65,40 @@ class OwnLoss(TokenLoss):
         return ops.cast(loss, "float32") * self.divisor(ops.sum(weights))
 
 
+def _decoder_output(backbone: Any, inputs: dict[str, Tensor], training: bool) -> Tensor:
+    if "encoder_segment_ids" not in inputs:
+        return backbone(inputs, training=training)["decoder_sequence_output"]
+    memory = backbone.encode(
+        inputs["encoder_token_ids"],
+        inputs["encoder_padding_mask"],
+        segments=inputs["encoder_segment_ids"],
+        positions=inputs["encoder_positions"],
+        training=training,
+    )
+    return backbone.decode(
+        inputs["decoder_token_ids"],
+        inputs["decoder_padding_mask"],
+        memory,
+        inputs["encoder_padding_mask"],
+        segments=inputs["decoder_segment_ids"],
+        memory_segments=inputs["encoder_segment_ids"],
+        positions=inputs["decoder_positions"],
+        training=training,
+    )
+
+
+def has_stock_loss(model: Any) -> bool:
+    """If so, no code of the user's sees the logits or the labels."""
+    has_metrics = keras_internals.compiled_metrics(model) is not None
+    return type(model.loss) is SmoothedCrossEntropy and not has_metrics and not _overrides_compute_loss(model)
+
+
+def _overrides_compute_loss(model: Any) -> bool:
+    return type(model).compute_loss is not keras.Model.compute_loss or "compute_loss" in vars(model)
+
+
 def objective_of(model: Any) -> TokenLoss:
-    overridden = type(model).compute_loss is not keras.Model.compute_loss or "compute_loss" in vars(model)
-    if not overridden:
+    if not _overrides_compute_loss(model):
         return TokenLoss(model)
     if (replicas := backend.replicas(model)) > 1:
         raise ConfigError(

@@ -3,7 +3,6 @@
 import contextlib
 import math
 import random
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,12 +11,14 @@ import keras_hub
 from keras import ops
 
 from zoo.backends import backend, keras_internals
-from zoo.errors import ConfigError, TrainingError, ZooWarning
+from zoo.errors import ConfigError, TrainingError
 from zoo.fitting import optimizers
 from zoo.fitting.batcher import Batcher
 from zoo.fitting.batches import Batch
+from zoo.fitting.compiling import CompilesItsOwnStep
 from zoo.fitting.inputs import hold_out
-from zoo.fitting.objective import objective_of
+from zoo.fitting.objective import TokenLoss, has_stock_loss, objective_of
+from zoo.fitting.packed_shapes import ShapeChooser
 from zoo.fitting.streams import is_stream
 from zoo.optimization import SmoothedCrossEntropy
 from zoo.settings.card import Card
@@ -26,7 +27,7 @@ from zoo.settings.recipe import Recipe
 MICRO_BATCH_TOKENS = 4096
 
 
-class TrainableTask(keras_internals.AlreadyBuilt, keras_hub.models.Seq2SeqLM):
+class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.models.Seq2SeqLM):
     """The training half of `Translator`.
 
     Every update is the mean over the real target tokens of the whole batch, however the batch is
@@ -60,21 +61,21 @@ class TrainableTask(keras_internals.AlreadyBuilt, keras_hub.models.Seq2SeqLM):
         """
         if micro_batch_tokens < 1:
             raise ConfigError(f"micro_batch_tokens must be above 0, but is {micro_batch_tokens}.")
-        if not backend.COMPILES_EACH_SHAPE:
-            if kwargs.get("jit_compile") is True:
-                message = "jit_compile=True is ignored, as each batch has its own shape. For XLA, use the JAX backend."
-                warnings.warn(message, ZooWarning, stacklevel=2)
-            kwargs["jit_compile"] = False
         keras_internals.forget_compiled(self)
         self._default_rate = self.recipe.finetune_learning_rate if optimizer == "auto" and self.card.trained else None
         with backend.scope(self):
             optimizer = self._recipe_optimizer() if optimizer == "auto" else optimizer
             loss = SmoothedCrossEntropy(self.recipe.label_smoothing) if loss == "auto" else loss
             keras.Model.compile(self, optimizer=optimizer, loss=loss, **kwargs)
+        if kwargs.get("jit_compile", "auto") == "auto" and not backend.COMPILES_EACH_SHAPE:
+            # A user's own Python may be more than the compiler can follow.
+            is_stock = self._may_pack() and not self.backbone.architecture.own_classes
+            self.jit_compile = is_stock and not self.run_eagerly and backend.compiling_pays()
         self.sampler = keras_hub.samplers.get(sampler)
         self.micro_batch_tokens = micro_batch_tokens
         self._finetuning = self.card.trained
         self._update: Any = None
+        self._objective: TokenLoss | None = None
         self._trainable_paths: Any = None
 
     def _recipe_optimizer(self) -> keras.optimizers.Optimizer:
@@ -127,7 +128,9 @@ class TrainableTask(keras_internals.AlreadyBuilt, keras_hub.models.Seq2SeqLM):
             kwargs["callbacks"] = _scorers_first(kwargs["callbacks"])
         max_length = self.backbone.architecture.within_limit(self.recipe.max_length)
         seed = random.getrandbits(32)  # follows keras.utils.set_random_seed
-        batcher = self.batcher(batch_size, batch_tokens, max_length=max_length, shuffle=shuffle, seed=seed)
+        batcher = self.batcher(
+            batch_size, batch_tokens, training=True, max_length=max_length, shuffle=shuffle, seed=seed
+        )
         several_epochs = kwargs.get("epochs", 1) > 1
 
         with contextlib.ExitStack() as stack:
@@ -154,7 +157,7 @@ class TrainableTask(keras_internals.AlreadyBuilt, keras_hub.models.Seq2SeqLM):
 
     def train_on_batch(self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False) -> Any:
         """Makes one update from a batch of text, or of ids with labels and token weights."""
-        logs = self.update_from(self.batcher().batch(x, y, sample_weight))
+        logs = self.update_from(self.batcher(training=True).batch(x, y, sample_weight))
         return logs if return_dict else keras_internals.logs_as_list(self, logs)
 
     def update_from(self, batch: Batch) -> dict[str, Any]:
@@ -185,14 +188,32 @@ class TrainableTask(keras_internals.AlreadyBuilt, keras_hub.models.Seq2SeqLM):
                 "--micro_batch_tokens (in Python, pass micro_batch_tokens to compile); the updates stay the same."
             ) from error
 
-    def batcher(self, batch_size: int | None = None, batch_tokens: int | None = None, **options: Any) -> Batcher:
+    def batcher(
+        self, batch_size: int | None = None, batch_tokens: int | None = None, *, training: bool = False, **options: Any
+    ) -> Batcher:
+        compiled = backend.COMPILES_EACH_SHAPE or (training and self.jit_compile)
         return Batcher(
             preprocessor=self.preprocessor,
             architecture=self.backbone.architecture,
             replicas=backend.replicas(self),
             batch_size=batch_size,
             batch_tokens=self.micro_batch_tokens if batch_tokens is None else batch_tokens,
+            few_shapes=compiled,
+            shape_chooser=self._shape_chooser() if compiled and self._may_pack() else None,
             **options,
+        )
+
+    def _may_pack(self) -> bool:
+        """Only if no code of the user's could take a row for one pair."""
+        own_steps = (type(self).train_step, type(self).test_step) != (TrainableTask.train_step, TrainableTask.test_step)
+        return not own_steps and has_stock_loss(self) and self.backbone.keeps_sentences_apart()
+
+    def _shape_chooser(self) -> ShapeChooser:
+        return ShapeChooser(
+            hidden_dim=self.backbone.hidden_dim,
+            replicas=backend.replicas(self),
+            tokens_at_once=self.micro_batch_tokens,
+            on_gpu=backend.on_gpu(),
         )
 
     def prepare_to_train(self) -> None:
@@ -214,7 +235,7 @@ class TrainableTask(keras_internals.AlreadyBuilt, keras_hub.models.Seq2SeqLM):
                 self.optimizer.learning_rate = self._default_rate
         self._prepare_objective()
         self._trainable_paths = paths
-        self.train_function = self.test_function = self._update = None
+        self.train_function = self.test_function = self._update = self._objective = None
 
     def current_learning_rate(self) -> float:
         return float(ops.convert_to_numpy(self.optimizer.learning_rate))
@@ -234,7 +255,10 @@ class TrainableTask(keras_internals.AlreadyBuilt, keras_hub.models.Seq2SeqLM):
                 metrics.build(keras.KerasTensor((None, None), "int32"), logits)
 
     def train_step(self, *arguments: Any) -> Any:
-        return backend.train_step(self, objective_of(self), *arguments)
+        # It stays the same object, so that a backend may keep what it has compiled for it.
+        if type(objective := objective_of(self)) is not type(self._objective):
+            self._objective = objective
+        return backend.train_step(self, self._objective or objective, *arguments)
 
     def test_step(self, *arguments: Any) -> Any:
         return backend.test_step(self, objective_of(self), *arguments)

@@ -91,14 +91,21 @@ class TransformerBackbone(keras_hub.models.Backbone):
         self({name: ops.ones((1, 1), dtype) for name, dtype in INPUT_DTYPES.items()})
 
     def encode(
-        self, token_ids: Tensor, padding_mask: Tensor, *, segments: Tensor = None, positions: Tensor = None
+        self,
+        token_ids: Tensor,
+        padding_mask: Tensor,
+        *,
+        segments: Tensor = None,
+        positions: Tensor = None,
+        training: bool | None = None,
     ) -> Tensor:
         """The encoder alone, for use in other models.
 
         A row may hold several sentences, one after another. Then `segments` numbers each token's sentence, and
         `positions` gives its place in that sentence.
         """
-        return self.encoder(self.token_embedding(token_ids), padding_mask, segments=segments, positions=positions)
+        embeddings = self.token_embedding(token_ids)
+        return self.encoder(embeddings, padding_mask, segments=segments, positions=positions, training=training)
 
     def decode(
         self,
@@ -110,12 +117,14 @@ class TransformerBackbone(keras_hub.models.Backbone):
         segments: Tensor = None,
         memory_segments: Tensor = None,
         positions: Tensor = None,
+        training: bool | None = None,
     ) -> Tensor:
         """The decoder alone, over the output of `encode`. A sentence attends to the source with its own number."""
         if (segments is None) != (memory_segments is None):
             raise ConfigError("Packed rows need both segments and memory_segments.")
         packing = {"segments": segments, "memory_segments": memory_segments, "positions": positions}
-        return self.decoder(self.decoder_embedding(token_ids), memory, padding_mask, memory_mask, **packing)
+        embeddings = self.decoder_embedding(token_ids)
+        return self.decoder(embeddings, memory, padding_mask, memory_mask, **packing, training=training)
 
     def logits(self, hidden: Tensor) -> Tensor:
         return self.decoder_embedding(hidden, reverse=True)
@@ -144,6 +153,11 @@ class TransformerBackbone(keras_hub.models.Backbone):
     def patched_layers(self) -> list[str]:
         """The sublayers that were swapped or patched by hand, which no config can describe."""
         return patched_layers(self.encoder) + patched_layers(self.decoder)
+
+    def keeps_sentences_apart(self) -> bool:
+        """Whether a row may hold several. A user's attention is told of them, but other code might mix its tokens."""
+        is_stock = type(self) is TransformerBackbone and not self.patched_layers()
+        return is_stock and set(self.architecture.own_classes) <= {"attention_class"}
 
     def get_config(self) -> dict[str, Any]:
         if patched := self.patched_layers():

@@ -6,6 +6,8 @@ import math
 import time
 from collections.abc import Iterator
 
+import numpy as np
+
 from zoo.backends.cluster import Cluster
 from zoo.corpora.corpus import Corpus
 from zoo.errors import TrainingError
@@ -90,10 +92,7 @@ class Loop:
         state = self.state
         if record:
             self.averager.forget_after(state.step)
-        batcher = self.model.batcher()
-        coming = prefetched(
-            batcher.of_rows(self.corpus, self.batches.rows(step)) for step in range(state.step, self.steps)
-        )
+        coming = prefetched(self._batches_from(state.step))
         with deferred_signals() as signalled, ProgressBar(state.step, self.steps) as bar:
             stop = self.out_of_patience
             while state.step < self.steps and not stop:
@@ -111,9 +110,16 @@ class Loop:
                 stop = bool(self.cluster.agree(self.out_of_patience or time.monotonic() >= deadline))
             self._save()
 
-    def _update(self, coming: Iterator[Batch]) -> None:
+    def _batches_from(self, first_step: int) -> Iterator[tuple[np.ndarray, Batch]]:
+        """Each step's pairs, and their batch."""
+        batcher = self.model.batcher(training=True)
+        packer = batcher.packer(self.corpus, self.batches)
+        pairs = map(self.batches.rows, range(first_step, self.steps))
+        return ((rows, batcher.of_rows(self.corpus, rows, packer)) for rows in pairs)
+
+    def _update(self, coming: Iterator[tuple[np.ndarray, Batch]]) -> None:
         state, began = self.state, time.monotonic()
-        batch = next(coming)
+        rows, batch = next(coming)
         self._rate = self.model.current_learning_rate()
         loss = float(self.model.update_from(batch)["loss"])
         if not math.isfinite(loss):
@@ -121,8 +127,7 @@ class Loop:
                 f"The loss is {loss} at step {state.step + 1:,}, so the run stops. "
                 "A lower learning rate, a longer warm-up or --precision=float32 may help."
             )
-        source_mask, target_mask = batch[0]["encoder_padding_mask"], batch[0]["decoder_padding_mask"]
-        pairs, sources, targets = int(target_mask[:, 0].sum()), int(source_mask.sum()), int(target_mask.sum())
+        sources, targets = (int(side.lengths[rows].sum()) for side in (self.corpus.sources, self.corpus.targets))
         seconds = time.monotonic() - began
         if len(self._recent) == 1 and self._recent[0][2] > 2 * seconds:
             self._recent.clear()  # the first step's time was mostly compiling
@@ -130,7 +135,7 @@ class Loop:
         self._unlogged.append(self._recent[-1])
         state.step += 1
         state.seconds += seconds
-        state.flops += training_flops(self.model.backbone.architecture, pairs, sources, targets)
+        state.flops += training_flops(self.model.backbone.architecture, len(rows), sources, targets)
 
     def _is_due(self, interval: int) -> bool:
         return self.state.step % max(1, interval) == 0

@@ -17,18 +17,25 @@ def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
     if processes > 1 and join:
         workers.connect(processes)
     found = [f"{device.platform}:{device.id}" for device in jax.local_devices()]
-    on_gpu = jax.default_backend() != "cpu"
-    names = found[: count_devices(devices, len(found) if on_gpu else 0)]
+    names = found[: count_devices(devices, len(found) if on_gpu() else 0)]
     if processes > 1:
         description = f"jax.distributed on {processes} workers, here on {', '.join(names)}"
         if not join:
-            return Cluster(description, processes * len(names), on_gpu)
+            return Cluster(description, processes * len(names), on_gpu())
         workers.join(len(names))
-        return Cluster(description, workers.mesh.size, on_gpu, is_chief=jax.process_index() == 0, agree=workers.agree)
+        return Cluster(description, workers.mesh.size, on_gpu(), is_chief=jax.process_index() == 0, agree=workers.agree)
     if len(names) == 1:
-        return Cluster(f"JAX on {names[0]}", 1, on_gpu)
+        return Cluster(f"JAX on {names[0]}", 1, on_gpu())
     keras.distribution.set_distribution(keras.distribution.DataParallel(devices=names))
-    return Cluster(f"JAX with keras.distribution on {', '.join(names)}", len(names), on_gpu)
+    return Cluster(f"JAX with keras.distribution on {', '.join(names)}", len(names), on_gpu())
+
+
+def on_gpu() -> bool:
+    return jax.default_backend() != "cpu"
+
+
+def compiling_pays() -> bool:
+    return True
 
 
 def replicas(model: Any) -> int:

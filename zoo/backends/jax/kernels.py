@@ -2,11 +2,8 @@
 
 from typing import Any
 
-import jax
-import jax.numpy as jnp
-
 from zoo.backends.interface import Tensor
-from zoo.backends.random_bits import dropout_levels
+from zoo.backends.random_bits import hashed_dropout
 
 
 def linear(x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
@@ -15,14 +12,36 @@ def linear(x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
     return (rows if bias is None else rows + bias).reshape(*x.shape[:-1], weights.shape[1])
 
 
+def attention(
+    queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, *, scaled: bool = True, dropout: Any = None
+) -> Tensor:
+    """cuDNN's fused kernel, which never stores the weights."""
+    if dropout is not None or not (_suit_cudnn(queries, values, bias) and _has_cudnn_attention()):
+        return NotImplemented
+    # Its gradient subtracts large scores from one another, which is too coarse at -1e9.
+    bias = jnp.broadcast_to(jnp.maximum(bias, -3e4), (len(queries), 1, queries.shape[2], keys.shape[2]))
+    by_token = (x.swapaxes(1, 2) for x in (queries, keys, values))
+    scale = None if scaled else 1.0
+    return jax.nn.dot_product_attention(*by_token, bias=bias, scale=scale, implementation="cudnn").swapaxes(1, 2)
+
+
+def _suit_cudnn(queries: Tensor, values: Tensor, bias: Tensor) -> bool:
+    """It takes half precision and some sizes only. On short rows the weights are too few to matter."""
+    dim, lengths = queries.shape[3], (queries.shape[2], values.shape[2])
+    sizes_suit = dim == values.shape[3] and dim <= 128 and dim % 8 == 0 and all(n >= 64 and n % 2 == 0 for n in lengths)
+    return sizes_suit and queries.dtype in (jnp.bfloat16, jnp.float16) and bias.ndim == 4 and bias.shape[1] == 1
+
+
+def _has_cudnn_attention() -> bool:
+    """From NVIDIA's Ampere on."""
+    device = jax.local_devices()[0]
+    return "cuda" in device.client.platform_version and float(device.compute_capability) >= 8
+
+
 def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
     return tensor[rows]
 
 
 def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
     # The mask is drawn for the whole batch, so each device's share differs.
-    *leading, width = x.shape
-    words = jax.random.bits(jax.random.wrap_key_data(seed_generator.next()), (*leading, (width + 1) // 2), "uint32")
-    draws = jax.lax.bitcast_convert_type(words, "int16").reshape(*leading, -1)[..., :width]
-    threshold, scale = dropout_levels(rate)
-    return jnp.where(draws >= threshold, x * scale, 0)
+    return hashed_dropout(x, rate, seed_generator.next())

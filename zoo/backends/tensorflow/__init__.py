@@ -1,7 +1,7 @@
 """TensorFlow traces a function once for all sizes. See `zoo.backends.interface`."""
 
 from zoo.backends.tensorflow import kernels
-from zoo.backends.tensorflow.devices import is_out_of_memory, replicas, scope, start_cluster
+from zoo.backends.tensorflow.devices import compiling_pays, is_out_of_memory, on_gpu, replicas, scope, start_cluster
 from zoo.backends.tensorflow.inference import compile_inference
 from zoo.backends.tensorflow.training import compile_update, sync, test_step, train_step
 

@@ -1,6 +1,6 @@
 """Between `tf.data` and NumPy, in both directions."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -16,6 +16,12 @@ _BATCH_SPEC = (
     tf.TensorSpec((None, None), tf.float32),
 )
 
+_PACKED_IDS = tf.TensorSpec((None, None, None), tf.int32)
+_PACKED_SPEC = tf.nest.map_structure(lambda spec: tf.TensorSpec(_PACKED_IDS.shape, spec.dtype), _BATCH_SPEC)
+_PACKED_SPEC[0].update(
+    {f"{side}_{name}": _PACKED_IDS for side in ("encoder", "decoder") for name in ("segment_ids", "positions")}
+)
+
 
 def length(dataset: Any) -> int | None:
     """The number of elements, if it is finite and known."""
@@ -28,10 +34,11 @@ def columns(dataset: Any) -> Any:
     return next(dataset.batch(dataset.cardinality()).as_numpy_iterator())
 
 
-def from_batches(batches: Iterable[Any], count: int | None) -> Any:
-    """A dataset that makes a pass over `batches` for each pass over it."""
-    dataset = tf.data.Dataset.from_generator(lambda: iter(batches), output_signature=_BATCH_SPEC)
-    return dataset if count is None else dataset.apply(tf.data.experimental.assert_cardinality(count))
+def from_batches(batches: Any) -> Any:
+    """A dataset that makes a pass over `batches` for each pass over it. They know their `count`, and if `packed`."""
+    spec = _PACKED_SPEC if batches.packed else _BATCH_SPEC
+    dataset = tf.data.Dataset.from_generator(lambda: iter(batches), output_signature=spec)
+    return dataset if batches.count is None else dataset.apply(tf.data.experimental.assert_cardinality(batches.count))
 
 
 def call_in_python(make_batch: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:

@@ -54,6 +54,15 @@ def _joined(cluster: Cluster, local_devices: int) -> Cluster:
     )
 
 
+def on_gpu() -> bool:
+    return bool(tf.config.get_visible_devices("GPU"))
+
+
+def compiling_pays() -> bool:
+    """On a CPU, packing costs more than XLA saves."""
+    return on_gpu()
+
+
 def replicas(model: Any) -> int:
     return model.distribute_strategy.num_replicas_in_sync
 

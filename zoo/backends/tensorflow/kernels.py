@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from zoo.backends.interface import Tensor
-from zoo.backends.random_bits import dropout_levels
+from zoo.backends.random_bits import dropout_levels, hashed_dropout
 from zoo.backends.tensorflow.tracing import Work, current_work
 
 # oneDNN compiles a kernel for each shape of a batched or fused product, in about 2 ms, and each batch has its own
@@ -115,10 +115,11 @@ def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> Tensor
 
 
 def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
-    seed = tf.cast(seed_generator.next(), tf.int64)
     context = tf.distribute.get_replica_context()
-    if context is not None and context.num_replicas_in_sync > 1:
-        seed += tf.cast(context.replica_id_in_sync_group, tf.int64) * tf.constant([2**32, 0], tf.int64)
+    replica = context.replica_id_in_sync_group if context is not None and context.num_replicas_in_sync > 1 else 0
+    if current_work.get() is Work.XLA:
+        return hashed_dropout(x, rate, seed_generator.next(), replica)
+    seed = tf.cast(seed_generator.next(), tf.int64) + tf.cast(replica, tf.int64) * tf.constant([2**32, 0], tf.int64)
     size = tf.size(x)
     words = tf.random.stateless_uniform([(size + 1) // 2], seed, minval=None, maxval=None, dtype=tf.int32)
     draws = tf.reshape(tf.reshape(tf.bitcast(words, tf.int16), [-1])[:size], tf.shape(x))
@@ -130,6 +131,8 @@ def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
 
 def logsumexp_of_product(rows: Tensor, table: Tensor, labels: Tensor) -> Tensor:
     """Its gradient makes no second matrix of the logits' size."""
+    if current_work.get() is Work.XLA:
+        return NotImplemented
 
     @tf.custom_gradient
     def normaliser(rows: Tensor, table: Tensor) -> Any:

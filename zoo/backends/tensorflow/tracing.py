@@ -11,6 +11,7 @@ import tensorflow as tf
 
 class Work(enum.Enum):
     TRAINING = enum.auto()
+    XLA = enum.auto()  # training too, but the compiler chooses the kernels
     DECODING = enum.auto()
     OTHER = enum.auto()
 

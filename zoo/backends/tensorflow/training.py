@@ -17,24 +17,31 @@ _SUM = tf.distribute.ReduceOp.SUM
 
 def _every(stride: Tensor, first: Tensor, batch: Any) -> Any:
     """Every `stride`-th row of the batch, from `first`."""
-    return tf.nest.map_structure(lambda x: tf.ensure_shape(x[first::stride], (None, None)), batch)
+    return tf.nest.map_structure(lambda x: tf.ensure_shape(x[first::stride], [None] * x.shape.rank), batch)
+
+
+def _micro_batches(objective: Objective, batch: Any) -> tuple[Tensor, Callable[[Tensor], Any]]:
+    """How many there are in this replica's rows, and a function that gives each by its number."""
+    inputs, labels, _ = batch
+    if labels.shape.rank == 3:
+        return tf.shape(labels)[1], lambda index: tf.nest.map_structure(lambda x: x[:, index], batch)
+    length = tf.maximum(tf.shape(inputs["encoder_token_ids"])[1], tf.shape(labels)[1])
+    most = tf.maximum(1, objective.tokens_at_once // length)
+    count = (tf.shape(labels)[0] + most - 1) // most
+    return count, lambda index: _every(count, index, batch)
 
 
 def _sum_over_micro_batches(objective: Objective, batch: Any, function: Callable[[Any], Any], like: list[Any]) -> Any:
-    """Sums `function` over slices of this replica's rows, one slice at a time. Its results are shaped `like`."""
-    inputs, labels, _ = batch
-    rows = tf.shape(labels)[0]
-    length = tf.maximum(tf.shape(inputs["encoder_token_ids"])[1], tf.shape(labels)[1])
-    most = tf.maximum(1, objective.tokens_at_once // length)
-    pieces = (rows + most - 1) // most
+    """Sums `function` over the micro-batches, one at a time. Its results are shaped `like`."""
+    count, micro_batch = _micro_batches(objective, batch)
 
     def add(index: Tensor, sums: list[Tensor]) -> Any:
-        terms = function(_every(pieces, index, batch))
+        terms = function(micro_batch(index))
         # Adding the first to zeros would cost two passes over all the weights.
         return index + 1, tf.cond(index > 0, lambda: list(map(tf.add, sums, terms)), lambda: terms)
 
     start, shapes = [tf.zeros((), x.dtype) for x in like], (tf.TensorShape(()), [tf.TensorShape(None)] * len(like))
-    _, sums = tf.while_loop(lambda index, _: index < pieces, add, (0, start), shapes, parallel_iterations=1)
+    _, sums = tf.while_loop(lambda index, _: index < count, add, (0, start), shapes, parallel_iterations=1)
     return [tf.ensure_shape(total, x.shape) for total, x in zip(sums, like, strict=True)]
 
 
@@ -48,13 +55,16 @@ def train_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor
     divisor = objective.divisor(_all_sum(tf.reduce_sum(batch[2])))
 
     def loss_and_gradients(piece: Any) -> list[Tensor]:
-        with tf.GradientTape() as tape, doing(Work.TRAINING):
+        with tf.GradientTape() as tape, doing(Work.XLA if model.jit_compile else Work.TRAINING):
             loss = objective.summed_loss(*piece, training=True) / divisor
             scaled = optimizer.scale_loss(loss)
         gradients = tape.gradient(scaled, variables, unconnected_gradients=tf.UnconnectedGradients.ZERO)
         return [loss, *map(tf.convert_to_tensor, gradients)]
 
-    loss, *gradients = _sum_over_micro_batches(objective, batch, loss_and_gradients, [divisor, *weights])
+    work = (
+        tf.function(loss_and_gradients, jit_compile=True, autograph=False) if model.jit_compile else loss_and_gradients
+    )
+    loss, *gradients = _sum_over_micro_batches(objective, batch, work, [divisor, *weights])
     with _fused(getattr(optimizer, "inner_optimizer", optimizer)):
         optimizer.apply(_for_optimizer(optimizer, gradients), weights)
     return objective.record(_all_sum(loss), divisor)
@@ -130,12 +140,13 @@ def compile_update(model: Any) -> Callable[[Any], dict[str, Any]]:
         strategy.run(on_replica, (batch,))
         return model.get_metrics_result()
 
-    traced = [update] if model.run_eagerly else []
+    graphs: dict[int, Any] = {}  # a packed batch has one more axis
 
     def run(batch: Any) -> dict[str, Any]:
-        if not traced:
-            traced.append(trace(update, (batch,)))
-        logs = traced[0](tf.nest.map_structure(tf.convert_to_tensor, batch))
+        axes = batch[1].ndim
+        if axes not in graphs:
+            graphs[axes] = update if model.run_eagerly else trace(update, (batch,))
+        logs = graphs[axes](tf.nest.map_structure(tf.convert_to_tensor, batch))
         return {name: value.numpy().tolist() for name, value in logs.items()}
 
     return run

@@ -1,6 +1,7 @@
 """Devices. On torch each has a process of its own."""
 
 import contextlib
+import importlib.util
 from typing import Any
 
 import keras
@@ -26,16 +27,27 @@ def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
             raise ConfigError(f"--nproc_per_node is above this machine's {torch.cuda.device_count()} GPUs.")
         torch.cuda.set_device(local_index)
     device = keras.ops.zeros(()).device  # Keras chooses it
-    name, on_gpu = _NAMES.get(device.type, str(device)), device.type != "cpu"
+    name = _NAMES.get(device.type, str(device))
     if count == 1:
-        return Cluster(f"torch on {name}", 1, on_gpu)
+        return Cluster(f"torch on {name}", 1, on_gpu())
     description = f"torch.distributed on {count} workers, here on {name}"
     if not join:
-        return Cluster(description, count, on_gpu)
+        return Cluster(description, count, on_gpu())
     workers.join(on_cuda=device.type == "cuda")
     return Cluster(
-        description, count, on_gpu, is_chief=workers.index == 0, reports=local_index == 0, agree=workers.agree
+        description, count, on_gpu(), is_chief=workers.index == 0, reports=local_index == 0, agree=workers.agree
     )
+
+
+def on_gpu() -> bool:
+    return keras.ops.zeros(()).device.type != "cpu"
+
+
+def compiling_pays() -> bool:
+    """On a CPU, packing costs more than `torch.compile` saves. On a GPU that needs Triton, and Triton needs Volta."""
+    if not keras.ops.zeros(()).is_cuda:
+        return False
+    return importlib.util.find_spec("triton") is not None and torch.cuda.get_device_capability() >= (7, 0)
 
 
 def replicas(model: Any) -> int:

@@ -5,13 +5,21 @@ from typing import Any
 import torch
 
 from zoo.backends.interface import Tensor
-from zoo.backends.random_bits import dropout_levels
+from zoo.backends.random_bits import dropout_levels, hashed_dropout
+from zoo.backends.torch.compiled_loss import is_tracing
 from zoo.backends.torch.dropout_seeds import next_seed
+from zoo.backends.torch.products import Product, product, suits_onednn
 from zoo.backends.torch.workers import workers
 
 
 def linear(x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
-    return torch.nn.functional.linear(x, weights.T, bias)
+    if torch.is_grad_enabled() and suits_onednn(x, weights):
+        return Product.apply(x, weights, bias)
+    return product(x, weights, bias)
+
+
+def dot_with_table(vectors: Tensor, table: Tensor) -> Tensor:
+    return linear(vectors, table.T, None)
 
 
 def attention(
@@ -21,7 +29,10 @@ def attention(
     if dropout is not None:
         return NotImplemented
     scale = None if scaled else 1.0
-    return torch.nn.functional.scaled_dot_product_attention(queries, keys, values, bias.to(queries.dtype), scale=scale)
+    # In half precision, a CPU takes twenty times as long over its gradient.
+    dtype = torch.promote_types(values.dtype, torch.float32) if values.is_cpu else values.dtype
+    operands = (x.to(dtype) for x in (queries, keys, values, bias))
+    return torch.nn.functional.scaled_dot_product_attention(*operands, scale=scale).to(values.dtype)
 
 
 def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
@@ -33,6 +44,8 @@ def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> Tensor
 
 
 def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
+    if is_tracing.get():
+        return hashed_dropout(x, rate, seed_generator.next(), workers.index)
     first, second = next_seed(seed_generator)
     # A CPU's generator heeds only a seed's low 32 bits, so the worker's index must reach those.
     generator = torch.Generator(x.device).manual_seed(first + 1_000_003 * second + 2_654_435_761 * workers.index)
@@ -47,7 +60,7 @@ class _LogSumExpOfProduct(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, rows: Tensor, table: Tensor) -> Tensor:
-        logits = (rows @ table.T).float()
+        logits = product(rows, table.T).float()
         peak = logits.amax(-1, keepdim=True)
         total = logits.sub_(peak).exp_().sum(-1, keepdim=True)
         context.save_for_backward(rows, table, logits.div_(total).to(rows.dtype))
@@ -57,8 +70,8 @@ class _LogSumExpOfProduct(torch.autograd.Function):
     def backward(context: Any, upstream: Tensor) -> tuple[Tensor, Tensor]:
         rows, table, weights = context.saved_tensors
         share = upstream[:, None].to(rows.dtype)
-        return share * (weights @ table), weights.T @ (share * rows)
+        return share * product(weights, table), product((share * rows).T, weights).T
 
 
 def logsumexp_of_product(rows: Tensor, table: Tensor, labels: Tensor) -> Tensor:
-    return _LogSumExpOfProduct.apply(rows, table)
+    return NotImplemented if is_tracing.get() else _LogSumExpOfProduct.apply(rows, table)

@@ -7,19 +7,31 @@ import keras
 import torch
 
 from zoo.backends.interface import Objective, Tensor
+from zoo.backends.torch.compiled_loss import CompiledLoss
 from zoo.backends.torch.dropout_seeds import seeds_on_host
 from zoo.backends.torch.workers import workers
 
 
-def _shares_of_loss(objective: Objective, batch: Any, divisor: Tensor, training: bool) -> Iterator[Tensor]:
-    """Each micro-batch's share of the loss."""
+def _micro_batches(objective: Objective, batch: Any) -> Iterator[Any]:
     inputs, labels, weights = batch
-    length = max(inputs["encoder_token_ids"].shape[1], labels.shape[1])
-    pieces = -(-labels.shape[0] // max(1, objective.tokens_at_once // length))
-    for index in range(pieces):
-        rows = slice(index, None, pieces)
-        piece = {name: x[rows] for name, x in inputs.items()}
-        yield objective.summed_loss(piece, labels[rows], weights[rows], training=training) / divisor
+    if labels.ndim == 3:
+        parts: list[Any] = [(slice(None), index) for index in range(labels.shape[1])]
+    else:
+        length = max(inputs["encoder_token_ids"].shape[1], labels.shape[1])
+        count = -(-labels.shape[0] // max(1, objective.tokens_at_once // length))
+        parts = [slice(index, None, count) for index in range(count)]
+    for part in parts:
+        yield {name: x[part] for name, x in inputs.items()}, labels[part], weights[part]
+
+
+def _summed_losses(model: Any, objective: Objective, batch: Any) -> Iterator[Tensor]:
+    """Each micro-batch's, in training."""
+    if model.jit_compile:
+        yield from map(CompiledLoss(model, objective), _micro_batches(objective, batch))
+        return
+    with seeds_on_host(model):
+        for piece in _micro_batches(objective, batch):
+            yield objective.summed_loss(*piece, training=True)
 
 
 def train_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor]:
@@ -30,10 +42,10 @@ def train_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor
     total = 0.0
     for weight in weights:
         weight.value.grad = None
-    with seeds_on_host(model):
-        for loss in _shares_of_loss(objective, own_rows, divisor, training=True):
-            model.optimizer.scale_loss(loss).backward()
-            total += loss.detach()
+    for summed in _summed_losses(model, objective, own_rows):
+        loss = summed / divisor
+        model.optimizer.scale_loss(loss).backward()
+        total += loss.detach()
     # As on the other backends, a weight that the loss does not use has a gradient of zero.
     gradients = [
         torch.zeros_like(weight.value) if weight.value.grad is None else weight.value.grad for weight in weights
@@ -47,7 +59,8 @@ def train_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor
 def test_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor]:
     batch = keras.tree.map_structure(keras.ops.convert_to_tensor, batch)
     divisor = objective.divisor(batch[2].sum())
-    return objective.record(sum(_shares_of_loss(objective, batch, divisor, training=False)), divisor)
+    summed = sum(objective.summed_loss(*piece, training=False) for piece in _micro_batches(objective, batch))
+    return objective.record(summed / divisor, divisor)
 
 
 def compile_update(model: Any) -> Callable[[Any], dict[str, Any]]:
