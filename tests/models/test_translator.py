@@ -27,7 +27,7 @@ def test_cached_search_with_a_wide_beam_equals_exhaustive_search():
     every.sort(key=lambda ids: -reference.log_prob(model, source, ids, 1) / ((5 + len(ids)) / 6) ** 0.6)
     guide = FreeText(np.zeros(4, "float32"), start_id=1)
     step_class = FixedShapeStep if backend.COMPILES_EACH_SHAPE else CachedStep
-    step = step_class(CompiledBackbone(model), np.array([source], "int32"), np.ones((1, 4), bool), guide)
+    step = step_class(CompiledBackbone(model), np.array([source], "int32"), np.ones((1, 4), bool), guide, 20)
     (found,) = beam_search(step, [3], beam_size=20, n_best=8, end_id=end, alpha=0.6)
     assert [hypothesis.ids for hypothesis in found] == every[:8]
 

@@ -40,7 +40,7 @@ class Backend(Protocol):
     ) -> Callable[..., Any]:
         """`function` of nests of arrays, made quick. It follows the model's weights, and threads may share it.
 
-        With `one_token` it is a step of decoding: many small operations, whose shapes change at each call.
+        With `one_token` it is a step of decoding: many small operations, which may overwrite the first argument.
         """
 
     def train_step(self, model: Any, objective: Objective, *arguments: Any) -> Any:

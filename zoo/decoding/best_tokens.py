@@ -12,12 +12,18 @@ def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
     return ops.take(tensor, rows, axis=0)
 
 
+@kernel
+def allowed_and_normaliser(logits: Tensor, banned: Tensor) -> Tensor:
+    """Two tensors whose difference is each token's log-probability, or minus infinity. `logits` may be overwritten."""
+    return logits + banned, ops.logsumexp(logits, axis=-1, keepdims=True)
+
+
 def best_tokens(logits: Tensor, banned: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """The log-probabilities and ids of each row's `count` best tokens, once `banned` is added."""
     size = logits.shape[-1]
-    allowed = logits + banned
+    allowed, normaliser = allowed_and_normaliser(logits, banned)
     best, ids = _top_k_by_blocks(allowed, count) if size > 4 * count * _BLOCK else ops.top_k(allowed, min(count, size))
-    return best - ops.logsumexp(logits, axis=-1, keepdims=True), ids
+    return best - normaliser, ids
 
 
 def _top_k_by_blocks(values: Tensor, count: int) -> tuple[Tensor, Tensor]:

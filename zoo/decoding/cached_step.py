@@ -8,89 +8,88 @@ from keras import ops
 from zoo.backends import Tensor
 from zoo.decoding.compiled import CompiledBackbone
 from zoo.decoding.guides import Guide
+from zoo.decoding.search_cache import SearchCache
 
 
 class CachedStep:
-    """The encoder runs once, and a sentence's beams share its keys and values."""
+    """The encoder runs once, and a sentence's beams share its keys and values.
 
-    cache_grows = True
+    The tensors have a row for each sentence. A finished one keeps its row, as a blank, until shrinking them pays.
+    """
 
-    def __init__(self, compiled: CompiledBackbone, ids: np.ndarray, mask: np.ndarray, guide: Guide) -> None:
-        self.compiled, self.guide = compiled, guide
-        self.source, self.cache = compiled.encode(ids, mask)
-        # The cache has a row for each beam of each slot, and a slot holds one sentence.
-        self.slots, self.beams = len(ids), 1
+    def __init__(self, compiled: CompiledBackbone, ids: np.ndarray, mask: np.ndarray, guide: Guide, beams: int) -> None:
+        self.compiled, self.guide, self.beams = compiled, guide, beams
+        self.source = compiled.encode(ids, mask)
+        self.size = len(ids)
+        self.rows = np.arange(self.size)  # of the sentences that are still searched
+        self.cache = SearchCache(compiled, self.size, beams, steps=self._room_for(1))
         self._banned: np.ndarray | None = None
         self._banned_tensor: Tensor = None
 
     def __call__(
         self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray, count: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        alive, beams, position = prefixes.shape
-        slots = self._slots_for(alive)
-        if slots != self.slots or sentences[-1] != alive - 1:
-            self.source = self.compiled.select(self.source, _filled(sentences, slots))
-        parent_rows = self._prepare_cache(_filled(sentences[:, None] * self.beams + parents, slots * beams), position)
-        self.slots, self.beams = slots, beams
-
+        _, live_beams, position = prefixes.shape
+        self._keep(sentences)
         tokens, banned = self.guide(sentences, parents, prefixes)
-        inputs = np.stack([_filled(tokens, slots * beams), parent_rows, np.full_like(parent_rows, position)])
-        step = self.compiled.step(count, cache_grows=self.cache_grows)
-        log_probs, ids, self.cache = step(inputs, self.cache, self.source, self._as_tensor(banned))
-        log_probs, ids = (ops.convert_to_numpy(x)[: alive * beams].reshape(alive, beams, -1) for x in (log_probs, ids))
-        return log_probs, ids
+        self.cache.make_room(self._room_for(position + 1))
+        self.cache.follow(self._in_rows(parents, "int32"), position)
+        log_probs, ids, self.cache.layers = self.compiled.step(count)(
+            self.cache.layers,
+            self._in_rows(tokens, "int32").reshape(self.cache.ancestors.shape[:2]),
+            np.array(position, "int32"),
+            self.cache.ancestors,
+            self.source,
+            self._as_tensor(banned, parents.shape),
+        )
+        log_probs, ids = (ops.convert_to_numpy(x).reshape(self.size, self.beams, -1) for x in (log_probs, ids))
+        return log_probs[self.rows, :live_beams], ids[self.rows, :live_beams]
 
-    def _slots_for(self, sentences: int) -> int:
-        return sentences
+    def _keep(self, sentences: np.ndarray) -> None:
+        self.rows = self.rows[sentences]
+        if (size := self._size_for(len(self.rows))) < self.size:
+            kept = np.resize(self.rows, size).astype("int32")
+            self.source = self.compiled.select_source(self.source, kept)
+            self.cache.keep(kept)
+            self.size, self.rows = size, np.arange(len(self.rows))
 
-    def _prepare_cache(self, parent_rows: np.ndarray, position: int) -> np.ndarray:
-        """The row of the cache that each hypothesis goes on from."""
-        return parent_rows
+    def _size_for(self, sentences: int) -> int:
+        return sentences if sentences <= self.size * 7 / 8 else self.size
 
-    def _as_tensor(self, banned: np.ndarray) -> Tensor:
+    def _room_for(self, steps: int) -> int:
+        return steps + -steps % 8
+
+    def _in_rows(self, values: np.ndarray, dtype: str) -> np.ndarray:
+        """The live beams' values in their places, and zeros for the blanks."""
+        whole = np.zeros((self.size, self.beams, *values.shape[2:]), dtype)
+        whole[self.rows, : values.shape[1]] = values
+        return whole
+
+    def _as_tensor(self, banned: np.ndarray, live_shape: tuple[int, ...]) -> Tensor:
         """Most guides ban the same at each step, and then it goes to the device once."""
         if banned is not self._banned:
-            blanks = 0 if len(banned) == 1 else self.slots * self.beams - len(banned)
             self._banned = banned
-            self._banned_tensor = ops.convert_to_tensor(np.pad(banned, ((0, blanks), (0, 0))) if blanks else banned)
+            if len(banned) > 1:
+                banned = self._in_rows(banned.reshape(*live_shape, -1), "float32").reshape(self.size * self.beams, -1)
+            self._banned_tensor = ops.convert_to_tensor(banned)
         return self._banned_tensor
 
 
 class FixedShapeStep(CachedStep):
     """Where each shape is compiled or recorded: every size is rounded up to one of a few, and filled with blanks."""
 
-    cache_grows = False
+    def __init__(self, compiled: CompiledBackbone, ids: np.ndarray, mask: np.ndarray, guide: Guide, beams: int) -> None:
+        architecture: Any = compiled.backbone.architecture
+        length = architecture.within_limit(_power_of_two(ids.shape[1], smallest=16))
+        padding = ((0, self._size_for(len(ids)) - len(ids)), (0, length - ids.shape[1]))
+        super().__init__(compiled, np.pad(ids, padding), np.pad(mask, padding), guide, beams)
 
-    def __init__(self, compiled: CompiledBackbone, ids: np.ndarray, mask: np.ndarray, guide: Guide) -> None:
-        self.architecture: Any = compiled.backbone.architecture
-        length = self.architecture.within_limit(_rounded_up(ids.shape[1], smallest=16, factor=2))
-        padding = ((0, self._slots_for(len(ids)) - len(ids)), (0, length - ids.shape[1]))
-        super().__init__(compiled, np.pad(ids, padding), np.pad(mask, padding), guide)
+    def _size_for(self, sentences: int) -> int:
+        return 1 if sentences == 1 else _power_of_two(sentences, smallest=4)
 
-    def _slots_for(self, sentences: int) -> int:
-        return _rounded_up(sentences, smallest=1, factor=4)
-
-    def _prepare_cache(self, parent_rows: np.ndarray, position: int) -> np.ndarray:
-        length = _rounded_up(position + 1, smallest=32, factor=2)
-        length = min(length, self.architecture.attention_window or length)
-        if (missing := length - self.cache[0].keys.shape[2]) > 0:
-            self.cache = [layer.after_blanks(missing) for layer in self.cache]
-        if len(parent_rows) == self.slots * self.beams:
-            return parent_rows
-        # Resizing apart from the step spares compiling it for each pair of sizes.
-        self.cache = self.compiled.select(self.cache, parent_rows)
-        return np.arange(len(parent_rows), dtype="int32")
+    def _room_for(self, steps: int) -> int:
+        return _power_of_two(steps, smallest=32)
 
 
-def _rounded_up(size: int, *, smallest: int, factor: int) -> int:
-    rounded = smallest
-    while rounded < size:
-        rounded *= factor
-    return rounded
-
-
-def _filled(values: np.ndarray, size: int) -> np.ndarray:
-    """The values in one row, then zeros up to `size`."""
-    row = np.zeros(size, "int32")
-    row[: values.size] = values.ravel()
-    return row
+def _power_of_two(size: int, *, smallest: int) -> int:
+    return max(smallest, 1 << (size - 1).bit_length())

@@ -20,9 +20,10 @@ class CompiledBackbone:
         self._dense = [layer for layer in keras_internals.sublayers(backbone) if isinstance(layer, keras.layers.Dense)]
         self._compiled_for = self._kinds_of_weights()
         self.encode = backend.compile_inference(backbone, self._encode)
-        self.select = backend.compile_inference(backbone, _select)
+        self.select_source = backend.compile_inference(backbone, _select)
+        self.select_cache = backend.compile_inference(backbone, _select)
         self.target_log_probs = backend.compile_inference(backbone, self._target_log_probs)
-        self._steps: dict[tuple[int, bool], Callable[..., Any]] = {}
+        self._steps: dict[int, Callable[..., Any]] = {}
 
     def _kinds_of_weights(self) -> list[Any]:
         return [(layer.lora_enabled, layer.quantization_mode) for layer in self._dense]
@@ -32,28 +33,24 @@ class CompiledBackbone:
         """LoRA and quantising change which weights there are."""
         return self._compiled_for == self._kinds_of_weights()
 
-    def step(self, count: int, *, cache_grows: bool) -> Callable[..., Any]:
-        """The decoder's step that gives each row's `count` best tokens."""
-        kind = (count, cache_grows)
-        if kind not in self._steps:
-            step = backend.compile_inference(self.backbone, functools.partial(self._step, *kind), one_token=True)
-            self._steps.setdefault(kind, step)
-        return self._steps[kind]
+    def step(self, count: int) -> Callable[..., Any]:
+        """The decoder's step that gives each beam's `count` best tokens."""
+        if count not in self._steps:
+            step = backend.compile_inference(self.backbone, functools.partial(self._step, count), one_token=True)
+            self._steps.setdefault(count, step)
+        return self._steps[count]
 
     def _encode(self, ids: Tensor, mask: Tensor) -> Any:
-        """What the decoder needs of the source, and its empty cache."""
-        decoder = self.backbone.decoder
-        return (decoder.project_memory(self.backbone.encode(ids, mask)), mask), decoder.empty_cache(ops.shape(ids)[0])
+        """What the decoder needs of the source."""
+        return self.backbone.decoder.project_memory(self.backbone.encode(ids, mask)), mask
 
-    def _step(self, count: int, cache_grows: bool, inputs: Tensor, cache: Any, source: Any, banned: Tensor) -> Any:
-        """`inputs` has three rows, as each array costs a transfer: the tokens, their parents and their position."""
-        tokens, parents, position = inputs[0], inputs[1], inputs[2, 0]
-        embeddings = self.backbone.decoder_embedding(ops.reshape(tokens, (-1, 1)))
-        hidden, grown = self.backbone.decoder.step(embeddings, position, _select(cache, parents), *source)
-        if not cache_grows:  # the new token takes the place of a blank
-            grown = [layer.last(cache[0].keys.shape[2]) for layer in grown]
-        logits = ops.cast(self.backbone.logits(ops.squeeze(hidden, 1)), "float32")
-        return *best_tokens(logits, banned, count), grown
+    def _step(
+        self, count: int, cache: Any, tokens: Tensor, position: Tensor, ancestors: Tensor, source: Any, banned: Tensor
+    ) -> Any:
+        embeddings = self.backbone.decoder_embedding(tokens)
+        hidden, cache = self.backbone.decoder.step(embeddings, position, ancestors, cache, *source)
+        logits = ops.cast(self.backbone.logits(ops.reshape(hidden, (-1, hidden.shape[-1]))), "float32")
+        return *best_tokens(logits, banned, count), cache
 
     def _target_log_probs(self, inputs: dict[str, Tensor], labels: Tensor) -> Tensor:
         hidden = self.backbone(inputs)["decoder_sequence_output"]

@@ -38,7 +38,7 @@ class KerasEngine:
             )
             step_class = FixedShapeStep if len(rows) <= backend.FIXED_SHAPES_UP_TO else CachedStep
             found = beam_search(
-                step_class(self.compiled, *sequences.padded(rows, 0), guide),
+                step_class(self.compiled, *sequences.padded(rows, 0), guide, recipe.beam_size),
                 batch_limits,
                 end_id=self.preprocessor.tokenizer.end_token_id,
                 beam_size=recipe.beam_size,

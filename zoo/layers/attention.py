@@ -11,7 +11,7 @@ from keras import ops
 from zoo.backends import Tensor, kernel
 from zoo.errors import ConfigError
 from zoo.layers.base import Layer, Shape, at_least_float32
-from zoo.layers.cache import KeysValues
+from zoo.layers.cache import BeamCache, KeysValues
 from zoo.layers.dropout import Dropout
 from zoo.layers.heads import join_heads, repeat_heads, split_heads
 from zoo.layers.masks import Bias, Masks
@@ -138,7 +138,7 @@ class MultiHeadAttention(Layer):
         memory_mask: Tensor | None = None,
         causal: bool = False,
         bias: Bias | None = None,
-        cache: KeysValues | None = None,
+        cache: KeysValues | BeamCache | None = None,
         start: Tensor | None = None,
         positions: Tensor | None = None,
         observe: Observer | None = None,
@@ -156,6 +156,9 @@ class MultiHeadAttention(Layer):
         if self.rotary:
             positions = rotary_positions(inputs, positions, start, cache, self.window)
             queries, keys = rotate(queries, positions), rotate(keys, positions)
+        if isinstance(cache, BeamCache):  # the inputs are a sentence's beams, and the bias holds every mask
+            cache = cache.with_newest(keys, values)
+            return self.combine(join_heads(self._heads(queries, *cache, Masks(bias=bias), observe, training))), cache
         masks = Masks(mask, causal, self.window, bias)
         if cache is not None:
             cache = KeysValues(*cache).followed_by(keys, values)

@@ -8,7 +8,7 @@ from zoo.backends import Tensor
 from zoo.layers import sublayers
 from zoo.layers.attention import Observer
 from zoo.layers.base import Layer, Shape
-from zoo.layers.cache import KeysValues
+from zoo.layers.cache import BeamCache, KeysValues
 from zoo.layers.dropout import Dropout
 from zoo.layers.masks import Bias
 from zoo.layers.normalization import Normalization
@@ -131,7 +131,7 @@ class DecoderBlock(_Block):
         memory_mask: Tensor | None = None,
         bias: Bias | None = None,
         memory_bias: Bias | None = None,
-        cache: KeysValues | None = None,
+        cache: KeysValues | BeamCache | None = None,
         start: Tensor | None = None,
         positions: Tensor | None = None,
         observe: Observer | None = None,

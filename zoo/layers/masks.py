@@ -36,6 +36,9 @@ class Masks(NamedTuple):
 
     def as_bias(self, queries: Tensor, keys: Tensor) -> Tensor:
         """The bias, in the queries' dtype. It has four axes, and broadcasts to `(batch, heads, queries, keys)`."""
+        hides_nothing = self.real_keys is None and not self.causal and not self.window
+        if hides_nothing and len(getattr(self.bias, "shape", ())) == 4:
+            return ops.cast(self.bias, queries.dtype)
         if self.real_keys is None:
             visible = ops.ones((1, 1, 1, ops.shape(keys)[2]), "bool")
         else:

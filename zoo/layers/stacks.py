@@ -11,7 +11,7 @@ from zoo.layers import sublayers
 from zoo.layers.attention import Observer
 from zoo.layers.base import Layer, Shape
 from zoo.layers.blocks import DecoderBlock, EncoderBlock
-from zoo.layers.cache import KeysValues
+from zoo.layers.cache import BeamCache, KeysValues
 from zoo.layers.dropout import Dropout
 from zoo.layers.masks import Bias, hide, key_offsets, same_segment
 from zoo.layers.own_classes import config_with_names, with_classes
@@ -159,23 +159,39 @@ class Decoder(_Stack):
     def project_memory(self, memory: Tensor) -> list[KeysValues]:
         return [block.cross_attention.keys_values(memory) for block in self.blocks]
 
-    def empty_cache(self, rows: int) -> list[KeysValues]:
-        return [block.self_attention.empty_cache(rows) for block in self.blocks]
+    def empty_cache(self, rows: int, slots: int) -> list[KeysValues]:
+        return [block.self_attention.empty_cache(rows, slots) for block in self.blocks]
 
     def step(
-        self, inputs: Tensor, position: Tensor, cache: list[KeysValues], memory: list[KeysValues], memory_mask: Tensor
+        self,
+        inputs: Tensor,
+        position: Tensor,
+        ancestors: Tensor,
+        cache: list[KeysValues],
+        memory: list[KeysValues],
+        memory_mask: Tensor,
     ) -> tuple[Tensor, list[KeysValues]]:
-        """Decodes the one token at `position`, and gives its output and the cache, longer by one up to any window.
+        """Decodes each beam's token at `position`, and gives the outputs and the cache with those tokens in it.
 
-        The cache ends with the token before this one. It may begin with blanks, from before the first token.
+        Args:
+            inputs: `(sentences, beams, width)`.
+            ancestors: `(sentences, beams, steps)`: which beam each one was at each step that the cache has room for,
+                or -1 for a step that is yet to come. A window's cache is a ring, and starts again at its first step.
+            cache: It has `steps * beams` slots, and may be overwritten.
         """
-        is_token = key_offsets(1, ops.shape(cache[0].keys)[2] + 1) >= -position
-        x = self._first_input(inputs, training=False, start=position)
-        bias = self._self_attention_bias()
-        grown = []
+        sentences, beams, steps = ops.shape(ancestors)
+        slots = ops.arange(steps * beams, dtype="int32")
+        is_ancestor = ops.equal(ancestors[..., None], ops.arange(beams, dtype="int32"))
+        by_offset = self._self_attention_bias()
+        bias = None if by_offset is None else by_offset(-((position - slots[None] // beams) % steps))
+        bias = hide(ops.reshape(is_ancestor, (sentences, 1, beams, -1)), bias, self.compute_dtype)
+        memory_bias = hide(memory_mask[:, None, None, :], None, self.compute_dtype)
+
+        positions, first_slot = ops.reshape(position, (1, 1)), position % steps * beams
+        x = self._first_input(inputs, training=False, positions=positions)
+        written = []
         for block, past, projected in zip(self.blocks, cache, memory, strict=True):
-            x, present = block(
-                x, projected, mask=is_token, memory_mask=memory_mask, bias=bias, cache=past, start=position
-            )
-            grown.append(present)
-        return self._output(x), grown
+            room = BeamCache(*past, first_slot)
+            x, present = block(x, projected, bias=bias, memory_bias=memory_bias, cache=room, positions=positions)
+            written.append(present)
+        return self._output(x), written

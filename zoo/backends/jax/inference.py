@@ -13,9 +13,9 @@ def compile_inference(model: Any, function: Callable[..., Any], *, one_token: bo
     """The weights are arguments of the compiled function, so that it follows their changes."""
     weights = model.weights
 
-    @jax.jit
-    def pure(values: list[Tensor], arguments: tuple[Any, ...]) -> Any:
+    def pure(values: list[Tensor], *arguments: Any) -> Any:
         with keras.StatelessScope(list(zip(weights, values, strict=True))):
             return function(*arguments)
 
-    return lambda *arguments: pure([weight.value for weight in weights], arguments)
+    compiled = jax.jit(pure, donate_argnums=1 if one_token else ())
+    return lambda *arguments: compiled([weight.value for weight in weights], *arguments)

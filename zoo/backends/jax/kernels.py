@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import jax
+import jax.numpy as jnp
+
 from zoo.backends.interface import Tensor
 from zoo.backends.random_bits import hashed_dropout
 

@@ -87,6 +87,15 @@ def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
     return tf.gather(tensor, rows)
 
 
+def write_slots(tensor: Tensor, newest: Tensor, first: Tensor) -> Tensor:
+    """The one operation that writes into an argument takes whole rows, so each slot of each head becomes a row."""
+    dim, slots = tensor.shape[3], tf.shape(tensor)[2]
+    starts = tf.range(first, tf.size(tensor) // dim, slots)
+    rows = tf.reshape(starts[:, None] + tf.range(tf.shape(newest)[2]), [-1])
+    written = tf.raw_ops.InplaceUpdate(x=tf.reshape(tensor, (-1, dim)), i=rows, v=tf.reshape(newest, (-1, dim)))
+    return tf.reshape(written, (-1, tensor.shape[1], slots, dim))
+
+
 def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> Tensor:
     def standardised(rows: Tensor) -> tuple[Tensor, Tensor]:
         centred = rows - tf.reduce_mean(rows, -1, keepdims=True)

@@ -39,6 +39,15 @@ def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
     return tensor.index_select(0, rows)
 
 
+def write_slots(tensor: Tensor, newest: Tensor, first: Tensor) -> Tensor:
+    return tensor.index_copy_(2, first + torch.arange(newest.shape[2], device=tensor.device), newest)
+
+
+def allowed_and_normaliser(logits: Tensor, banned: Tensor) -> Tensor:
+    """On a CPU, making a matrix of this size takes longer than the arithmetic on it."""
+    return (torch.log_softmax(logits, -1, out=logits).add_(banned), 0.0) if logits.is_cpu else NotImplemented
+
+
 def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> Tensor:
     return torch.nn.functional.layer_norm(x, gamma.shape, gamma, beta, epsilon)
 

@@ -12,6 +12,8 @@ _CPU = torch.cpu.get_capabilities()
 _ONEDNN_IS_FASTER = torch.backends.mkldnn.is_available() and _CPU.get("avx512_f") and "AMD" in _CPU.get("cpu_name", "")
 # oneDNN takes longer to start, and compiles a kernel for each new shape.
 _LEAST_MULTIPLICATIONS = 2**22
+# It needs its left side row by row. torch transposes a matrix in blocks on one thread, and a stack of them on all.
+_MOST_FOR_PLAIN_COPY = 2**19
 
 
 def suits_onednn(x: Tensor, weights: Tensor) -> bool:
@@ -23,6 +25,8 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     """`left @ right + bias`, where no gradient is asked for."""
     if not suits_onednn(left, right):
         return torch.nn.functional.linear(left, right.T, bias)
+    if left.numel() <= _MOST_FOR_PLAIN_COPY:
+        left = left[None].contiguous()[0]
     return keras_internals.onednn_linear(torch, left, right.T, bias)
 
 

@@ -4,7 +4,7 @@ from keras import ops
 
 from zoo.backends import Tensor
 from zoo.errors import ConfigError
-from zoo.layers.cache import KeysValues
+from zoo.layers.cache import BeamCache, KeysValues
 from zoo.layers.positions import count_positions, sinusoids
 
 
@@ -17,7 +17,7 @@ def rotate(heads: Tensor, positions: Tensor) -> Tensor:
 
 
 def rotary_positions(
-    inputs: Tensor, positions: Tensor | None, start: Tensor | None, cache: KeysValues | None, window: int | None
+    inputs: Tensor, positions: Tensor | None, start: Tensor | None, cache: KeysValues | BeamCache | None, window: int | None
 ) -> Tensor:
     """The `positions` if they are given; else they count from `start`, or from the end of the cache."""
     if positions is not None:
