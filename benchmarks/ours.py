@@ -1,7 +1,7 @@
 """The zoo's side of each comparison, with its defaults."""
 
 import contextlib
-import json
+import itertools
 import os
 import tempfile
 from pathlib import Path
@@ -10,16 +10,19 @@ import numpy as np
 
 import zoo
 from benchmarks import work
+from benchmarks.turns import EpochClock
+from zoo.backends.startup import load_quietly
 from zoo.cli.main import main
 from zoo.corpora.corpus import stream_pairs
 from zoo.fitting.batch_plan import BatchPlan
-from zoo.metrics.bleu import bleu
 from zoo.training import prepared
+from zoo.training.cost import training_flops
 
 
-def step(shape, scope=contextlib.nullcontext):
+def step(shape, jit_compile="auto", scope=contextlib.nullcontext):
     with scope():
         model = zoo.models.Translator(zoo.models.TransformerBackbone(**work.SHAPES[shape].architecture.get_config()))
+    model.compile(jit_compile=jit_compile)
     sources, targets, labels = work.random_batch(shape)
     inputs = {"encoder_token_ids": sources, "decoder_token_ids": targets}
     inputs |= dict.fromkeys(("encoder_padding_mask", "decoder_padding_mask"), np.ones(labels.shape, bool))
@@ -31,28 +34,50 @@ def step_on_two_devices(shape):
     os.environ["TF_NUM_INTRAOP_THREADS"] = str(max(1, (os.cpu_count() or 1) // 2))
     from zoo.backends import backend
 
-    return step(shape, backend.start_cluster(2).scope)
+    return step(shape, scope=backend.start_cluster(2).scope)
 
 
-def prepare_multi30k(folder):
-    """The ids that `train.py` will make, for the peer to train on."""
+def prepare_corpus(name, folder):
+    """The text, and for the peers the ids that `train.py` will make of it."""
+    files, count = work.CORPORA[name]
+    pairs = list(itertools.islice(stream_pairs(files), count))
+    for side, lines in zip(("source", "target"), zip(*pairs, strict=True), strict=True):
+        Path(folder, f"{side}.txt").write_text("".join(f"{line}\n" for line in lines), "utf-8")
     preprocessor = zoo.models.Preprocessor()
-    preprocessor.learn(stream_pairs(work.MULTI30K), vocabulary_size=work.TINY["vocabulary_size"])
-    prepared.write_prepared(Path(folder), stream_pairs(work.MULTI30K), preprocessor.encode_pairs, 256)
-    return {}
+    preprocessor.learn(pairs, vocabulary_size=work.TINY["vocabulary_size"])
+    prepared.write_prepared(Path(folder), pairs, preprocessor.encode_pairs, 256)
+    corpus = prepared.open_prepared(Path(folder))
+    tokens = [int(side.lengths.sum()) for side in (corpus.sources, corpus.targets)]
+    return {"tokens": tokens[1], "flops": training_flops(work.SHAPES["tiny"].architecture, len(corpus), *tokens)}
 
 
 def epoch(folder):
+    """One epoch of `train.py`, with nothing compiled before."""
+    os.environ["ZOO_HOME"] = tempfile.mkdtemp(dir=folder)
+    load_quietly()
     corpus = prepared.open_prepared(Path(folder))
     steps = len(BatchPlan(corpus.sources.lengths, corpus.targets.lengths, batch_tokens=work.EPOCH_BATCH_TOKENS))
-    with tempfile.TemporaryDirectory() as run:
-        flags = [f"--train={','.join(map(str, work.MULTI30K))}", f"--output_dir={run}", f"--steps={steps}"]
-        flags += [f"--batch_tokens={work.EPOCH_BATCH_TOKENS}", *(f"--set={key}={n}" for key, n in work.TINY.items())]
-        assert main(["train", "--preset=transformer_base_ende", *flags]) == 0
-        log = [entry for entry in map(json.loads, Path(run, "log.jsonl").read_text().splitlines()) if "loss" in entry]
-    times, flops = (np.diff([entry[key] for entry in log], prepend=0) for key in ("seconds", "flops"))
-    tokens = times * [entry["tokens_per_second"] for entry in log]
-    return work.timed_epoch(np.column_stack([times, tokens, flops]))
+    clock, update_from = EpochClock(steps), zoo.models.Translator.update_from
+    shapes, places = set(), []
+
+    def timed(model, batch):
+        clock.before_step()
+        logs = update_from(model, batch)
+        masks = [batch[0][f"{side}_padding_mask"] for side in ("encoder", "decoder")]
+        clock.after_step(int(masks[1].sum()))
+        shapes.add((masks[0].shape, masks[1].shape))
+        # A packed batch's empty micro-batches are skipped.
+        places.extend(mask[:, mask.any(axis=(0, 2))].size if mask.ndim == 3 else mask.size for mask in masks)
+        if len(clock.seconds) == steps:
+            results.update(clock.result())
+        return logs
+
+    zoo.models.Translator.update_from, results = timed, {}
+    flags = [f"--train={folder}/source.txt,{folder}/target.txt", f"--output_dir={tempfile.mkdtemp(dir=folder)}"]
+    flags += [f"--batch_tokens={work.EPOCH_BATCH_TOKENS}", *(f"--set={key}={n}" for key, n in work.TINY.items())]
+    assert main(["train", "--preset=transformer_base_ende", f"--steps={steps}", *flags]) == 0
+    real = corpus.sources.lengths.sum() + corpus.targets.lengths.sum()
+    return results | {"padding": 1 - real / sum(places), "shapes": len(shapes)}
 
 
 def fetch_t5():
@@ -74,18 +99,15 @@ def t5(engine):
         model = zoo.from_preset("t5_small_ende")
     else:
         model = CTranslate2Translator(locate("t5_small_ende"), quantize=None if engine == "float32" else engine)
-    sources, targets = work.news()
     compiles_each_shape = engine == "keras" and backend.COMPILES_EACH_SHAPE
-    model.best_translations(sources if compiles_each_shape else sources[:2])
-    found = []
-    timing = work.steady(lambda: found.extend(model.best_translations(sources)), 1, warm_ups=0)
-    timing["working"] *= 1 + compiles_each_shape
-    return timing | {"bleu": bleu(found, targets)}
+    return work.timed_translating(model.best_translations, warm_up_on_all=compiles_each_shape)
 
 
 def one_sentence():
     model = zoo.from_preset("transformer_tiny_ende")
-    return work.steady(lambda: model.translate(work.SENTENCE), 10) | {"text": model.translate(work.SENTENCE)}
+    return work.steady(lambda: model.translate(work.SENTENCE), 10, work.SENTENCE_WARM_UPS) | {
+        "text": model.translate(work.SENTENCE)
+    }
 
 
 def save_as_marian(path):

@@ -6,8 +6,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from benchmarks import work
+from benchmarks.turns import TURNS
 
 _CALL = "import importlib, json; print(json.dumps(importlib.import_module('benchmarks.{}').{}(*{!r}), default=float))"
 
@@ -17,11 +20,12 @@ class JobError(Exception):
 
 
 class Process:
-    def __init__(self, arguments, backend, turns=0, **variables):
+    def __init__(self, arguments, backend, turns=0, python=sys.executable, **variables):
+        self.started = time.time()
         self.errors, self.began = tempfile.TemporaryFile("w+"), time.perf_counter()  # noqa: SIM115
-        environment = os.environ | {"KERAS_BACKEND": backend, work.TURNS: str(turns)} | variables
+        environment = os.environ | {"KERAS_BACKEND": backend, TURNS: str(turns)} | variables
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.errors}
-        self.child = subprocess.Popen([sys.executable, *arguments], env=environment, text=True, **pipes)
+        self.child = subprocess.Popen([python, *arguments], env=environment, text=True, **pipes)
 
     def tell(self, line=""):
         print(line, file=self.child.stdin, flush=True)
@@ -48,7 +52,8 @@ def _result(process):
     """Whatever time was not steady work is start-up."""
     line, seconds = process.wait_for("{")
     result = json.loads(line)
-    return result | {"start_up": seconds - result.get("working", 0), "memory": process.peak_gigabytes()}
+    timing = {"start_up": seconds - result.get("working", 0), "started": process.started}
+    return result | timing | {"memory": process.peak_gigabytes()}
 
 
 def job(name, *arguments, backend="tensorflow", **variables):
@@ -56,16 +61,23 @@ def job(name, *arguments, backend="tensorflow", **variables):
     return _result(_start(name, *arguments, backend=backend, **variables))
 
 
+class Job(NamedTuple):
+    name: str
+    arguments: Sequence[Any] = ()
+    backend: str = "tensorflow"
+    python: str = sys.executable
+
+
 def in_turns(jobs, *, turns):
-    """The result of each `(name, arguments, backend)`. They take turns, so that a machine's slow spells fall on all."""
+    """Each job's result, by its title. They take turns, so that a machine's slow spells fall on all."""
     processes = []
-    for name, arguments, backend in jobs:
-        processes.append(_start(name, *arguments, backend=backend, turns=turns))
-        processes[-1].wait_for(work.TURNS)
+    for name, arguments, backend, python in jobs.values():
+        processes.append(_start(name, *arguments, backend=backend, turns=turns, python=python))
+        processes[-1].wait_for(TURNS)
     for process in processes * turns:
         process.tell()
-        process.wait_for(work.TURNS)
-    return [process.tell() or _result(process) for process in processes]
+        process.wait_for(TURNS)
+    return {title: process.tell() or _result(process) for title, process in zip(jobs, processes, strict=True)}
 
 
 def cold_start(backend, *, translate):

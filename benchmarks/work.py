@@ -8,12 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks import turns
 from zoo.data import read_corpus
+from zoo.metrics.bleu import bleu
 from zoo.settings.architecture import Architecture
 from zoo.training.cost import training_flops
 
 DATA = Path(os.environ.get("ZOO_TEST_DATA", "../shared/data"))
-MULTI30K = [DATA / f"multi30k/train.{side}.gz" for side in ("en", "de")]
+# Each corpus, and how many of its first pairs are used.
+CORPORA = {
+    "multi30k": ([DATA / f"multi30k/train.{side}.gz" for side in ("en", "de")], 29_000),
+    "europarl": ([DATA / "europarl/en-fr.tsv.xz"], 5_000),
+}
 TINY = {"vocabulary_size": 8000, "num_layers": 4, "num_heads": 4, "hidden_dim": 128, "intermediate_dim": 256}
 
 
@@ -26,13 +32,12 @@ class Shape(NamedTuple):
 
 
 SHAPES = {
-    "tiny": Shape(Architecture(**TINY), rows=128, length=16, turns=15, steps_per_turn=3),
+    "tiny": Shape(Architecture(**TINY), rows=128, length=16, turns=10, steps_per_turn=3),
     "base": Shape(Architecture(vocabulary_size=32000), rows=64, length=24, turns=5, steps_per_turn=1),
 }
 EPOCH_BATCH_TOKENS = 2048
 SENTENCE = "Where is the station?"
-# If set, a job works in this many turns, and waits for a line before each.
-TURNS = "BENCHMARK_TURNS"
+SENTENCE_WARM_UPS = 210  # enough for TensorFlow to have turned to XLA
 T5_PREFIX = "translate English to German: "
 
 
@@ -61,13 +66,13 @@ def steady(function, repeats, warm_ups=2):
     for _ in range(warm_ups):
         function()
     began, times = time.perf_counter(), []
-    if turns := int(os.environ.get(TURNS, 0)):
-        for _ in range(turns):
-            input(f"{TURNS}\n")
+    if turns.count():
+        for _ in range(turns.count()):
+            turns.wait()
             if repeats > 1:
                 function()  # a short call would feel the other contenders' data in the caches
             times += [seconds(function) for _ in range(repeats)]
-        input(f"{TURNS}\n")
+        turns.wait()
     else:
         times = [seconds(function) for _ in range(repeats)]
     median = statistics.median(times)
@@ -80,9 +85,11 @@ def timed_steps(step, shape):
     return steady(step, repeats) | {"tokens": tokens, "flops": training_flops(architecture, rows, tokens, tokens)}
 
 
-def timed_epoch(parts):
-    """From each part's seconds, tokens and FLOPs. A part at under half the usual speed was compiling."""
-    times, tokens, flops = np.array(parts).T
-    warm = tokens / times > np.median(tokens / times) / 2
-    whole = times[warm].sum() * tokens.sum() / tokens[warm].sum()
-    return {"seconds": whole, "working": whole, "tokens": tokens.sum(), "flops": flops.sum()}
+def timed_translating(translate, *, warm_up_on_all=False):
+    """`translate` takes all the lines of `news`, and gives theirs in that order."""
+    sources, targets = news()
+    translate(sources if warm_up_on_all else sources[:2])
+    found = []
+    timing = steady(lambda: found.append(translate(sources)), 1, warm_ups=0)
+    timing["working"] += warm_up_on_all * timing["seconds"]
+    return timing | {"bleu": bleu(found[0], targets)}

@@ -37,7 +37,8 @@ def _steps(architecture, shapes, tokens_at_once):
     sources, targets, labels = shapes.batch(architecture)
     inputs = {"encoder_token_ids": sources, "decoder_token_ids": targets}
     inputs |= dict.fromkeys(("encoder_padding_mask", "decoder_padding_mask"), np.ones(labels.shape, bool))
-    return shapes.time_steps(lambda: model.train_on_batch(inputs, labels), architecture)
+    batch = (inputs, labels, np.ones(labels.shape, "float32"))  # as it is: train_on_batch would round its rows up
+    return shapes.time_steps(lambda: model.update_from(batch), architecture)
 
 
 def _search(architecture, count):

@@ -8,7 +8,6 @@ import transformers
 from benchmarks import work
 from benchmarks.peers.torch_transformer import DEVICE
 from zoo.catalog.definitions import FOLDER, built_in
-from zoo.metrics.bleu import bleu
 
 BATCH_SIZE = 32
 
@@ -16,19 +15,21 @@ BATCH_SIZE = 32
 def t5():
     tokenizer = transformers.AutoTokenizer.from_pretrained("google-t5/t5-small")
     model = transformers.T5ForConditionalGeneration.from_pretrained("google-t5/t5-small").eval().to(DEVICE)
-    pairs = sorted(zip(*work.news(), strict=True), key=lambda pair: len(tokenizer.tokenize(pair[0])))
-    sources, targets = zip(*pairs, strict=True)
 
     @torch.inference_mode()
-    def translate(lines):
+    def translate_batch(lines):
         batch = tokenizer([work.T5_PREFIX + line for line in lines], padding=True, return_tensors="pt").to(DEVICE)
         ids = model.generate(**batch, num_beams=4, early_stopping=True, max_new_tokens=batch.input_ids.shape[1] + 50)
         return tokenizer.batch_decode(ids, skip_special_tokens=True)
 
-    translate(sources[:2])
-    found, batches = [], [sources[start : start + BATCH_SIZE] for start in range(0, len(sources), BATCH_SIZE)]
-    timing = work.steady(lambda: [found.extend(translate(lines)) for lines in batches], 1, warm_ups=0)
-    return timing | {"bleu": bleu(found, targets)}
+    def translate(lines):
+        ordered, found = sorted(lines, key=lambda line: len(tokenizer.tokenize(line))), {}
+        for start in range(0, len(lines), BATCH_SIZE):
+            batch = ordered[start : start + BATCH_SIZE]
+            found |= zip(batch, translate_batch(batch), strict=True)
+        return [found[line] for line in lines]
+
+    return work.timed_translating(translate)
 
 
 def one_sentence(weights):
@@ -55,4 +56,4 @@ def one_sentence(weights):
         ids = torch.tensor([[*pieces.encode(work.SENTENCE), 3]], device=DEVICE)
         return pieces.decode(model.generate(ids, num_beams=4, early_stopping=True, max_new_tokens=56)[0].tolist())
 
-    return work.steady(translate, 10) | {"text": translate()}
+    return work.steady(translate, 10, work.SENTENCE_WARM_UPS) | {"text": translate()}

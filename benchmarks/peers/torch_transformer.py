@@ -1,25 +1,15 @@
 """`torch.nn.Transformer` with fused Adam, and dropout only where the paper has it."""
 
-import time
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from benchmarks import work
-from zoo.training.cost import training_flops
+from benchmarks.turns import EpochClock
 from zoo.training.prepared import open_prepared
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-
-
-def matmul_rate():
-    """The machine's float32 FLOP/s. On some CPUs NumPy's library is far faster than torch's, so both are tried."""
-    size = 8192 if DEVICE == "cuda" else 2048
-    matrix = torch.rand(size, size, device=DEVICE)
-    matrices = [matrix] if DEVICE == "cuda" else [matrix, matrix.numpy()]
-    best = min(work.seconds(lambda x=x: (x @ x)[0, 0].item()) for x in matrices for _ in range(15))
-    return {"rate": 2 * size**3 / best, "device": torch.cuda.get_device_name() if DEVICE == "cuda" else "the CPU"}
 
 
 def trainer(config, *, compile_loss=lambda function: function, bfloat16=False):
@@ -67,12 +57,13 @@ def trainer(config, *, compile_loss=lambda function: function, bfloat16=False):
     return update
 
 
-def step(shape):
-    update, batch = trainer(work.SHAPES[shape].architecture), work.random_batch(shape)
+def step(shape, compiled=False):
+    options = {"compile_loss": torch.compile} if compiled else {}
+    update, batch = trainer(work.SHAPES[shape].architecture, **options), work.random_batch(shape)
     return work.timed_steps(lambda: update(*batch), shape)
 
 
-def epoch(folder):
+def epoch(folder, compiled=False):
     """Pairs are sorted by length, cut into batches of so many padded tokens, and the batches shuffled."""
     config, corpus = work.SHAPES["tiny"].architecture, open_prepared(Path(folder))
     source_lengths, target_lengths = corpus.sources.lengths, corpus.targets.lengths
@@ -83,11 +74,12 @@ def epoch(folder):
             batches, longest = [*batches, []], length
         batches[-1].append(row)
 
-    update, parts = trainer(config), []
+    options = {"compile_loss": torch.compile(dynamic=True)} if compiled else {}
+    update, clock = trainer(config, **options), EpochClock(len(batches))
     for number in np.random.default_rng(0).permutation(len(batches)):
-        began, rows = time.perf_counter(), np.array(batches[number])
+        clock.before_step()
+        rows = np.array(batches[number])
         labels = corpus.targets.padded(rows, 0)[0]
         update(corpus.sources.padded(rows, 0)[0], np.pad(labels[:, :-1], ((0, 0), (1, 0)), constant_values=2), labels)
-        tokens = int(source_lengths[rows].sum()), int(target_lengths[rows].sum())
-        parts.append((time.perf_counter() - began, tokens[1], training_flops(config, len(rows), *tokens)))
-    return work.timed_epoch(parts)
+        clock.after_step(int(target_lengths[rows].sum()))
+    return clock.result()

@@ -49,6 +49,7 @@ elif keras.config.backend() == "jax":
     results["8 replicas, one without rows"] = gradient(cluster.scope, on_batch)
     three = keras.distribution.DataParallel(devices=keras.distribution.list_devices()[:3])
     results["fit on 3 replicas, in micro-batches"] = gradient(three.scope, by_fit, micro_batch_tokens=1)
+    results["packed and compiled, on 3 replicas"] = gradient(three.scope, by_fit, micro_batch_tokens=32)
     with three.scope():
         layer = Dropout(0.5)
         results["masks"] = array(layer(np.ones((3, 64), "float32"), training=True)).tolist()
@@ -58,6 +59,9 @@ else:
     three = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1", "CPU:2"])
     results["8 replicas, one without rows"] = gradient(cluster.scope, on_batch)
     results["fit on 3 replicas, in micro-batches"] = gradient(three.scope, by_fit, micro_batch_tokens=1)
+    results["packed and compiled, on 3 replicas"] = gradient(
+        three.scope, by_fit, jit_compile=True, micro_batch_tokens=32
+    )
     results["clipped"] = gradient(three.scope, on_batch, clip=0.1)
     with three.scope():
         layer = Dropout(0.5)

@@ -25,6 +25,7 @@ OF_ONE_BACKEND = {
     "jax": ["jax_state_sync"],
     "torch": ["_forward_hooks", "_forward_pre_hooks"],
 }
+OF_OTHERS = ["_value", "_linear_pointwise"]
 OF_NAMED_TUPLES = {"_replace", "_asdict", "_fields"}
 
 
@@ -60,6 +61,12 @@ def test_the_names_of_keras_are_where_they_were():
         assert hasattr(model, name), MOVED.format("keras.Model", name)
     for name in OF_ADAM:
         assert hasattr(model.optimizer, name), MOVED.format("Adam", name)
+    assert hasattr(model.weights[0], "_value"), MOVED.format("keras.Variable", "_value")
+    if keras.config.backend() == "torch":
+        import torch
+
+        if torch.backends.mkldnn.is_available():
+            assert hasattr(torch.ops.mkldnn, "_linear_pointwise"), MOVED.format("torch", "_linear_pointwise")
     flag = "_use_cached_eval_dataset"
     assert f"{flag}=True" in inspect.getsource(keras.Model.fit), MOVED.format("keras.Model.fit", flag)
 
@@ -84,7 +91,7 @@ def test_the_names_of_tensorflow_are_where_they_were(tf):
 
 @pytest.mark.any_backend
 def test_each_private_name_in_that_file_is_checked_here():
-    checked = {*OF_A_MODEL, *OF_ADAM, *(name for names in OF_ONE_BACKEND.values() for name in names)}
+    checked = {*OF_A_MODEL, *OF_ADAM, *OF_OTHERS, *(name for names in OF_ONE_BACKEND.values() for name in names)}
     assert set.union(*private_names(FILE)) == set(filter(is_private, checked))
 
 

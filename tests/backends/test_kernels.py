@@ -11,8 +11,10 @@ from tests.support.models import array, backbone, gradient_of, id_batch
 from tests.support.reference import log_softmax
 from zoo.backends import backend
 from zoo.backends.interface import Backend
-from zoo.decoding.best_tokens import take_rows
+from zoo.backends.random_bits import hashed_dropout
+from zoo.decoding.best_tokens import allowed_and_normaliser, take_rows
 from zoo.layers.attention import attention
+from zoo.layers.cache import write_slots
 from zoo.layers.dropout import dropout
 from zoo.layers.embedding import dot_with_table
 from zoo.layers.heads import join_heads, split_heads
@@ -24,6 +26,7 @@ from zoo.optimization.loss import logsumexp_of_product
 
 LARGE = 2**16  # by a width of 16, enough weights for TensorFlow's other kernel
 FORMULAS = [
+    allowed_and_normaliser,
     attention,
     dot_with_table,
     dropout,
@@ -33,6 +36,7 @@ FORMULAS = [
     logsumexp_of_product,
     split_heads,
     take_rows,
+    write_slots,
 ]
 
 
@@ -111,6 +115,60 @@ def test_dropout():
     for found in each_way(dropout, np.ones((401, 251), "float32"), 0.2, keras.random.SeedGenerator(0)):
         assert np.unique(found) == pytest.approx([0, 1.25], abs=1e-4)
         assert (found == 0).mean() == pytest.approx(0.2, abs=0.01)
+
+
+def test_hashed_masks_are_independent_across_places_draws_and_replicas():
+    def kept(seed, replica=0):
+        ones = keras.ops.ones((8, 50, 256))
+        return array(hashed_dropout(ones, 0.5, keras.ops.array(seed), replica)).reshape(400, 256) - 1
+
+    mask = kept([7, 0])
+    neighbours = [np.roll(mask, shift, axis) for shift in (1, 2, 50, 128) for axis in (0, 1)]
+    for other in (np.ones_like(mask), kept([7, 1]), kept([8, 0]), kept([0, 7]), kept([7, 0], 1), *neighbours):
+        assert abs(np.mean(mask * other)) < 4 / mask.size**0.5
+    assert np.abs(mask @ mask.T / 256 - np.eye(400)).max() < 0.35  # no row is much like another
+
+
+def test_writing_slots():
+    tensor, newest = normal((2, 3, 8, 5), (2, 3, 2, 5))
+    expected = np.concatenate([tensor[:, :, :4], newest, tensor[:, :, 6:]], axis=2)
+    as_tensor = keras.ops.convert_to_tensor
+    for write in (inspect.unwrap(write_slots), write_slots):
+        found = write(as_tensor(tensor.copy()), as_tensor(newest), as_tensor(4, "int32"))
+        np.testing.assert_array_equal(array(found), expected)
+
+
+@pytest.mark.skipif(keras.config.backend() != "torch", reason="it is torch's")
+def test_onednn_gives_torchs_product_and_gradients(monkeypatch):
+    import torch
+
+    monkeypatch.setattr("zoo.backends.torch.products._ONEDNN_IS_FASTER", torch.backends.mkldnn.is_available())
+    operands = [torch.tensor(x, requires_grad=True) for x in normal((8, 40, 128), (128, 130), (130,))]
+    x, weights, bias = operands
+    upstream = torch.tensor(normal((8, 40, 130))[0])
+    results = (linear(x, weights, bias), x @ weights + bias)
+    found, expected = ([y, *torch.autograd.grad(y, operands, upstream)] for y in results)
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-5)
+
+
+@pytest.mark.skipif(keras.config.backend() != "jax", reason="it is JAX's")
+def test_what_cudnn_is_given_means_the_same_to_jaxs_own_attention(monkeypatch):
+    """There is no cuDNN on a CPU, so the call goes to JAX's other implementation."""
+    import jax
+
+    asked, original = [], jax.nn.dot_product_attention
+
+    def on_the_cpu(*arguments, implementation, **options):
+        asked.append(implementation)
+        return original(*arguments, **options)
+
+    monkeypatch.setattr(jax.nn, "dot_product_attention", on_the_cpu)
+    monkeypatch.setattr(backend.kernels, "_has_cudnn_attention", lambda: True)
+    queries, keys, values, noise = normal((2, 3, 64, 8), (2, 3, 66, 8), (2, 3, 66, 8), (2, 1, 1, 66))
+    operands = [keras.ops.cast(x, "bfloat16") for x in (queries, keys, values, np.where(noise > 0, 0, -1e9))]
+    formula, fused = each_way(attention, *operands)
+    assert asked == ["cudnn"]
+    np.testing.assert_allclose(fused.astype("float32"), formula.astype("float32"), atol=0.05)
 
 
 @pytest.mark.parametrize("size", [9, LARGE])

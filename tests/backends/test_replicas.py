@@ -37,7 +37,11 @@ def test_how_the_work_is_split_changes_only_the_dropout_masks(backend, tmp_path,
     python(SCRIPT, "replicas", tmp_path / "model", KERAS_BACKEND=backend)
     (found,) = results_in(tmp_path)
     assert found["replicas"] == 8
-    for split in ("8 replicas, one without rows", "fit on 3 replicas, in micro-batches"):
+    for split in (
+        "8 replicas, one without rows",
+        "fit on 3 replicas, in micro-batches",
+        "packed and compiled, on 3 replicas",
+    ):
         np.testing.assert_allclose(found[split], gradient, atol=1e-5)
     assert [found["loss"], found["fit loss"]] == pytest.approx([loss, loss], rel=1e-5)
     assert len(set(map(tuple, found["masks"]))) == 3

@@ -1,3 +1,4 @@
+import keras
 import keras_hub
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from zoo.decoding.cached_step import CachedStep, FixedShapeStep
 from zoo.decoding.compiled import CompiledBackbone
 from zoo.decoding.guides import FreeText
 from zoo.errors import ConfigError, CorpusError, UntrainedError
+from zoo.layers import FeedForward
 from zoo.models import Preprocessor, Translator
 
 LINES = [
@@ -30,6 +32,28 @@ def test_cached_search_with_a_wide_beam_equals_exhaustive_search():
     step = step_class(CompiledBackbone(model), np.array([source], "int32"), np.ones((1, 4), bool), guide, 20)
     (found,) = beam_search(step, [3], beam_size=20, n_best=8, end_id=end, alpha=0.6)
     assert [hypothesis.ids for hypothesis in found] == every[:8]
+
+
+@pytest.mark.parametrize("beam_size", [3, 9])  # beams share a row of the cache, or have one each
+def test_every_hypothesis_has_its_own_ancestors_as_the_cache_shrinks_and_wraps(beam_size):
+    model = translator({"beam_size": beam_size}, position_encoding="relative", attention_window=3)
+    for source, hypotheses in searched(model, SOURCES[::11], n_best=3):
+        for hypothesis in hypotheses:
+            expected = reference.log_prob(model.backbone, source, hypothesis.ids, 2)
+            assert hypothesis.log_prob == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.skipif(keras.config.backend() != "tensorflow", reason="the others have no second way")
+def test_a_shape_that_comes_often_gets_xla_and_the_same_result(monkeypatch):
+    model = translator(position_encoding="relative")
+    expected = model.search(SOURCES[20], n_best=2)
+    monkeypatch.setattr("zoo.backends.tensorflow.inference._CALLS_BEFORE_XLA", 0)
+    traced, original = [], FeedForward.call
+    monkeypatch.setattr(FeedForward, "call", lambda *x, **named: traced.append(1) or original(*x, **named))
+    found = model.search(SOURCES[20], n_best=2)
+    assert traced
+    assert [h.text for h in found] == [h.text for h in expected]
+    assert [h.log_prob for h in found] == pytest.approx([h.log_prob for h in expected], rel=1e-5)
 
 
 def test_scoring_equals_the_formula():

@@ -11,6 +11,8 @@ from keras.src.trainers.data_adapters.data_adapter import DataAdapter
 
 from zoo.backends.interface import Tensor
 
+ON_TORCH = keras.config.backend() == "torch"
+
 
 def sublayers(layer: Any) -> list[Any]:
     """The layer and all that it holds, at any depth."""
@@ -46,7 +48,12 @@ def is_validation_of_fit(evaluate_options: dict[str, Any]) -> bool:
 
 
 def has_torch_hooks(layer: Any) -> bool:
-    return bool(layer._forward_hooks or layer._forward_pre_hooks)
+    return ON_TORCH and bool(layer._forward_hooks or layer._forward_pre_hooks)
+
+
+def jax_values(variables: list[Any]) -> list[Tensor]:
+    """What `variable.value` gives outside any scope. Asking that of each takes as long as a small model's step."""
+    return [variable._value for variable in variables]
 
 
 def sync_jax_state(model: Any) -> None:

@@ -8,6 +8,7 @@ import keras
 from keras import ops
 
 from zoo.backends import Tensor, backend, keras_internals
+from zoo.backends.users_code import runs_users_code
 from zoo.decoding.best_tokens import best_tokens, take_rows
 from zoo.optimization import SmoothedCrossEntropy
 
@@ -17,21 +18,23 @@ class CompiledBackbone:
 
     def __init__(self, backbone: Any) -> None:
         self.backbone = backbone
-        self._dense = [layer for layer in keras_internals.sublayers(backbone) if isinstance(layer, keras.layers.Dense)]
-        self._compiled_for = self._kinds_of_weights()
+        self._sublayers = keras_internals.sublayers(backbone)
+        self._compiled_for = self._kinds_of_layers()
         self.encode = backend.compile_inference(backbone, self._encode)
         self.select_source = backend.compile_inference(backbone, _select)
         self.select_cache = backend.compile_inference(backbone, _select)
         self.target_log_probs = backend.compile_inference(backbone, self._target_log_probs)
         self._steps: dict[int, Callable[..., Any]] = {}
 
-    def _kinds_of_weights(self) -> list[Any]:
-        return [(layer.lora_enabled, layer.quantization_mode) for layer in self._dense]
+    def _kinds_of_layers(self) -> Any:
+        dense = [layer for layer in self._sublayers if isinstance(layer, keras.layers.Dense)]
+        weights = [(layer.lora_enabled, layer.quantization_mode) for layer in dense]
+        return weights, list(map(runs_users_code, self._sublayers))
 
     @property
     def is_current(self) -> bool:
-        """LoRA and quantising change which weights there are."""
-        return self._compiled_for == self._kinds_of_weights()
+        """LoRA and quantising change which weights there are, and a patch or a hook changes what a layer does."""
+        return self._compiled_for == self._kinds_of_layers()
 
     def step(self, count: int) -> Callable[..., Any]:
         """The decoder's step that gives each beam's `count` best tokens."""

@@ -6,6 +6,7 @@ from zoo.backends.cluster import Cluster
 from zoo.corpora.corpus import corpus_files
 from zoo.training import cost
 from zoo.training.plan import Plan
+from zoo.training.precision_advice import bfloat16_advice
 
 _SENTENCE_TOKENS = 32
 
@@ -33,6 +34,7 @@ def describe(plan: Plan, cluster: Cluster) -> dict[str, Any]:
         "batch_tokens": tokens,
         "parameters": f"{architecture.parameters:,}",
         "memory per device": f"about {memory / 1e9:.1f} GB, with {at_once:,} tokens at once",
+        "bfloat16": bfloat16_advice(architecture, at_once),
         "FLOPs per step": f"about {flops:.1e}",
         "FLOPs in all": f"about {flops * recipe.steps:.1e}" if known_length else "depends on the corpus's size",
     }

@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import keras
 
+from zoo.backends import keras_internals
 from zoo.backends.interface import Tensor
 
 
@@ -18,4 +19,4 @@ def compile_inference(model: Any, function: Callable[..., Any], *, one_token: bo
             return function(*arguments)
 
     compiled = jax.jit(pure, donate_argnums=1 if one_token else ())
-    return lambda *arguments: compiled([weight.value for weight in weights], *arguments)
+    return lambda *arguments: compiled(keras_internals.jax_values(weights), *arguments)

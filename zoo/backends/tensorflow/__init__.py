@@ -2,8 +2,7 @@
 
 from zoo.backends.tensorflow import kernels
 from zoo.backends.tensorflow.devices import compiling_pays, is_out_of_memory, on_gpu, replicas, scope, start_cluster
-from zoo.backends.tensorflow.inference import compile_inference
+from zoo.backends.tensorflow.inference import FIXED_SHAPES_UP_TO, compile_inference
 from zoo.backends.tensorflow.training import compile_update, sync, test_step, train_step
 
 COMPILES_EACH_SHAPE = False
-FIXED_SHAPES_UP_TO = 0

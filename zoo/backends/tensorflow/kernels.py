@@ -89,6 +89,8 @@ def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
 
 def write_slots(tensor: Tensor, newest: Tensor, first: Tensor) -> Tensor:
     """The one operation that writes into an argument takes whole rows, so each slot of each head becomes a row."""
+    if current_work.get() is Work.XLA:
+        return NotImplemented
     dim, slots = tensor.shape[3], tf.shape(tensor)[2]
     starts = tf.range(first, tf.size(tensor) // dim, slots)
     rows = tf.reshape(starts[:, None] + tf.range(tf.shape(newest)[2]), [-1])

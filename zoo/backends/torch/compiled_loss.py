@@ -24,25 +24,28 @@ class CompiledLoss:
 
     def __init__(self, model: Any, objective: Objective) -> None:
         self._objective = objective
-        self._state = model.non_trainable_variables + model.metrics_variables
-        self._variables = self._state + model.trainable_variables
+        self._variables = model.trainable_variables + model.non_trainable_variables + model.metrics_variables
+        weights = set(map(id, model.weights))
+        self._is_state = [id(variable) not in weights for variable in self._variables]
 
     def __call__(self, piece: Any) -> Tensor:
-        values = [variable.value for variable in self._variables]
+        # The backward pass draws dropout's masks again, and so needs a copy of the seeds as they were.
+        pairs = zip(self._variables, self._is_state, strict=True)
+        values = [variable.value.clone() if is_state else variable.value for variable, is_state in pairs]
         tensors = [x.contiguous() for x in keras.tree.flatten(piece)]
         functions, shapes = _compiled.setdefault(self._objective, {}), tuple(x.shape for x in tensors)
         if shapes not in functions:
             functions[shapes] = self._compile(values, tensors, piece)
         loss, changed = functions[shapes](values, tensors)
         for index, value in changed.items():
-            self._state[index].assign(value)
+            self._variables[index].assign(value)
         return loss
 
     def _compile(self, values: list[Tensor], tensors: list[Tensor], like: Any) -> Any:
         def pure(values: list[Tensor], tensors: list[Tensor]) -> tuple[Tensor, dict[int, Tensor]]:
             piece = keras.tree.pack_sequence_as(like, tensors)
             loss, after = call_with(self._variables, values, lambda: self._objective.summed_loss(*piece, training=True))
-            changed = [index for index in range(len(self._state)) if after[index] is not values[index]]
+            changed = [index for index, value in enumerate(values) if after[index] is not value]
             return loss, {index: after[index].detach() for index in changed}
 
         token = is_tracing.set(True)

@@ -11,9 +11,9 @@ import torch
 
 from zoo.backends import keras_internals
 from zoo.backends.torch.recording import Recording
+from zoo.backends.users_code import runs_users_code
 
 _MOST_SHAPES = 128
-_OURS = ("zoo.", "keras.")
 
 
 @dataclasses.dataclass
@@ -26,14 +26,14 @@ class _Shape:
 
 
 def compile_inference(model: Any, function: Callable[..., Any], *, one_token: bool = False) -> Callable[..., Any]:
-    layers = keras_internals.sublayers(model)
+    may_record = not any(map(runs_users_code, keras_internals.sublayers(model)))
     known = functools.lru_cache(_MOST_SHAPES)(lambda _: _Shape())
 
     @torch.no_grad()
     def run(*arguments: Any) -> Any:
         leaves, nesting = optree.tree_flatten(arguments)
         inputs = [x if isinstance(x, torch.Tensor) else keras.ops.convert_to_tensor(x) for x in leaves]
-        if any(map(_runs_users_code, layers)):
+        if not may_record:
             return function(*nesting.unflatten(inputs))
         shape = known(tuple((x.shape, x.dtype, x.device) for x in inputs))
         if shape.recording is not None:
@@ -51,9 +51,3 @@ def compile_inference(model: Any, function: Callable[..., Any], *, one_token: bo
         return outputs
 
     return run
-
-
-def _runs_users_code(layer: Any) -> bool:
-    """On torch that may be any Python, which a recording would leave out."""
-    is_patched = "call" in vars(layer) or "attend" in vars(layer)
-    return is_patched or keras_internals.has_torch_hooks(layer) or not type(layer).__module__.startswith(_OURS)

@@ -3,8 +3,6 @@
 On a few rows, a Keras layer spends ten times as long on checking its arguments as on its arithmetic.
 """
 
-import dataclasses
-import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -18,17 +16,12 @@ from zoo.backends.interface import Tensor
 _READ_VALUES = {"item", "tolist", "numpy", "__array__", "__bool__", "__int__", "__float__", "__index__"}
 
 
-@dataclasses.dataclass(frozen=True)
-class _Slot:
-    """Stands for an input, or for the result of an earlier call."""
-
-    number: int
-
-
 class _Call(NamedTuple):
+    """Its arguments and results are the numbers of slots, each of which holds one value."""
+
     function: Callable[..., Any]
-    arguments: tuple[Any, ...]
-    keywords: dict[str, Any]
+    arguments: list[int]
+    keywords: dict[str, int]
     results: list[int]
 
 
@@ -41,9 +34,8 @@ class Recording(TorchFunctionMode):
     def __init__(self, inputs: list[Tensor]) -> None:
         self.is_whole = len(set(map(id, inputs))) == len(inputs)
         self._calls: list[_Call] = []
-        self._numbers = itertools.count()
+        self._constants: list[Any] = []  # for each slot; None where it holds an input or a result
         self._slots = WeakTensorKeyDictionary()
-        self._last_use: dict[int, int] = {}
         self._name(inputs)
 
     def __torch_function__(self, function: Any, _: Any, arguments: Any = (), keywords: Any = None) -> Any:
@@ -53,57 +45,62 @@ class Recording(TorchFunctionMode):
             self.is_whole = False
         changes_nothing = function is torch.Tensor.to and result is arguments[0]
         if (_tensors_in(result) and not changes_nothing) or function.__name__ == "__setitem__":
-            named = {name: self._with_slots(value) for name, value in keywords.items()}
-            self._calls.append(_Call(function, self._with_slots(arguments), named, self._name(_tensors_in(result))))
+            slots = list(map(self._slot_of, arguments))
+            named = {name: self._slot_of(value) for name, value in keywords.items()}
+            self._calls.append(_Call(function, slots, named, self._name(_tensors_in(result))))
         return result
 
     def finish(self, outputs: list[Tensor]) -> None:
-        self._outputs = self._with_slots(outputs)
+        self._outputs = list(map(self._slot_of, outputs))
         # Dropping each result after its last use keeps the memory to that of a plain run.
-        self._done_with: list[list[int]] = [[] for _ in range(len(self._calls) + 1)]
-        for number, index in self._last_use.items():
-            self._done_with[index].append(number)
+        last_use = {}
+        for at, call in enumerate(self._calls):
+            last_use |= dict.fromkeys([*call.arguments, *call.keywords.values()], at)
+        self._done_with: list[list[int]] = [[] for _ in self._calls]
+        for slot, at in last_use.items():
+            if self._constants[slot] is None and slot not in self._outputs:
+                self._done_with[at].append(slot)
         self._slots.clear()
 
     def play(self, inputs: list[Tensor]) -> list[Tensor]:
-        values = dict(enumerate(inputs))
-        for (function, arguments, keywords, results), done_with in zip(self._calls, self._done_with, strict=False):
-            named = keywords and {name: _filled(value, values) for name, value in keywords.items()}
-            result = function(*_filled(arguments, values), **named)
+        values = inputs + self._constants[len(inputs) :]
+        for (function, arguments, keywords, results), done_with in zip(self._calls, self._done_with, strict=True):
+            named = keywords and {name: values[slot] for name, slot in keywords.items()}
+            result = function(*[values[slot] for slot in arguments], **named)
             if isinstance(result, torch.Tensor):
                 values[results[0]] = result
             else:
-                values.update(zip(results, _tensors_in(result), strict=True))
-            for number in done_with:
-                del values[number]
-        return _filled(self._outputs, values)
+                for slot, value in zip(results, result or (), strict=True):
+                    values[slot] = value
+            for slot in done_with:
+                values[slot] = None
+        return [values[slot] for slot in self._outputs]
+
+    def _new_slot(self, constant: Any = None) -> int:
+        self._constants.append(constant)
+        return len(self._constants) - 1
 
     def _name(self, tensors: list[Tensor]) -> list[int]:
-        for tensor in tensors:
-            self._slots[tensor] = _Slot(next(self._numbers))
-        return [self._slots[tensor].number for tensor in tensors]
+        slots = [self._new_slot() for _ in tensors]
+        for tensor, slot in zip(tensors, slots, strict=True):
+            self._slots[tensor] = slot
+        return slots
 
-    def _with_slots(self, value: Any) -> Any:
-        if type(value) in (tuple, list):
-            return type(value)(map(self._with_slots, value))
-        if not isinstance(value, torch.Tensor):
-            return value
-        if value in self._slots:
-            self._last_use[self._slots[value].number] = len(self._calls)
-            return self._slots[value]
-        if not isinstance(value, torch.nn.Parameter):  # it was made in a way that cannot be seen from here
-            self.is_whole = False
-        return value
-
-
-def _tensors_in(result: Any) -> list[Tensor]:
-    parts = result if isinstance(result, tuple | list) else [result]
-    return [part for part in parts if isinstance(part, torch.Tensor)]
+    def _slot_of(self, value: Any) -> int:
+        if type(value) in (tuple, list) and _tensors_in(value):
+            kind, parts = type(value), list(map(self._slot_of, value))
+            # Putting the sequence together is a call of its own, with that one result.
+            self._calls.append(_Call(lambda *values: [kind(values)], parts, {}, [self._new_slot()]))
+            return self._calls[-1].results[0]
+        if isinstance(value, torch.Tensor):
+            if value in self._slots:
+                return self._slots[value]
+            if not isinstance(value, torch.nn.Parameter):  # it was made in a way that cannot be seen from here
+                self.is_whole = False
+        return self._new_slot(value)
 
 
-def _filled(value: Any, values: dict[int, Tensor]) -> Any:
-    if type(value) is _Slot:
-        return values[value.number]
-    if type(value) in (tuple, list):
-        return type(value)([_filled(part, values) for part in value])
-    return value
+def _tensors_in(value: Any) -> list[Tensor]:
+    if isinstance(value, tuple | list):
+        return [tensor for part in value for tensor in _tensors_in(part)]
+    return [value] if isinstance(value, torch.Tensor) else []

@@ -17,7 +17,11 @@ def rotate(heads: Tensor, positions: Tensor) -> Tensor:
 
 
 def rotary_positions(
-    inputs: Tensor, positions: Tensor | None, start: Tensor | None, cache: KeysValues | BeamCache | None, window: int | None
+    inputs: Tensor,
+    positions: Tensor | None,
+    start: Tensor | None,
+    cache: KeysValues | BeamCache | None,
+    window: int | None,
 ) -> Tensor:
     """The `positions` if they are given; else they count from `start`, or from the end of the cache."""
     if positions is not None:

@@ -1,0 +1,40 @@
+"""Whether bfloat16 would pay, which depends on the device, the backend and the model's width."""
+
+import time
+
+from keras import ops
+
+from zoo.backends import backend
+from zoo.layers.projection import linear
+from zoo.settings.architecture import Architecture
+
+# The rest of a step gains little, and casting costs, so the products must gain at least this much.
+_LEAST_GAIN = 1.5
+# Below this width, they are too small a part of the step.
+_LEAST_WIDTH = 256
+
+
+def bfloat16_advice(architecture: Architecture, tokens: int) -> str:
+    """It times the model's commonest product, on this machine."""
+    sizes = (tokens if backend.on_gpu() else min(tokens, 256), architecture.hidden_dim, architecture.intermediate_dim)
+    gain = _product_seconds(*sizes, "float32") / _product_seconds(*sizes, "bfloat16")
+    return advice(gain, architecture.hidden_dim)
+
+
+def advice(gain: float, hidden_dim: int) -> str:
+    measured = f"its products are {gain:.1f}× as fast here"
+    if gain < _LEAST_GAIN:
+        return f"would not pay: {measured}"
+    if hidden_dim < _LEAST_WIDTH:
+        return f"would gain little: {measured}, but the model is narrow"
+    return f"would pay (--precision=bfloat16): {measured}"
+
+
+def _product_seconds(tokens: int, width: int, units: int, dtype: str) -> float:
+    x, weights = ops.ones((tokens, width), dtype), ops.ones((width, units), dtype)
+    times = []
+    for _ in range(8):
+        began = time.perf_counter()
+        ops.convert_to_numpy(ops.cast(linear(x, weights, None)[0, 0], "float32"))  # reading a value waits for a GPU
+        times.append(time.perf_counter() - began)
+    return min(times)
