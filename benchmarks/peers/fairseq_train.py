@@ -45,7 +45,8 @@ def epoch(prepared, sizes, batch_tokens):
         *f"--max-tokens={batch_tokens} --max-epoch=1 -s source -t target --dataset-impl=raw".split(),
         *"--arch=transformer --share-all-embeddings --dropout=0.1 --optimizer=adam --lr=1e-4".split(),
         *"--criterion=label_smoothed_cross_entropy --label-smoothing=0.1".split(),
-        *"--disable-validation --no-save --log-format=none --num-workers=0 --required-batch-size-multiple=1".split(),
+        *"--valid-subset=train --disable-validation --no-save --log-format=none".split(),
+        *"--num-workers=0 --required-batch-size-multiple=1".split(),
     ]
     train.cli_main()
     return clock.result()

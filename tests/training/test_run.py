@@ -160,3 +160,17 @@ def test_a_mistake_gets_one_message(flags, message, tmp_path):
     assert (result.code, result.out, result.err.count("error: ")) == (1, "", 1)
     assert message in result.err
     assert not (tmp_path / "run").exists()
+
+
+def test_a_dry_run_says_whether_bfloat16_would_pay(monkeypatch):
+    from zoo.training import precision_advice
+
+    assert re.search(r"bfloat16 +would .* its products are \d+\.\d× as fast here", zoo("train", "--dry_run").out)
+    for gain, preset, verdict in (
+        (2.0, "transformer_base_ende", "would pay (--precision=bfloat16): its products are 2.0×"),
+        (2.0, "transformer_tiny_ende", "would gain little"),
+        (0.7, "transformer_base_ende", "would not pay"),
+    ):
+        seconds = {"float32": gain, "bfloat16": 1.0}
+        monkeypatch.setattr(precision_advice, "_product_seconds", lambda *sizes, seconds=seconds: seconds[sizes[-1]])
+        assert verdict in zoo("train", f"--preset={preset}", "--dataset=numbers_ende", "--dry_run").out

@@ -14,6 +14,7 @@ from zoo.errors import ConfigError, MissingExtraError
 from zoo.extras import install_command
 
 _BACKENDS = ("tensorflow", "jax", "torch")
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from malloc.h
 
 
 def import_keras() -> None:
@@ -31,17 +32,19 @@ def import_keras() -> None:
         raise MissingExtraError(message) from None
 
 
-def keep_freed_memory() -> None:
+def _keep_freed_memory(backend_name: str) -> None:
     """Has glibc reuse large blocks. It would hand them back to the system, and each step would fault them in anew.
 
     This holds for the whole process, so only the commands ask for it. It must come before any threads start.
     """
     if platform.libc_ver()[0] != "glibc" or any(name.startswith(("MALLOC_", "GLIBC_TUNABLES")) for name in os.environ):
         return
-    trim_threshold, most_mappings, most_arenas = -1, -4, -8  # the options' numbers in malloc.h
-    # Only the first arena serves blocks of any size.
-    for option, value in ((trim_threshold, -1), (most_mappings, 0), (most_arenas, 1)):
-        ctypes.CDLL(None).mallopt(option, value)
+    set_option = ctypes.CDLL(None).mallopt
+    set_option(_M_TRIM_THRESHOLD, -1)
+    set_option(_M_MMAP_MAX, 0)
+    # JAX allocates in threads of its own, and only the first arena has blocks of any size. Many cores would queue.
+    if backend_name == "jax" and (os.cpu_count() or 1) <= 8:
+        set_option(_M_ARENA_MAX, 1)
 
 
 def load_quietly() -> None:
@@ -57,7 +60,7 @@ def load_quietly() -> None:
         os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2 * 10**9))
     first_time = "keras_hub" not in sys.modules
     if first_time:
-        keep_freed_memory()
+        _keep_freed_memory(name)
     # Some of it comes from C++ before any log level applies.
     sys.stderr.flush()
     original = os.dup(2)

@@ -34,8 +34,8 @@ class BatchPlan:
         if batch_size is None:
             self._keys = _length_keys(sources, targets)
             order = np.argsort(self._keys, kind="stable")
-            totals = [np.cumsum(lengths[order], dtype="int64").data for lengths in (sources, targets)]
-            self._cuts = cuts(*totals, batch_tokens, batch_tokens)
+            source_totals, target_totals = (np.cumsum(side[order], dtype="int64").data for side in (sources, targets))
+            self._cuts = cuts(source_totals, target_totals, batch_tokens, batch_tokens)
         else:
             self._keys = np.zeros(len(sources), "int8")
             self._cuts = list(range(batch_size, len(sources), batch_size))

@@ -18,22 +18,18 @@ def bfloat16_advice(architecture: Architecture, tokens: int) -> str:
     """It times the model's commonest product, on this machine."""
     sizes = (tokens if backend.on_gpu() else min(tokens, 256), architecture.hidden_dim, architecture.intermediate_dim)
     gain = _product_seconds(*sizes, "float32") / _product_seconds(*sizes, "bfloat16")
-    return advice(gain, architecture.hidden_dim)
-
-
-def advice(gain: float, hidden_dim: int) -> str:
     measured = f"its products are {gain:.1f}× as fast here"
     if gain < _LEAST_GAIN:
         return f"would not pay: {measured}"
-    if hidden_dim < _LEAST_WIDTH:
+    if architecture.hidden_dim < _LEAST_WIDTH:
         return f"would gain little: {measured}, but the model is narrow"
     return f"would pay (--precision=bfloat16): {measured}"
 
 
 def _product_seconds(tokens: int, width: int, units: int, dtype: str) -> float:
     x, weights = ops.ones((tokens, width), dtype), ops.ones((width, units), dtype)
-    times = []
-    for _ in range(8):
+    times: list[float] = []
+    while len(times) < 8 and sum(times[1:]) < 0.2:  # a CPU without bfloat16 may take a second over each
         began = time.perf_counter()
         ops.convert_to_numpy(ops.cast(linear(x, weights, None)[0, 0], "float32"))  # reading a value waits for a GPU
         times.append(time.perf_counter() - began)

@@ -53,7 +53,7 @@ class Recording(TorchFunctionMode):
     def finish(self, outputs: list[Tensor]) -> None:
         self._outputs = list(map(self._slot_of, outputs))
         # Dropping each result after its last use keeps the memory to that of a plain run.
-        last_use = {}
+        last_use: dict[int, int] = {}
         for at, call in enumerate(self._calls):
             last_use |= dict.fromkeys([*call.arguments, *call.keywords.values()], at)
         self._done_with: list[list[int]] = [[] for _ in self._calls]
