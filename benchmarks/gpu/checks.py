@@ -10,6 +10,7 @@ import zoo
 from zoo.backends import backend
 from zoo.cli.main import main
 from zoo.datasets import numbers
+from zoo.fitting.packing import Packer, Shape
 
 SUBJECTS = {"I": "Ich", "Tom": "Tom", "She": "Sie", "My brother": "Mein Bruder"}
 PREDICATES = {
@@ -21,16 +22,19 @@ PREDICATES = {
 }
 SOURCES = [f"{subject} {predicate}" for subject in SUBJECTS for predicate in PREDICATES]
 TARGETS = [f"{subject} {predicate}" for subject in SUBJECTS.values() for predicate in PREDICATES.values()]
+# As in a real run on a GPU, and wide enough for the fused kernels. The reference has a row for each pair.
+WIDE_ROWS = Packer([Shape(rows=2, source_width=128, target_width=128)])
 SHORT_DEMO = ["--steps=30", "--set=warmup_steps=20", "--set=num_layers=1", "--set=extra_length=1", "--beam_size=1"]
 
 
-def _results(dtype):
+def _results(dtype, packer=None):
     """With plain SGD at rate 1, the gradient is the weights' change."""
     model = zoo.from_preset("transformer_tiny_ende", dropout=0.0, dtype=dtype)
     text = model.best_translations(SOURCES, beam_size=1)
     model.compile(keras.optimizers.SGD(1.0))
     before = model.get_weights()
-    loss = model.train_on_batch(SOURCES, TARGETS)
+    corpus = model.preprocessor.encode_corpus(SOURCES, TARGETS)
+    loss = model.update_from(model.batcher().of_rows(corpus, np.arange(len(corpus)), packer))["loss"]
     changes = [(old - new).ravel() for old, new in zip(before, model.get_weights(), strict=True)]
     return {"text": np.array(text), "loss": np.array(loss), "gradient": np.concatenate(changes)}
 
@@ -46,7 +50,7 @@ def compare_and_train(folder, dtypes):
     reference = np.load(Path(folder, "reference.npz"))
     found = {"device": cluster.description, "on_gpu": cluster.on_gpu}
     for dtype in dtypes:
-        results = _results(dtype)
+        results = _results(dtype, WIDE_ROWS)
         found[dtype] = {"text": np.mean(results["text"] == reference["text"])}
         for name in ("loss", "gradient"):
             found[dtype][name] = np.linalg.norm(results[name] - reference[name]) / np.linalg.norm(reference[name])

@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.commands import ROOT, on_two_workers, python, start, zoo
 from tests.support.runs import log_of, saved_weights, small_run, write_pairs
+from zoo.models import Translator
 from zoo.training import folder as run_folder
 from zoo.training.checkpoints import StepFiles
 
@@ -38,6 +39,19 @@ def test_a_run_resumed_past_a_damaged_checkpoint_equals_the_unbroken_one(tmp_pat
     assert "Resuming from step 15" in again.err
     np.testing.assert_array_equal(saved_weights(run / "preset"), unbroken)
     assert [entry["step"] for entry in log_of(run) if "loss" in entry] == list(range(1, 18))
+
+
+@pytest.mark.any_backend
+def test_a_packed_and_compiled_run_resumes_to_the_unbroken_weights(tmp_path, monkeypatch):
+    axes, update_from = set(), Translator.update_from
+    monkeypatch.setattr(Translator, "update_from", lambda *given: axes.add(given[1][1].ndim) or update_from(*given))
+    flags = [*small_run(tmp_path), "--checkpoint_steps=3", "--steps=5", "--jit_compile"]
+    assert zoo(*flags).code == 0
+    unbroken = saved_weights(tmp_path / "run/preset")
+    StepFiles(tmp_path / "run/checkpoints").path(5).unlink()
+    assert "Resuming from step 3" in zoo(*flags).err
+    np.testing.assert_array_equal(saved_weights(tmp_path / "run/preset"), unbroken)
+    assert axes == {3}
 
 
 @pytest.mark.any_backend

@@ -37,6 +37,7 @@ def define_run_flags(values: flags.FlagValues) -> None:
     integer("devices", None, "How many GPUs; by default all. With no GPU, how many logical CPU devices.")
     integer("micro_batch_tokens", RunOptions.micro_batch_tokens, "The most tokens that a device holds at once.")
     text("precision", RunOptions.precision, "float32, or mixed precision in bfloat16 or float16.")
+    flags.DEFINE_bool("jit_compile", None, "Compiles the step; by default on a GPU, and always on JAX.", values)
     integer("checkpoint_steps", None, "Steps between recovery checkpoints; by default one every 10 minutes.")
     integer("eval_steps", None, "Steps between dev scores; by default a tenth of the run, from 100 to 5,000.")
 

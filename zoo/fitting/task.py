@@ -57,7 +57,7 @@ class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.
             loss: By default the recipe's `SmoothedCrossEntropy`. Any other loss gets labels and logits.
             sampler: A KerasHub sampler for `generate`, in place of beam search.
             micro_batch_tokens: The most tokens that a device holds at once. The update does not depend on it.
-            **kwargs: As for `keras.Model.compile`.
+            **kwargs: As for `keras.Model.compile`. `jit_compile="auto"` compiles the step on JAX, and on a GPU.
         """
         if micro_batch_tokens < 1:
             raise ConfigError(f"micro_batch_tokens must be above 0, but is {micro_batch_tokens}.")

@@ -30,6 +30,7 @@ class RunOptions(Settings):
     precision: Literal["float32", "bfloat16", "float16"] = "float32"
     devices: int | None = None
     micro_batch_tokens: int = 4096
+    jit_compile: bool | None = None
     max_minutes: float | None = None
     checkpoint_steps: int | None = None
     eval_steps: int | None = None

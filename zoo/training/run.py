@@ -126,7 +126,8 @@ def _build_loop(plan: Plan, cluster: Cluster, dev: Corpus | None) -> Loop:
         model = _build_model(plan, plan.recipe_for(len(batches)))
         if plan.start is None and model.recipe.cooldown:
             optimizer = optimizer_for_fresh_weights(model.recipe, model.backbone.hidden_dim, cooldown=True)
-        model.compile(optimizer, micro_batch_tokens=plan.options.micro_batch_tokens)
+        jit_compile = "auto" if plan.options.jit_compile is None else plan.options.jit_compile
+        model.compile(optimizer, micro_batch_tokens=plan.options.micro_batch_tokens, jit_compile=jit_compile)
     say(f"The model has {model.count_params():,} parameters.")
     return Loop(plan, cluster, model, corpus, batches, dev)
 
