@@ -1,3 +1,4 @@
+import dataclasses
 import importlib
 import itertools
 
@@ -68,7 +69,8 @@ def test_fit_learns_with_callbacks_and_the_papers_schedule():
 
 def test_fit_shuffles_anew_and_bounds_tokens():
     model = translator()
-    dataset = model.batcher(batch_tokens=40, shuffle=True).epochs(SOURCES, TARGETS)
+    unpacked = dataclasses.replace(model.batcher(batch_tokens=40, shuffle=True), shape_chooser=None)
+    dataset = unpacked.epochs(SOURCES, TARGETS)
     epochs = []
     for _ in range(2):
         batches = list(dataset)

@@ -49,7 +49,8 @@ def compile_inference(model: Any, function: Callable[..., Any], *, one_token: bo
     # A step is a chain of hundreds of small operations, which the default executor hands from thread to thread.
     executor = "SINGLE_THREADED_EXECUTOR" if alone and len(tf.config.list_logical_devices()) == 1 else None
     plain = _Graph(function, Work.DECODING if one_token else Work.OTHER, executor)
-    if not alone or any(map(runs_users_code, keras_internals.sublayers(model))):
+    # In half precision XLA rounds otherwise, by enough to change a translation.
+    if not alone or model.compute_dtype != "float32" or any(map(runs_users_code, keras_internals.sublayers(model))):
         return plain
     with_xla = _Graph(function, Work.XLA)
     calls: collections.Counter[Any] = collections.Counter()
