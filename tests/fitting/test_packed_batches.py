@@ -1,5 +1,6 @@
 """Packing changes a batch's shape, and nothing about its update."""
 
+import keras
 import numpy as np
 import pytest
 from hypothesis import given
@@ -19,6 +20,8 @@ from zoo.sequences import Sequences
 
 PAIRS = (SOURCES[::6], TARGETS[::6])
 WEIGHTS = np.linspace(0.5, 2, len(PAIRS[0]), dtype="float32")
+# The other backends take seconds to trace each, and tests/layers holds all their packed logits to the formulas.
+VARIANTS = reference.VARIANTS if keras.config.backend() == "torch" else ["modern, windowed"]
 FILLERS = {"start_id": 1, "pad_id": 0, "source_pad_id": 0}
 
 
@@ -33,7 +36,7 @@ def chosen(corpus, plan, **options):
     return ShapeChooser(**options).choose(corpus, plan)
 
 
-@pytest.mark.parametrize("variant", reference.VARIANTS)
+@pytest.mark.parametrize("variant", VARIANTS)
 def test_a_packed_update_equals_the_unpacked_one(variant):
     model = translator(**reference.VARIANTS[variant])
     corpus = model.preprocessor.encode_corpus(*PAIRS, WEIGHTS)
