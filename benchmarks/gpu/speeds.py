@@ -23,7 +23,7 @@ def measure(tokens_at_once):
         gc.collect()  # the model before this one
         results[shapes.step_title(name)] = _steps(architecture, shapes, tokens_at_once) | {"peak_bytes": peak()}
     matrix = keras.random.uniform((shapes.matrix_size,) * 2, dtype="bfloat16")
-    rate = shapes.matmul_rate(lambda: keras.ops.convert_to_numpy((matrix @ matrix)[0, 0]))
+    rate = shapes.matmul_rate(lambda: float(keras.ops.cast((matrix @ matrix)[0, 0], "float32")))
     return {"work": results, "matmul_rate": rate}
 
 
