@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks import turns
 from zoo.data import read_corpus
-from zoo.metrics.bleu import bleu
+from zoo.metrics.bleu import References
 from zoo.settings.architecture import Architecture
 from zoo.training.cost import training_flops
 
@@ -92,4 +92,4 @@ def timed_translating(translate, *, warm_up_on_all=False):
     found = []
     timing = steady(lambda: found.append(translate(sources)), 1, warm_ups=0)
     timing["working"] += warm_up_on_all * timing["seconds"]
-    return timing | {"bleu": bleu(found[0], targets)}
+    return timing | {"bleu": References([targets], "de").bleu(found[0])}

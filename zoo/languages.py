@@ -10,6 +10,9 @@ _WHOLE_LANGUAGE = {"nb": "no", "cmn": "zh"}
 # A name counts in these languages and in its own. In all of the world's, too many words would be a language's name.
 _NAMED_IN = ("en", "de", "fr", "es", "it")
 _MANY_WRITERS = 500_000
+_AND = {"en": "and", "de": "und", "fr": "et", "es": "y", "it": "e", "pt": "e", "nl": "en", "ro": "și", "pl": "i"}
+_AND |= {"cs": "a", "sv": "och", "da": "og", "no": "og", "fi": "ja", "tr": "ve", "ru": "и", "zh": "和", "ja": "と"}
+_ASKED_FOR = re.compile(r">>([\w-]+)<<|<2([\w-]+)>|(?i:translate\b.{0,40}? (?:in)?to (\w+))")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -37,6 +40,16 @@ def is_widely_written(code: str) -> bool:
         return False
     language = langcodes.get(code)
     return language.language == code and language.writing_population() >= _MANY_WRITERS
+
+
+def target_language_of(prefix: str, default: str) -> str:
+    """The language that a source's prefix names, as `>>deu<<` and "translate English to German:" do."""
+    match = _ASKED_FOR.match(prefix)
+    return language_code(match[1] or match[2] or match[3] if match else default)
+
+
+def word_for_and(language: str) -> str:
+    return _AND.get(language, "&")
 
 
 def _code_of_name(name: str) -> str | None:

@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+# What stands in a text for the unknown token.
+GAP = "\ufffd"
 Ids = list[list[int]]
 
 

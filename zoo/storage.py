@@ -34,13 +34,35 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
     path = path.resolve()
     staged = _sibling(path, PARTIAL)
     try:
-        with staged.open("wb") as file:
+        with _named_as(path):
+            file = staged.open("wb")
+        with file:
+            if path.exists():  # first, so that a private file's new text is never open to others
+                shutil.copymode(path, staged)
             yield file
             file.flush()
             os.fsync(file.fileno())
         staged.replace(path)
     finally:
-        staged.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            staged.unlink()
+
+
+@contextlib.contextmanager
+def _named_as(path: Path) -> Iterator[None]:
+    """An error names the user's path, not that of our hidden file."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def check_writable(folder: Path) -> None:
+    """Raises now what `atomic_folder` would."""
+    with _named_as(folder):
+        probe = _sibling(folder.resolve(), PARTIAL)
+        probe.mkdir()
+    probe.rmdir()
 
 
 @contextlib.contextmanager
@@ -60,6 +82,7 @@ def atomic_folder(path: Path, outdated: Sequence[str] = ()) -> Iterator[Path]:
                     shutil.copytree(entry, staged / entry.name, symlinks=True, copy_function=_link)
                 else:
                     _link(entry, staged / entry.name)
+        shutil.copymode(path, staged)
         _swap(staged, path)
     finally:
         shutil.rmtree(staged, ignore_errors=True)

@@ -135,14 +135,15 @@ def read_brackets(lines: Iterable[str], name: str) -> Iterator[Tree]:
         return CorpusError(f"{name}, line {number}: {problem}.{where}")
 
     for number, line in enumerate(lines, start=1):
-        if not stack and line.startswith("*x*"):  # the Penn Treebank's copyright notice
+        if not stack and line.lstrip().startswith(("#", "*x*")):  # a comment, or the Penn Treebank's copyright notice
             continue
         if stack and _ROOT_LINE.match(line) and stack[-1] != ([], []):
             break  # a new tree begins, so the last was not closed
         for token in _TOKEN.findall(line):
             if token == "(":
                 began = began or number
-                if len(stack) == MAX_DEPTH:
+                lacks_root = bool(stack) and stack[0][0][:1] not in ([], ["ROOT"], [ROOT])  # and will be given one
+                if len(stack) + lacks_root >= MAX_DEPTH:
                     raise broken(f"the tree is more than {MAX_DEPTH} brackets deep")
                 if stack and (len(stack[-1][0]) > 1 or (len(stack) > 1 and not stack[-1][0])):
                     raise broken("a bracket opens after a word, or inside one that has no label")

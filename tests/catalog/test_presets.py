@@ -7,11 +7,11 @@ import pytest
 import zoo
 from tests.support.commands import python
 from tests.support.models import translator
+from tests.support.scores import bleu
 from zoo.catalog.definitions import built_in
 from zoo.catalog.locating import locate
 from zoo.data import Corpus, read_corpus
 from zoo.evaluation.scoring import evaluate
-from zoo.metrics.bleu import bleu
 from zoo.models.preset_configs import read_settings
 
 SHIPPED_TEXT = Path(__file__).with_name("shipped_text.json")

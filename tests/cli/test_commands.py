@@ -1,6 +1,7 @@
 import gzip
 import json
 import math
+import os
 import sys
 import zipfile
 
@@ -29,6 +30,9 @@ def test_translate_files_into_a_file(tmp_path, tiny):
     assert zoo("translate", TINY, tmp_path / "a.txt", tmp_path / "b.gz", f"--output={tmp_path / 'out'}").code == 0
     expected = "{}\n\n{}\n".format(*tiny.translate(SOURCES[:2]))
     assert (tmp_path / "out").read_text("utf-8") == expected
+    (tmp_path / "out").chmod(0o600)
+    assert zoo("translate", TINY, tmp_path / "a.txt", tmp_path / "b.gz", f"--output={tmp_path / 'out'}").code == 0
+    assert (tmp_path / "out").stat().st_mode & 0o777 == 0o600
     assert "overwrite the input" in zoo("translate", TINY, tmp_path / "out", f"--output={tmp_path / 'out'}").err
     assert "line 2" in zoo("translate", TINY, f"--output={tmp_path / 'out'}", stdin=b"ok\n\xff").err
     assert (tmp_path / "out").read_text("utf-8") == expected
@@ -47,6 +51,24 @@ def test_a_wheel_answers_line_by_line_without_noise_and_leaves_a_closed_pipe_qui
         process.stdout.close()
         print("One more.", file=process.stdin, flush=True)
         assert process.stderr.read() == ""
+
+
+def test_a_command_that_is_ended_leaves_no_partial_file(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    command = ["-m", "zoo", "eval", "--test=pipe", "--hypotheses=pipe", "--output=out"]
+    # The pipe opens once the command reads it, and so has begun its output.
+    with start(*command, cwd=tmp_path) as process, (tmp_path / "pipe").open("w"):
+        assert list(tmp_path.glob(".out*"))
+        process.terminate()
+        assert process.wait() == 143
+    assert [path.name for path in tmp_path.iterdir()] == ["pipe"]
+
+
+@pytest.mark.parametrize(("words", "beam"), [(8000, 4), (9, 10_000)])
+def test_too_much_work_is_refused_at_once(words, beam, tmp_path):
+    (tmp_path / "test.tsv").write_text(f"Yes.\tJa.\n{'the ' * words}\tder\n")
+    said = zoo("eval", TINY, f"--test={tmp_path / 'test.tsv'}", f"--beam_size={beam}").err
+    assert "Line 2" in said and "the limit is 2.0 GB" in said
 
 
 def test_eval_agrees_with_sacrebleu_and_with_scoring_a_file(test_set, tmp_path, tiny):
@@ -77,6 +99,7 @@ def test_eval_agrees_with_sacrebleu_and_with_scoring_a_file(test_set, tmp_path, 
         (["translate", "--preset=transformer_big_ende"], "has no trained weights"),
         (["translate", TINY, "--beam_size=many"], "beam_size"),
         (["translate", TINY, "--beam_size=0"], "above 0"),
+        (["translate", TINY, "--length_penalty=1000"], "at most 50"),
         (["translate", TINY, "--quantize=int8"], "needs --engine=ctranslate2"),
         (["translate", TINY, "missing.txt"], "missing.txt does not exist"),
         (["eval", TINY], "--test"),

@@ -1,5 +1,6 @@
 import bz2
 import csv
+import glob
 import gzip
 import io
 import json
@@ -44,6 +45,13 @@ def tmx(pairs, extra=""):
     return f"{head}<body>{units}{extra}</body></tmx>"
 
 
+def wmt_xml(pairs):
+    def part(side):
+        return "\n".join(f'<seg id="{number}">{escape(pair[side])}</seg>' for number, pair in enumerate(pairs))
+
+    return f'<dataset>\n<doc id="a"><src lang="en"><p>{part(0)}</p></src><ref lang="de">{part(1)}</ref></doc></dataset>'
+
+
 def json_lines(pairs, record):
     return "\n".join(json.dumps(record(*pair)) for pair in pairs)
 
@@ -73,6 +81,13 @@ WRITERS = {
     "flat json": lambda pairs: json_lines(pairs, lambda en, de: {"id": 1, "de": de, "en": en}),
     "hub json": lambda pairs: json_lines(pairs, lambda en, de: {"translation": {"de": de, "en": en}}),
     "tmx": tmx,
+    "json array": lambda pairs: json.dumps([{"de": de, "en": en} for en, de in pairs], indent=1),
+    "directions": lambda pairs: table(
+        pairs,
+        [("src_lang", "tgt_lang", "source", "target")],
+        lambda en, de: ("de", "en", de, en) if len(en) % 2 else ("en", "de", en, de),
+    ),
+    "wmt xml": wmt_xml,
 }
 
 
@@ -157,10 +172,34 @@ def test_damage_gives_pairs_or_an_error_that_names_the_file(writer, tmp_path_fac
                 "Term (German),Term (English)",
                 "targetText,sourceText",
                 "Deutscher Text,English words/sentences",
+                "Name DE,Name EN",
+                "name de,name en",
+                "de_title,en_title",
+                "titleDe,titleEn",
+                "sentence_deu_Latn,sentence_eng_Latn",
+                "German - Germany,English - United States",
+                "Beschreibung (de-CH),Description (en-CA)",
+                "Produktname Deutsch,English",
             )
         ),
+        ("I speak English,Ich spreche Englisch", {}, [("I speak English", "Ich spreche Englisch")]),
+        ("id,en_id,name_de,name_en\n1,2,Ja,Yes", {"columns": "4,3"}, [("Yes", "Ja")]),
+        ("source,target,notes_de\nYes,Ja,x", {}, [("Yes", "Ja")]),
+        ("deu\teng\tJa\tYes\neng\tdeu\tNo.\tNein.\neng\tfra\tNo.\tNon.", {}, [("Yes", "Ja"), ("No.", "Nein.")]),
+        ("deu\tJa.\teng\tYes.\ndeu\tGut.\teng\tGood.", {}, [("Yes.", "Ja."), ("Good.", "Gut.")]),
+        ("eng\tdeu\tYes\tJa\neng\tdeu\tNo.\tNein.", {"columns": "4,3"}, [("Ja", "Yes"), ("Nein.", "No.")]),
+        ("target,source,source_lang\nYes,Ja,de\nNein.,No.,en", {}, [("Yes", "Ja"), ("No.", "Nein.")]),
+        ("lp,src,ref\nde-en,Ja,Yes\nen-de,No.,Nein.", {}, [("Yes", "Ja"), ("No.", "Nein.")]),
+        ("en,de,origlang\nYes,Ja,de\nNo.,Nein.,en", {}, [("Yes", "Ja"), ("No.", "Nein.")]),
+        ("menu.yes,Yes,Ja\nmenu.no,No.,Nein.", {}, [("Yes", "Ja"), ("No.", "Nein.")]),
+        ("menu.yes,Yes", {"columns": "1,2"}, [("menu.yes", "Yes")]),
+        ("12,twelve\n7,seven", {}, [("12", "twelve"), ("7", "seven")]),
+        ('id\ten\tde\n1\t"Good\nday"\tTag', {}, [("Good day", "Tag")]),
+        (tmx([("a[[b", "c[[.")]).replace("[[", '<x id="1"/>'), {}, [("a b", "c.")]),
+        (tmx([("a", "b")]).replace("<tu>", '<tu srclang="de">'), {"languages": None}, [("b", "a")]),
+        (wmt_xml([("a", "b")]), {"languages": "de,en"}, [("b", "a")]),
     ],
-    ids=range(24),
+    ids=range(48),
 )
 def test_awkward_files(text, options, expected, tmp_path):
     assert read(tmp_path, text, **options) == expected
@@ -187,8 +226,22 @@ def test_awkward_files(text, options, expected, tmp_path):
         ("Deutsch,Übersetzung\nJa,Yes", "not en and de; choose with --languages or --columns"),
         ('{"source": "web", "text": "Hi", "translation": "Tag"}', "either could be the source"),
         ("en,de\na," + "b" * 200_000, "line 2: .* too long"),
+        ("Name FR,Name ES\nOui,Sí", "not en and de; choose with --languages"),
+        ("menu.yes,Yes\nokButton,Fine", "holds keys and one language.*--columns=1,2"),
+        ("key,English\nyes,Yes", "holds keys and one language"),
+        ("1\tYes\n2\tNo", "holds keys and one language"),
+        ("1\teng\tIt is.\n2\tdeu\tEs ist.", "holds language codes and one language"),
+        ("fra\tspa\tOui\tSí\nfra\tspa\tNon\tNada", "has fr-es, not en and de"),
+        ("lang,source,target\nde,Yes,Ja\nfr,Yes,Oui", "several languages in column 1"),
+        ('[{"en": "a", "de": "b"},\n{"en": "c"', "line 2: this is not a whole JSON array"),
+        ("<!DOCTYPE html>\n<p>a, b</p>", "is HTML"),
+        ('<resources>\n<string name="a">b, c</string></resources>', "is XML"),
+        ("1\n00:00:01,000 --> 00:00:02,000\nYes", "is subtitles"),
+        ('# a, b\nmsgid "a, b"', "is a gettext file"),
+        ("(X " * 3000 + "(N a)" + ")" * 3000, "more than 200 brackets deep"),
+        ("(X " * 199 + "(N a)" + ")" * 199, "corpus, line 1: the tree is more than 200 brackets deep"),
     ],
-    ids=range(18),
+    ids=range(32),
 )
 def test_an_error_names_the_cause(content, message, tmp_path):
     with pytest.raises(CorpusError, match=message):
@@ -235,12 +288,43 @@ def test_the_awkward_inputs(data, monkeypatch):
     monkeypatch.chdir(data.parent / "inputs")
     clean = read_corpus("clean.tsv")
     assert len(clean.sources) == 4 and clean.sources[1].endswith('cold."')
-    for name in ("excel-unicode.txt", "excel-german.csv", "memory.tmx", "stray.en,stray.de"):
+    names = ["excel-unicode.txt", "excel-german.csv", "memory.tmx", "stray.en,stray.de", "challenge.tsv", "array.json"]
+    for name in [*names, *glob.glob("header-*.csv"), "language-columns.csv", "language-names.csv"]:
         assert read_corpus(name, languages="en,de") == clean
+    assert read_corpus("challenge.tsv", columns="3,4") == clean
+    assert read_corpus("line-break.tsv").sources == ["Thank you.", "Good morning.", "Yes."]
+    assert read_corpus("inline-codes.tmx").targets == ["Guten Morgen.", "Ein unfreundliches Wort."]
+    assert read_corpus("unit-direction.tmx").sources == ["Good morning."]
+    assert read_corpus("historical.psd").sources == ["They sailed north ."]
+    assert read_corpus("comments.mrg").sources == ["Dogs bark .", "Cats sleep ."]
+    assert read_corpus("no-break-space.mrg").sources == ["10\u00a0000 cats sleep ."]
     assert read_corpus("windows-1252.tsv", encoding="cp1252") == clean
     for name, message in (
         ("windows-1252.tsv", "line 2.*--encoding"),
+        ("id-and-text.csv", "keys and one language"),
         ("stray.en,short.de", "4 lines.* 3;.*near line 2"),
     ):
         with pytest.raises(CorpusError, match=message):
             read_corpus(name)
+
+
+def test_it_says_which_columns_became_which_side(tmp_path, capsys):
+    read(tmp_path, "Name DE,Name EN\nJa,Yes")
+    said = "the source is column 2 ('Name EN'), and the target column 1 ('Name DE'). First: 'Yes' → 'Ja'\n"
+    assert capsys.readouterr().err.endswith(said)
+
+
+def test_notes_and_empty_elements_of_historical_trees_are_no_words(tmp_path):
+    text = "( (CODE <P_1>))\n( (IP (NP-SBJ *pro*) (CODE {a}) (VBD came) (CP (C 0)) (NUM 0)) (ID A,1))"
+    assert read(tmp_path, text) == [
+        ("came 0", "(TOP (IP (NP-SBJ (-NONE- *pro*)) (VBD came) (CP (C (-NONE- 0))) (NUM 0)))")
+    ]
+
+
+@pytest.mark.parametrize("start", ["<?xml version='1.0'?><xliff>", '<doc id="1">', "WEBVTT", "{\\rtf1"])
+def test_markup_is_no_side_of_a_corpus_but_a_tagged_sentence_is(start, tmp_path):
+    (tmp_path / "markup").write_text(f"{start}\nYes\n")
+    (tmp_path / "tagged").write_text('<b id="1">Ja</b>, gut\n<unk>\n')
+    with pytest.raises(CorpusError, match="its markup is not sentences"):
+        read_corpus([tmp_path / "markup", tmp_path / "tagged"])
+    assert read_corpus([tmp_path / "tagged"] * 2).sources == ['<b id="1">Ja</b>, gut', "<unk>"]

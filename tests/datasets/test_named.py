@@ -1,9 +1,11 @@
 """Named datasets, from a local server with archives of the real layout."""
 
+import dataclasses
 import gzip
 import hashlib
 import http.server
 import io
+import random
 import tarfile
 import threading
 import zipfile
@@ -14,6 +16,7 @@ import sacrebleu
 
 from zoo.data import read_corpus
 from zoo.datasets import named, numbers
+from zoo.datasets.downloads import Download
 from zoo.errors import DownloadError
 
 pytestmark = pytest.mark.any_backend
@@ -21,16 +24,18 @@ pytestmark = pytest.mark.any_backend
 
 @pytest.fixture
 def server(empty_home, monkeypatch):
-    state = SimpleNamespace(files={}, requests=[], cut_short=0)
+    state = SimpleNamespace(files={}, requests=[], starts=[], cut_short=0, cut_at=10, patch=monkeypatch)
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             state.requests.append(self.path)
             body = state.files.get(self.path[1:])
-            self.send_response(404 if body is None else 200)
-            self.send_header("Content-Length", str(len(body or b"")))
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+            state.starts.append(start)
+            self.send_response(404 if body is None else 206 if start else 200)
+            self.send_header("Content-Length", str(len(body or b"") - start))
             self.end_headers()
-            self.wfile.write((body or b"")[: 10 if len(state.requests) <= state.cut_short else None])
+            self.wfile.write((body or b"")[start:][: state.cut_at if len(state.requests) <= state.cut_short else None])
 
         def log_message(self, *_):
             pass
@@ -39,7 +44,7 @@ def server(empty_home, monkeypatch):
         threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
         state.url = f"http://127.0.0.1:{httpd.server_port}"
         monkeypatch.setenv("ZOO_DATA_MIRROR", state.url)
-        monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
+        monkeypatch.setattr("zoo.datasets.transfer.time.sleep", lambda _: None)
         yield state
         httpd.shutdown()
 
@@ -68,6 +73,14 @@ def serve_wmt(server):
         "training-parallel-un.tgz": tar(sides("un/undoc.2000", ["fr"])),
         "training-giga-fren.tar": tar(giga, "w"),
     }
+    pin_checksums(server)
+
+
+def pin_checksums(server):
+    for name in ("_EUROPARL", "_COMMON_CRAWL", "_NEWS"):
+        download = getattr(named, name)
+        checksum = hashlib.sha256(server.files[download.path.name]).hexdigest()
+        server.patch.setattr(named, name, dataclasses.replace(download, sha256=checksum))
 
 
 def test_wmt_states_its_size_retries_and_downloads_once(server, tmp_path, capsys):
@@ -103,6 +116,16 @@ def test_wmt_dev_and_test_come_through_sacrebleu(server, monkeypatch, tmp_path, 
     assert read_corpus(*named.fetch("wmt14_ende", split)) == (["Hi."], ["Hallo."])
 
 
+def test_a_broken_download_goes_on_where_it_stopped(server):
+    server.files["big"] = content = random.Random(0).randbytes(400_000)
+    download = Download(f"{server.url}/big", 0.4, hashlib.sha256(content).hexdigest())
+    download.path.parent.mkdir(parents=True)
+    download.path.with_name("big.partial").write_bytes(content[:1000])  # from an earlier process
+    server.cut_short, server.cut_at = 5, 1 << 16
+    assert download.fetch().read_bytes() == content
+    assert server.starts == [1000 + (step << 16) for step in range(6)]
+
+
 def test_multi30k(server):
     server.files |= {f"val.{side}.gz": gzip.compress(f"{side}\n".encode()) for side in ("en", "de")}
     assert read_corpus(*named.fetch("multi30k_ende", "dev")) == (["en"], ["de"])
@@ -127,12 +150,16 @@ def test_failures_are_named_and_a_damaged_archive_is_fetched_again(server):
     name = "training-parallel-europarl-v7.tgz"
     whole = server.files[name]
     server.files[name] = whole[:-8] + b"checksum"
+    with pytest.raises(DownloadError, match="is not the published file"):
+        named.fetch("wmt14_ende", "train")
+    pin_checksums(server)  # so that the archive's own checksum has to show it
     with pytest.raises(DownloadError, match="was damaged"):
         named.fetch("wmt14_ende", "train")
     server.files[name], server.files["training-parallel-commoncrawl.tgz"] = (
         whole,
         tar({"commoncrawl.de-en.en": "../other"}),
     )
+    pin_checksums(server)
     with pytest.raises(DownloadError, match=r"does not hold commoncrawl\.de-en\.en"):  # a link is not followed
         named.fetch("wmt14_ende", "train")
 

@@ -4,12 +4,12 @@ import pytest
 from tests.support import reference
 from tests.support.commands import zoo
 from tests.support.models import SOURCES, TARGETS, translator
+from tests.support.scores import bleu
 from zoo.catalog.locating import locate
 from zoo.data import read_corpus
 from zoo.errors import ConfigError
 from zoo.exporters.ctranslate2_engine import CTranslate2Translator
 from zoo.exporters.ctranslate2_model import export
-from zoo.metrics.bleu import bleu
 
 EXPRESSIBLE = {
     name.removesuffix(", windowed"): reference.VARIANTS[name] | {"attention_window": None}
@@ -70,12 +70,18 @@ def test_the_engine_gives_the_text_of_keras(tiny, data, empty_home):
 
 
 @pytest.mark.any_backend
-def test_the_engines_hypotheses_have_the_log_probabilities_of_keras(tiny):
+def test_the_engines_hypotheses_have_the_log_probabilities_of_keras_even_after_its_copy_was_cut_short(tiny, zoo_home):
     line = "Where is the station?"
-    found = CTranslate2Translator(locate("transformer_tiny_ende")).search(line, n_best=2)
+    CTranslate2Translator(locate("transformer_tiny_ende"))
+    for path in zoo_home.glob("ctranslate2/*/model.bin"):
+        path.write_bytes(path.read_bytes()[:100_000])
+    fast = CTranslate2Translator(locate("transformer_tiny_ende"))
+    found = fast.search(line, n_best=2)
     texts = [hypothesis.text for hypothesis in found]
     assert len(set(texts)) == 2
     assert [hypothesis.log_prob for hypothesis in found] == pytest.approx(tiny.score([line] * 2, texts), abs=1e-3)
+    scores = fast.engine().log_probs(*tiny.preprocessor.encode_pairs([line] * 2, texts))
+    assert scores == pytest.approx(tiny.score([line] * 2, texts), abs=1e-3)
 
 
 @pytest.mark.any_backend

@@ -166,3 +166,14 @@ def test_mistakes_are_named():
     ]:
         with pytest.raises(CorpusError, match=message):
             model.fit(*arguments, **options)
+
+
+@pytest.mark.any_backend
+@pytest.mark.on_torch
+def test_a_small_set_is_fine_tuned_in_smaller_batches_unless_their_size_is_given():
+    model = translator()
+    model.card = model.card.replace(trained=True)
+    for options, updates in (({}, range(10, 20)), ({"batch_tokens": 1000}, [1])):
+        model.compile()
+        model.fit(SOURCES, TARGETS, verbose=0, **options)
+        assert int(array(model.optimizer.iterations)) in updates

@@ -10,7 +10,7 @@ import zoo
 from tests.support import peers
 from tests.support.commands import python
 from zoo.data import read_corpus
-from zoo.errors import PresetError
+from zoo.errors import PresetError, ZooWarning
 
 
 @pytest.fixture(scope="module")
@@ -103,3 +103,27 @@ def test_what_cannot_be_honoured_is_refused_by_name(make_marian):
     safetensors.numpy.save_file(tensors, folder / "model.safetensors")
     with pytest.raises(PresetError, match=r"lack the tensor model\.decoder\.layers\.0\.fc1\.bias"):
         zoo.from_preset(folder)
+
+
+@pytest.mark.any_backend
+@pytest.mark.on_torch
+def test_added_tokens_and_a_stale_output_table(make_marian, tf):
+    folder, theirs, tokenizer = make_marian()
+    tokenizer.add_tokens(["Zorblax", "<br>", *(f"<0x{byte:02X}>" for byte in "€".encode())])
+    tokenizer.save_pretrained(folder)
+    with pytest.raises(PresetError, match=r"added token.*resize_token_embeddings"):
+        zoo.from_preset(folder)
+    theirs.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    theirs.save_pretrained(folder)
+    tensors = safetensors.numpy.load_file(folder / "model.safetensors")
+    stale = {"lm_head.weight": np.ones_like(tensors["model.shared.weight"])}
+    safetensors.numpy.save_file(tensors | stale, folder / "model.safetensors")
+    with pytest.warns(ZooWarning, match="stale copy"):
+        ours = zoo.from_preset(folder)
+    lines = ["un Zorblax est<br>là", "Zorblax"]
+    assert peers.ids_agree(ours, tokenizer, lines, lines)
+    assert peers.logit_error(ours, theirs, lines, lines) < 1e-4
+    own = ours.preprocessor.tokenizer
+    assert own.detokenize(own.tokenize("a<0xE2><0x82><0xAC><br>", target=True)) == "a€<br>"
+    in_graph = next(iter(tf.data.Dataset.from_tensors(lines).map(lambda text: own.detokenize(own.tokenize(text)))))
+    assert [text.decode() for text in in_graph.numpy()] == own.detokenize(own.tokenize(lines))

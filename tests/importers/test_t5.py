@@ -9,7 +9,8 @@ from tests.support.models import flat_weights, translator
 from tests.support.needs import missing
 from zoo.catalog.locating import locate
 from zoo.data import read_corpus
-from zoo.errors import ConfigError, DownloadError, PresetError
+from zoo.errors import ConfigError, DownloadError, PresetError, ZooWarning
+from zoo.exporters.ctranslate2_engine import CTranslate2Translator
 
 pytestmark = pytest.mark.any_backend
 
@@ -61,3 +62,21 @@ def test_failures_are_named(monkeypatch):
         zoo.from_preset("opus_mt_ende")
     with pytest.raises(PresetError, match="Expected hf://owner/repo"):
         zoo.from_preset("hf://../up")
+
+
+@pytest.mark.filterwarnings("error::zoo.errors.ZooWarning")
+def test_letters_that_t5_lacks_are_restored_on_both_engines_and_named_in_training():
+    try:
+        model = zoo.from_preset("t5_small_ende")
+    except DownloadError as error:
+        missing(str(error))
+    lines = ["Open the door.", "Doctors in Egypt are worried.", "Dvořák is here."]
+    expected = ["Öffnen Sie die Tür.", "Ärzte in Ägypten sind besorgt.", "Dvořák ist hier."]
+    assert model.best_translations(lines) == expected
+    assert "10⁶" in model.translate("There are 10⁶ cells.")
+    with pytest.warns(ZooWarning, match=r"cannot spell 3 of 4 targets.* 'Ä' \(2\), 'Ö' \(1\)"):
+        model.batcher(max_length=99).epochs([*lines, "Yes."], [*expected, "Ja."])
+
+    fast = CTranslate2Translator(locate("t5_small_ende"))
+    fast.preprocessor.source_prefix = "translate English to French: "
+    assert fast.best_translations(["Are you ready?"])[0].startswith("Êtes-vous")

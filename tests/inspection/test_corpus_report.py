@@ -3,6 +3,8 @@ import json
 import pytest
 
 from tests.support.commands import zoo
+from zoo.data import read_corpus
+from zoo.inspection.corpus_report import corpus_report
 
 pytestmark = pytest.mark.any_backend
 PAIRS = (
@@ -21,3 +23,9 @@ def test_each_fault_is_counted(tmp_path):
     assert "1 (first at pair 3)" in zoo(*flags).out
     (tmp_path / "b.tsv").write_text("Eins zwei.\tone  two.\nJa.\tYes.\nNein.\tNo.")
     assert json.loads(zoo(*flags, "--json").out)["overlap"] == {"test_pairs": 3, "sources": 1, "targets": 2, "pairs": 1}
+
+
+def test_proportion_is_judged_by_the_corpuss_own_ratio(data):
+    sources, targets = read_corpus([data / "wmt22/en-zh.src.en", data / "wmt22/en-zh.ref.A.zh"])
+    assert corpus_report(zip(sources, targets, strict=True))["disproportionate"] < 20
+    assert corpus_report(zip(sources, targets[::-1], strict=True))["disproportionate"] > 300

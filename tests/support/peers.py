@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from tests.support.models import array
+from zoo.decoding.line_search import LineSearch
 
 
 def ids_agree(ours, tokenizer, sources, targets):
@@ -40,6 +41,8 @@ def greedy_agreement(ours, theirs, tokenizer, sources, **options):
         output = theirs.generate(**batch, num_beams=1, do_sample=False, max_length=max(limits) + 1, **options)
         rows = [ids[1 : limit + 1] for ids, limit in zip(output.tolist(), limits, strict=True)]
         expected += tokenizer.batch_decode(rows, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-    found = ours.best_translations(lines, beam_size=1)
+    # As ids, since transformers drops the unknown tokens that `search` restores.
+    line_search = LineSearch(ours.engine(), ours.preprocessor, ours.recipe.replace(beam_size=1))
+    found = ours.preprocessor.tokenizer.decode([best.ids for (best,) in line_search.search(lines)])
     assert len(set(found)) > len(found) / 2
     return np.mean([a == b for a, b in zip(found, expected, strict=True)])

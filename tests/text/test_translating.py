@@ -2,17 +2,18 @@
 
 import re
 import string
-import types
+import warnings
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.commands import zoo
+from tests.support.stand_in_model import translate
 from zoo.errors import ZooWarning
 from zoo.text.sentence import Sentence
 from zoo.text.spans import protected_spans
-from zoo.text.translating import Draft, translate_texts
+from zoo.text.typography import with_known_marks, without_typesetting
 
 pytestmark = pytest.mark.any_backend
 PROTECTED = [
@@ -28,6 +29,29 @@ PROTECTED = [
 ]
 PROTECTED += ["bit.ly/abc", "amazon.co.jp", "%02hhx", "%zu", "user_name.txt", "C:\\temp\\new", "/usr/bin/env"]
 PROTECTED += ["👩🏽‍🔬", "🇩🇪", "1️⃣", "東京", "Dvořák", "→", '<a href="x">', "</a>"]
+PROTECTED += [
+    "<%= a.b %>",
+    "<% end %>",
+    "<input disabled>",
+    '<b title="a > b">',
+    "<!-- c -->",
+    "<0>",
+    "$(HOME)",
+    ":count",
+]
+PROTECTED += ["[[Page]]", "<?= $x ?>", "AT&amp;T", "caf&eacute;", "&nbsp;", "10⁶"]
+
+
+GARBLERS = [
+    lambda line: re.sub(r"(?<=\d)[.,:]|-", "", line),
+    lambda line: re.sub(r"\d\b", r"\g<0>\g<0>", line),
+    lambda line: re.sub(r"\d", "", line),
+    lambda line: line[: len(line) // 2],
+]
+
+
+def plain(text):
+    return "".join(with_known_marks(without_typesetting(text), str.isascii).split())
 
 
 def marks(line):
@@ -41,23 +65,6 @@ def shouts(line):
 
 def forgets(line):
     return re.sub(r"\b([A-Z][a-z]+|\d+) ?", "", line)
-
-
-def translate(text, model, *, limit=False, most=256, split=True):
-    def search(lines):
-        assert all(line.isascii() and 0 < len(line) < most for line in lines)
-        return [Draft(model(line), limit) for line in lines]
-
-    # One token for each character and one to end, and only ASCII is known.
-    sentence_model = types.SimpleNamespace(
-        source_language="en",
-        longest_source=most,
-        knows=string.printable.__contains__,
-        count_tokens=lambda lines: [len(line) + 1 for line in lines],
-        drafts=search,
-    )
-    (result,) = translate_texts([text], sentence_model, split_sentences=split)
-    return result
 
 
 @pytest.mark.parametrize(
@@ -120,12 +127,12 @@ def test_every_span_arrives_intact_whatever_the_model_does(parts, model):
 @given(st.text(st.characters(codec="utf-8") | st.sampled_from('ab .\n"{%@<’'), max_size=60), st.booleans())
 def test_a_model_that_copies_loses_no_character_of_any_text(text, split):
     result = translate(text, str, most=20, split=split)
-    # The model is shown a plain apostrophe, and what it is not shown stays as it was; so only those two may swap.
-    found, expected = ("".join(side.replace("’", "'").split()) for side in (result, text))
+    # The model is shown plain marks, and what it is not shown stays as it was; so only such marks may swap.
+    found, expected = map(plain, (result, text))
     assert sorted(found) == sorted(expected)
     # A protected span goes back beside its word, and so may pass its neighbours. All else keeps its order.
     spans = protected_spans(text, lambda character: character in string.printable + "’")
-    shown = "".join(Sentence(text, tuple(spans)).blanked(" ", " ").replace("’", "'").split())
+    shown = plain(Sentence(text, tuple(spans)).blanked(" ", " "))
     remaining = iter(found)
     assert all(character in remaining for character in shown)
     assert result.count("’") <= text.count("’")
@@ -176,3 +183,70 @@ def test_a_document_through_a_real_model(engine, tiny):
     *lines, link, _ = zoo(*flags, stdin=text.encode("utf-16-le")).out.split("\n")
     assert lines == [f"{first} {second}", "", "   -", f"  {song} 🎵", hello.replace("Tom", "{user}")]
     assert "https://a.org/?c" in link
+
+
+@given(
+    st.lists(st.sampled_from([*PROTECTED[:9], "407", "19.99", "14:35", "-8", "1,200,000", "word", "Big", "end."])),
+    st.sampled_from([marks, shouts, forgets, *GARBLERS]),
+)
+def test_every_span_and_number_arrives_or_is_named_in_a_warning(parts, model):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        result = translate(" and ".join(parts), model)
+    named = re.findall(r"lacks (.*), or has another", "\n".join(str(warning.message) for warning in caught))
+    for part in set(parts) - {"word", "Big", "end."}:
+        assert re.search(rf"(?<!\d){re.escape(part)}(?![.,:]?\d)", result) or part in " ".join(named).split()
+
+
+def test_a_number_is_mended_in_place_or_through_a_stand_in_and_only_then_warned_of():
+    with warnings.catch_warnings(action="error"):
+        assert translate("Room 407 is free.", lambda line: line.replace("407", "4077")) == "Room 407 is free."
+        assert translate("Room 407 is free.", lambda line: line.replace("407", "nine")) == "Room 407 is free."
+    with pytest.warns(ZooWarning, match="'Room 407 is free.' lacks 407"):
+        assert translate("Room 407 is free.", lambda _: "Es ist frei.") == "Es ist frei."
+
+
+@pytest.mark.parametrize(
+    ("text", "shown", "output", "expected"),
+    [
+        ("I SAW {user}'S ROAD.", "I saw Tom's road.", "Ich sah Toms Strasse.", "ICH SAH {user}S STRASSE."),
+        ("The sta\u00adtion\u200b of\ufb01ce", "The station office", "Das Amt", "Das Amt"),
+        ("“Go,” he said.", '"Go," he said.', 'Geh", sagte er.', '“Geh", sagte er.'),
+        ("Tom and Bo &amp; Al", "Tom and Bo and Al", "Tom und Bo und Al", "Tom und Bo &amp; Al"),
+        ("I don&#39;t", "I don't", "Ich nicht", "Ich nicht"),
+        ('See [it](a_b.md "The end") now', "See it now", "Sieh es jetzt", 'Sieh [es](a_b.md "The end") jetzt'),
+        ("We saw it in [one][1] of them", "We saw it in one of them", "Wir sahen", "Wir [sahen][1]"),
+    ],
+)
+def test_what_is_shown_and_what_comes_back(text, shown, output, expected):
+    assert translate(text, {shown: output}.__getitem__) == expected
+
+
+def test_a_language_tag_reaches_every_sentence_until_the_next_tag():
+    text = ">>deu<< One. Two.\nThree.\n>>fra<< Four. Five."
+    assert (
+        translate(text, lambda line: f"{line[2:5]}:{line[8:]}", tags=True)
+        == "deu:One. deu:Two.\ndeu:Three.\nfra:Four. fra:Five."
+    )
+
+
+def test_sentences_are_joined_as_the_translations_script_would_have_it():
+    chinese = {"Hello.": "你好。", "Bye.": "再见。"}
+    english = {value: key for key, value in chinese.items()}
+    assert translate("Hello. Bye.\n Hello.", chinese.get) == "你好。再见。\n 你好。"
+    assert translate("你好。再见。<b>你好。</b>再见。", english.get, knows=bool) == "Hello. Bye. <b>Hello.</b> Bye."
+
+
+def test_the_awkward_sentences_through_the_shipped_model(tiny):
+    def holds(text, pattern):
+        assert re.search(pattern, tiny.translate(text))
+
+    with warnings.catch_warnings(action="error", category=ZooWarning):
+        holds("The book costs 19.99 dollars.", r" 19[.,]99 ")
+        holds("The train leaves at 14:35.", r" 14[.:]35\b")
+        holds("Room 407 is empty.", r"^Zimmer 407\D*$")
+        holds("I AM TIRED.", r"^ICH BIN MÜDE\.$")
+        holds("I am VERY tired in BOSTON.", "sehr müde")
+        holds("“I am tired,” she said.", r'^[„"]Ich bin müde,?[“"]')
+        holds("Hello <%= name %>, you are late.", "<%= name %>")
+        holds("Tom &amp; Mary are here.", "Tom &amp; Mar")
+        holds("Please read [the book](docs/a_b.md) today.", r"\[.*Buch\]\(docs/a_b\.md\)")

@@ -130,9 +130,11 @@ def test_a_full_disk_loses_no_checkpoint(flags, tmp_path, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(np.lib.format, "write_array", full)
+    (damaged := tmp_path / "run/checkpoints/step-00000005.npz").write_text("not a good one")
     result = zoo(*flags, "--steps=6")
     assert result.code == 1
     assert "No space left on device. The last good checkpoint, of step 4, is kept." in result.err
+    damaged.unlink()
     assert [path.name for path in (tmp_path / "run/checkpoints").iterdir()] == ["step-00000004.npz"]
 
 
@@ -143,3 +145,11 @@ def test_a_loss_that_turns_nan_stops_the_run_and_keeps_a_good_checkpoint(tmp_pat
     assert "The loss is nan at step 2" in result.err
     assert "The last good checkpoint, of step 1, is kept." in result.err
     assert not (tmp_path / "run/preset").exists()
+
+
+@pytest.mark.any_backend
+def test_a_home_that_cannot_be_written_is_found_before_training(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("ZOO_HOME", str(tmp_path / "file/home"))
+    assert "--save_as cannot write to" in zoo(*small_run(tmp_path), "--save_as=mine").err
+    assert not (tmp_path / "run").exists()

@@ -17,6 +17,8 @@ from zoo.messages import say
 from zoo.settings.card import CARD_FILE
 
 HUB_PREFIX = "hf://"
+# Raise it when the same folder is converted otherwise, so that kept conversions are made anew.
+_REVISION = 2
 
 
 def is_foreign(folder: Path) -> bool:
@@ -54,7 +56,9 @@ def from_folder(folder: Path) -> Path:
     files = [
         (path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in sorted(folder.iterdir()) if path.is_file()
     ]
-    place, state = (hashlib.sha256(repr(value).encode()).hexdigest()[:12] for value in (str(folder), files))
+    place, state = (
+        hashlib.sha256(repr(value).encode()).hexdigest()[:12] for value in (str(folder), (_REVISION, files))
+    )
 
     def make(destination: Path) -> None:
         _convert(folder, destination, folder.name, None)

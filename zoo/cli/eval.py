@@ -7,6 +7,8 @@ import contextlib
 import dataclasses
 import functools
 import json
+from pathlib import Path
+from typing import Any
 
 from absl import flags
 
@@ -27,8 +29,10 @@ from zoo.corpora.lines import read_lines
 from zoo.datasets import named
 from zoo.errors import ConfigError
 from zoo.evaluation.held_out import HeldOutSet
-from zoo.evaluation.scoring import against_baseline, evaluate
+from zoo.evaluation.scoring import evaluate
 from zoo.messages import say
+from zoo.metrics.bleu import References
+from zoo.metrics.bleu_tokenisers import choose_tokeniser
 from zoo.metrics.brackets import Rules
 
 
@@ -39,9 +43,12 @@ def define_flags(values: flags.FlagValues) -> None:
     text("dataset", help="Scores on a named dataset's test set instead.")
     text("hypotheses", help="Scores this file of translations or trees, one a line, and needs no preset.")
     define_reading_flags(values)
-    text("target_language", help="Whose rules tokenise the paper's BLEU; by default the target's, else de.")
+    text("target_language", help="Picks BLEU's tokeniser; by default the preset's or the file's language, else de.")
+    text("tokenize", help="One of sacreBLEU's tokenisers, such as 13a, intl, zh or char, in place of the language's.")
+    flags.DEFINE_multi_string("reference", [], "A file of further references. May be repeated.", flag_values=values)
     text("evalb_params", help="An EVALB parameter file, in place of the rules of COLLINS.prm.")
     text("baseline", help="A preset to compare with, by sacreBLEU's paired bootstrap.")
+    text("baseline_hypotheses", help="Another system's file of translations to compare with, likewise.")
     text("output", help="Also writes the translations or trees to this file.")
     flags.DEFINE_bool("json", False, "Prints one JSON object.", flag_values=values)
     define_search_flags(values)
@@ -53,8 +60,12 @@ def run(values: flags.FlagValues) -> None:
         raise ConfigError("Give one of --test and --dataset.")
     if bool(values.preset) == bool(values.hypotheses):
         raise ConfigError("Give one of --preset and --hypotheses.")
+    if values.baseline and values.baseline_hypotheses:
+        raise ConfigError("Give --baseline or --baseline_hypotheses, not both.")
+    choose_tokeniser("und", values.tokenize)
     files = corpus_files(values.test) if values.test else named.fetch(values.dataset, "test")[0]
-    given = [existing_file(values.hypotheses, or_folder=True)] if values.hypotheses else []
+    others = filter(None, [values.hypotheses, values.baseline_hypotheses, *values.reference])
+    inputs = files + [existing_file(name, or_folder=True) for name in others]
     rules = values.evalb_params and Rules.from_lines(
         read_lines(existing_file(values.evalb_params)), values.evalb_params
     )
@@ -63,27 +74,51 @@ def run(values: flags.FlagValues) -> None:
         languages = named.languages(values.dataset)
         reading = dataclasses.replace(reading, languages=(languages["source_language"], languages["target_language"]))
 
-    with open_output(values.output, files + given) if values.output else contextlib.nullcontext() as output:
+    with open_output(values.output, inputs) if values.output else contextlib.nullcontext() as output:
         model = load_translator(values.preset, values, values.source_prefix) if values.preset else None
-        test = HeldOutSet.read(files, reading, model.recipe if model else None, values.target_language)
-        if test.holds_trees and values.baseline:
-            raise ConfigError("--baseline compares translations.")
-        if rules and not test.holds_trees:
-            raise ConfigError("--evalb_params applies to trees.")
-        baseline = load_translator(values.baseline, values) if values.baseline else None
-        if model:
-            say(f"{'Parsing' if test.holds_trees else 'Translating'} {len(test.corpus.sources):,} lines.")
-            scores, hypotheses = evaluate(
-                model, test.corpus, language=test.language, rules=rules, **search_options(values)
-            )
+        test = HeldOutSet.read(files, reading, model, values.target_language)
+        if test.holds_trees:
+            scores, hypotheses = _score_trees(values, test, model, rules)
         else:
-            scores, hypotheses = test.score_file(given[0], rules, values.encoding)
+            scores, hypotheses = _score_translations(values, test, model)
         if output:
             output.writelines(f"{line}\n".encode() for line in hypotheses)
-    if baseline:
-        comparison = against_baseline(hypotheses, baseline, test.corpus, **search_options(values))
-        scores["baseline"] = {"preset": values.baseline, **comparison}
     if values.json:
         print(json.dumps(scores))
     else:
         print_scores(scores)
+
+
+def _score_trees(
+    values: flags.FlagValues, test: HeldOutSet, model: Any, rules: Rules | None
+) -> tuple[dict[str, Any], list[str]]:
+    for name in ("baseline", "baseline_hypotheses", "reference", "tokenize"):
+        if values[name].value:
+            raise ConfigError(f"--{name} compares translations.")
+    if model:
+        say(f"Parsing {len(test.corpus.sources):,} lines.")
+        return evaluate(model, test.corpus, rules=rules, **search_options(values))
+    scores, hypotheses = test.score_trees(existing_file(values.hypotheses, or_folder=True), rules)
+    return scores | {"perplexity": None}, hypotheses
+
+
+def _score_translations(values: flags.FlagValues, test: HeldOutSet, model: Any) -> tuple[dict[str, Any], list[str]]:
+    if values.evalb_params:
+        raise ConfigError("--evalb_params applies to trees.")
+    further = [test.translations(Path(name), "ref") for name in values.reference]
+    references = References([test.corpus.targets, *further], test.language, values.tokenize)
+    # Whatever can be refused is read before the search takes its minutes.
+    rival = load_translator(values.baseline, values) if values.baseline else None
+    baseline = values.baseline_hypotheses and test.translations(Path(values.baseline_hypotheses), "hyp")
+    if model:
+        say(f"Translating {len(test.corpus.sources):,} lines.")
+        scores, hypotheses = evaluate(model, test.corpus, references, **search_options(values))
+    else:
+        hypotheses = test.translations(Path(values.hypotheses), "hyp")
+        scores = references.scores(hypotheses) | {"perplexity": None}
+    if rival:
+        baseline = rival.best_translations(test.corpus.sources, **search_options(values))
+    if baseline:
+        name = {"preset": values.baseline} if rival else {"hypotheses": values.baseline_hypotheses}
+        scores["baseline"] = name | references.compare(hypotheses, baseline)
+    return scores, hypotheses

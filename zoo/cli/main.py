@@ -1,14 +1,16 @@
 """`zoo COMMAND`: parses the flags, runs the command, and turns a user's mistake into one message."""
 
 import collections
+import contextlib
 import functools
 import importlib
 import io
 import os
 import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from absl import flags
@@ -39,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # in any locale
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _unwinding_when_ended():
             warnings.simplefilter("always", ZooWarning)
             warnings.showwarning = functools.partial(_show_warning, collections.deque(maxlen=100))
             _dispatch(list(sys.argv[1:] if arguments is None else arguments))
@@ -54,6 +56,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return 0
+
+
+@contextlib.contextmanager
+def _unwinding_when_ended() -> Iterator[None]:
+    """SIGTERM and SIGHUP would end the process on the spot, and leave its half-written files behind."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [number for number in signal.Signals if is_main and number.name in ("SIGTERM", "SIGHUP")]
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # nohup ignores one
+    for number in numbers:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _show_warning(recent: collections.deque[str], message: Any, *_: Any, **__: Any) -> None:
@@ -90,7 +107,15 @@ def _dispatch(arguments: list[str]) -> None:
         raise ConfigError(str(error)) from None
     if positional and name not in _WITH_FILES:
         raise ConfigError(f"`zoo {name}` takes flags only, but got {positional[0]!r}.")
+    _warn_of_repeats(values)
     command.run(values, *positional)
+
+
+def _warn_of_repeats(values: flags.FlagValues) -> None:
+    for flag in (values[name] for name in values):
+        if flag.present > 1 and not isinstance(flag, flags.MultiFlag | flags.BooleanFlag):
+            message = f"--{flag.name} is given {flag.present} times, and only the last counts: {flag.value}."
+            warnings.warn(message, ZooWarning, stacklevel=2)
 
 
 def _flag_help(values: flags.FlagValues) -> str:

@@ -8,20 +8,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from zoo.corpora import treebank
-from zoo.corpora.files import existing_file, read_text
+from zoo.corpora.files import existing_file, peek_text
 from zoo.corpora.formats.aligned import SGML_START, aligned_pairs
-from zoo.corpora.formats.json_lines import json_pairs
+from zoo.corpora.formats.json_records import json_array_pairs, json_lines_pairs
+from zoo.corpora.formats.markup import JSON_START, refuse_markup
 from zoo.corpora.formats.tables import table_pairs
 from zoo.corpora.formats.tmx import tmx_pairs
+from zoo.corpora.formats.wmt_xml import WMT_XML_START, WmtXml
 from zoo.corpora.lines import line_arrivals
-from zoo.corpora.reading import Pair, Reading
+from zoo.corpora.reading import Pair, Reading, announced
 from zoo.corpora.tokenised_text import warn_if_preprocessed
 from zoo.errors import CorpusError
 
 CorpusSpec = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _SAMPLE = 1000
 _XML_START = re.compile(r"<\?xml|<tmx[\s>]|<!DOCTYPE tmx|<!--.*<tmx[\s>]", re.DOTALL)
-_JSON_START = re.compile(r'(\[\s*)?\{\s*"[^"\t]*"\s*:')
 
 
 class Corpus(NamedTuple):
@@ -78,7 +79,10 @@ def stream_pairs(corpus: CorpusSpec, reading: Reading | None = None) -> Iterator
     name = ",".join(map(str, paths))
     if len(paths) == 2 and reading.trees:
         raise CorpusError(f"A parser's corpus is one file or folder of trees, but {name} is two files.")
-    pairs = aligned_pairs(paths[0], paths[1], reading) if len(paths) == 2 else _pairs_in(paths[0], reading)
+    if len(paths) == 2:
+        pairs = announced(aligned_pairs(paths[0], paths[1], reading), name, paths[0].name, paths[1].name, reading)
+    else:
+        pairs = _pairs_in(paths[0], reading)
     head = list(itertools.islice(pairs, _SAMPLE))
     if not head:
         raise CorpusError(f"{name} holds no {'trees' if reading.trees else 'pairs'}.")
@@ -98,10 +102,7 @@ def _pairs_in(path: Path, reading: Reading) -> Iterator[Pair]:
         if reading.trees is False:
             raise CorpusError(f"{path} is a folder, and only a parser's treebank can be one; name a file.")
         return treebank.tree_pairs(treebank.read_trees(path, reading.encoding))
-    name, pieces, start = str(path), read_text(path, reading.encoding), ""
-    while len(start) < 4096 and (piece := next(pieces, None)):
-        start += piece
-    pieces, start = itertools.chain([start], pieces), start.lstrip("\ufeff \t\r\n")
+    name, (start, pieces) = str(path), peek_text(path, reading.encoding)
     lines = itertools.chain.from_iterable(line_arrivals(pieces, name))
     suffixes = [suffix.lower() for suffix in path.suffixes]
 
@@ -111,8 +112,11 @@ def _pairs_in(path: Path, reading: Reading) -> Iterator[Pair]:
         return treebank.tree_pairs(treebank.trees_in(lines, name))
     if SGML_START.match(start):
         raise CorpusError(f"{path} holds one side of a corpus; give both as SOURCE.sgm,TARGET.sgm.")
+    if WMT_XML_START.match(start):
+        return WmtXml(pieces, name).pairs(reading)
     if _XML_START.match(start) or ".tmx" in suffixes:
         return tmx_pairs(pieces, name, reading)
-    if _JSON_START.match(start) or {".jsonl", ".json", ".ndjson"} & set(suffixes):
-        return json_pairs(lines, name, reading)
+    if JSON_START.match(start) or {".jsonl", ".json", ".ndjson"} & set(suffixes):
+        return json_array_pairs(pieces, name, reading) if start[:1] == "[" else json_lines_pairs(lines, name, reading)
+    refuse_markup(start, path)
     return table_pairs(lines, name, suffixes, reading)

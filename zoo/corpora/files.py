@@ -1,6 +1,7 @@
 """From a file's name to its text, whatever its compression and encoding."""
 
 import contextlib
+import itertools
 import os
 import re
 import zipfile
@@ -13,6 +14,7 @@ from xopen import xopen
 from zoo.corpora.encodings import decode_stream
 from zoo.errors import CorpusError, ZooError
 
+_ENOUGH_TO_TELL = 4096
 # Files that come beside the data in an archive.
 _EXTRAS = re.compile(r"(^|/)(\.|__MACOSX/|_about|readme|licen[cs]e)", re.IGNORECASE)
 
@@ -35,6 +37,14 @@ def read_text(path: Path, encoding: str | None = None) -> Iterator[str]:
         raise
     except Exception as error:  # each library that xopen may choose has errors of its own
         raise CorpusError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def peek_text(path: Path, encoding: str | None) -> tuple[str, Iterator[str]]:
+    """Enough of the text's start to tell its format, with no space before it; and all of the text, in pieces."""
+    pieces, start = read_text(path, encoding), ""
+    while len(start) < _ENOUGH_TO_TELL and (piece := next(pieces, None)):
+        start += piece
+    return re.sub(r"\r+\n?", "\n", start.lstrip("\ufeff \t\r\n")), itertools.chain([start], pieces)
 
 
 @contextlib.contextmanager

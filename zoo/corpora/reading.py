@@ -1,11 +1,12 @@
 """What a user says about how to read a corpus."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 from zoo.corpora.encodings import check_encoding
 from zoo.errors import ConfigError
+from zoo.messages import say
 
 Pair = tuple[str, str]
 
@@ -18,6 +19,7 @@ class Reading:
     columns: Pair | None = None
     encoding: str | None = None
     trees: bool | None = None
+    quiet: bool = False
 
     @classmethod
     def of(cls, *, languages: Any = None, columns: Any = None, encoding: str | None = None, **others: Any) -> Self:
@@ -29,6 +31,17 @@ class Reading:
         own = (recipe.source_language, recipe.target_language)
         languages = self.languages or (None if "und" in own or own[0] == own[1] else own)
         return dataclasses.replace(self, languages=languages, trees=recipe.task == "parsing")
+
+
+def announced(pairs: Iterator[Pair], name: str, source: str, target: str, reading: Reading) -> Iterator[Pair]:
+    """The same pairs. With the first, it says which part of the file became which side."""
+    for first in pairs:
+        if not reading.quiet:
+            say(
+                f"{name}: the source is {source}, and the target {target}. First: {first[0][:60]!r} → {first[1][:60]!r}"
+            )
+        yield first
+        yield from pairs
 
 
 def _two(name: str, value: str | Sequence[Any] | None, example: str) -> Pair | None:

@@ -9,8 +9,15 @@ from zoo.corpora.lines import read_lines
 from zoo.errors import CorpusError, ZooWarning
 from zoo.trees import TRACE, Tree, read_brackets, under_root
 
-_SUFFIXES = {".mrg", ".tree", ".trees", ".ptb", ".penn", ".parse", ".gold_parse"}
-_START = re.compile(r"\*x\*|(\(\s*+[^\s()]*+\s*+)+\([^\s()]+ +[^\s()]+\s*\)\s*[()]")
+_SUFFIXES = {".mrg", ".tree", ".trees", ".ptb", ".penn", ".parse", ".gold_parse", ".psd"}
+# Comments, then opening brackets up to a word or to a depth that no table's cell has.
+_START = re.compile(
+    r"(#[^\n]*+\s*+)*+(\*x\*|(\(\s*+[^\s()]*+\s*+)+\([^\s()]+ +[^\s()]+\s*\)\s*[()]|(\(\s*+[^\s()]*+\s*+){50})",
+    re.ASCII,
+)
+# In the Penn historical corpora these hold an editor's notes, and a leaf such as `*pro*`, `*T*-1` or `0` is no word.
+_NOTES = ("ID", "CODE", "METADATA")
+_EMPTY_ELEMENT = re.compile(r"\*(\w*\*)?(-\d+)?|0(-\d+)?")
 
 
 def begins_a_tree(text: str) -> bool:
@@ -37,7 +44,22 @@ def read_trees(path: Path, encoding: str | None = None) -> Iterator[Tree]:
 
 
 def trees_in(lines: Iterable[str], name: str) -> Iterator[Tree]:
-    return (under_root([tree]) for tree in read_brackets(lines, name))
+    for tree in read_brackets(lines, name):
+        is_historical = ".psd" in name or (not tree.label and any(child.label in _NOTES for child in tree.subtrees))
+        if not is_historical:
+            yield under_root([tree])
+        elif (kept := _without_notes(tree)).children:
+            yield under_root([kept])
+
+
+def _without_notes(tree: Tree) -> Tree:
+    """With empty elements as the Penn Treebank writes them."""
+    if tree.word is None:
+        children = (_without_notes(child) for child in tree.subtrees if child.label not in _NOTES)
+        return Tree(tree.label, tuple(child for child in children if child.children))
+    if _EMPTY_ELEMENT.fullmatch(tree.word) and tree.label not in (TRACE, "NUM"):
+        return Tree(tree.label, (Tree(TRACE, tree.children),))
+    return tree
 
 
 def tree_pairs(trees: Iterable[Tree]) -> Iterator[tuple[str, str]]:
@@ -47,7 +69,7 @@ def tree_pairs(trees: Iterable[Tree]) -> Iterator[tuple[str, str]]:
 
 def read_hypotheses(path: Path, count: int, encoding: str | None = None) -> list[Tree | None]:
     """A parser's `count` trees. With one to a line, a blank line is an empty tree, and a bad one None."""
-    lines = [] if path.is_dir() else list(read_lines(path, encoding))
+    lines = [] if path.is_dir() else [line for line in read_lines(path, encoding) if not line.startswith("#")]
     while len(lines) > count and not lines[-1].strip():
         lines.pop()
     if len(lines) == count:
@@ -64,6 +86,6 @@ def read_hypotheses(path: Path, count: int, encoding: str | None = None) -> list
 
 def _tree_of(line: str) -> Tree | None:
     try:
-        return under_root(list(read_brackets([line], "")))
+        return under_root([child for tree in trees_in([line], "") for child in tree.subtrees])
     except CorpusError:
         return None

@@ -2,6 +2,7 @@
 
 import dataclasses
 import gzip
+import hashlib
 import os
 import shutil
 import tarfile
@@ -11,24 +12,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-import pooch
-from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn, TransferSpeedColumn
+import filelock
 
-import zoo
 from zoo import storage
+from zoo.datasets.transfer import transfer
 from zoo.errors import DownloadError
-from zoo.messages import console
-
-_RETRIES = 3
-_TIMEOUT_SECONDS = 60
 
 
 @dataclasses.dataclass(frozen=True)
 class Download:
-    """A file on the web. Its publisher gives no checksum, so the archive's own must show any damage."""
+    """A file on the web. Where no `sha256` is known, the archive's own checksum must show any damage."""
 
     url: str
     megabytes: float
+    sha256: str | None = None
 
     @property
     def path(self) -> Path:
@@ -36,25 +33,31 @@ class Download:
 
     def fetch(self) -> Path:
         """The file, downloaded if need be: from `ZOO_DATA_MIRROR` if that is set."""
-        name, mirror = self.path.name, os.environ.get("ZOO_DATA_MIRROR")
-        url = f"{mirror.rstrip('/')}/{name}" if mirror else self.url
-        pooch.get_logger().setLevel("WARNING")
-        store = pooch.create(self.path.parent, "", registry={name: None}, urls={name: url}, retry_if_failed=_RETRIES)
-        columns = (BarColumn(), DownloadColumn(), TransferSpeedColumn(), TimeRemainingColumn())
-        with Progress(name, *columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-            downloader = pooch.HTTPDownloader(
-                progressbar=_Bar(progress),
-                chunk_size=1 << 20,
-                timeout=_TIMEOUT_SECONDS,
-                headers={"User-Agent": f"transformer-zoo/{zoo.__version__}", "Accept-Encoding": "identity"},
-            )
+        path, mirror = self.path, os.environ.get("ZOO_DATA_MIRROR")
+        url = f"{mirror.rstrip('/')}/{path.name}" if mirror else self.url
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(path.with_name(f".{path.name}.lock")):  # two datasets may share an archive
+            if path.exists():
+                if problem := self._mismatch(path):
+                    raise DownloadError(f"{path} {problem}. Delete it, and it will be downloaded.")
+                return path
+            partial = path.with_name(path.name + storage.PARTIAL)
             try:
-                return Path(store.fetch(name, downloader=downloader))
-            except (OSError, ValueError) as error:
-                raise DownloadError(
-                    f"{url} could not be downloaded in {_RETRIES + 1} tries: {error}. "
-                    f"If you can get the file another way, put it at {self.path}."
-                ) from None
+                transfer(url, partial)
+            except DownloadError as error:
+                raise DownloadError(f"{error} If you can get the file another way, put it at {path}.") from None
+            if problem := self._mismatch(partial):
+                partial.unlink()
+                raise DownloadError(f"{url} {problem}. The download is deleted.")
+            return partial.replace(path)
+
+    def _mismatch(self, path: Path) -> str | None:
+        if self.sha256 is None:
+            return None
+        with path.open("rb") as file:
+            found = hashlib.file_digest(file, "sha256").hexdigest()
+        problem = f"is damaged, or is not the published file: its SHA-256 checksum is {found}, not {self.sha256}"
+        return None if found == self.sha256 else problem
 
     def unpack(self, wanted: dict[str, Path]) -> None:
         """Copies the `wanted` members to paths of our choosing, so no name in the archive decides where a file goes."""
@@ -89,21 +92,3 @@ def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
                 if entry.isfile() and (content := tar.extractfile(entry)):
                     yield entry.name, content
         stream.read()  # gzip checks its checksum only at the very end
-
-
-class _Bar:
-    """The little of tqdm's interface that pooch uses."""
-
-    total = 0
-
-    def __init__(self, progress: Progress) -> None:
-        self._progress, self._task = progress, progress.add_task("", total=None)
-
-    def update(self, size: int) -> None:
-        self._progress.update(self._task, advance=size, total=self.total or None)
-
-    def reset(self) -> None:
-        self._progress.reset(self._task)
-
-    def close(self) -> None:
-        """The bar closes with its `Progress`."""

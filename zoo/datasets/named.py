@@ -21,9 +21,20 @@ from zoo.settings.base import nearest
 Files = list[list[Path]]
 
 _WMT = "https://www.statmt.org"
-_EUROPARL = Download(f"{_WMT}/wmt13/training-parallel-europarl-v7.tgz", 660)
-_COMMON_CRAWL = Download(f"{_WMT}/wmt13/training-parallel-commoncrawl.tgz", 920)
-_NEWS = Download(f"{_WMT}/wmt14/training-parallel-nc-v9.tgz", 80)
+# The checksums are those that TensorFlow Datasets records.
+_EUROPARL = Download(
+    f"{_WMT}/wmt13/training-parallel-europarl-v7.tgz",
+    660,
+    "0224c7c710c8a063dfd893b0cc0830202d61f4c75c17eb8e31836103d27d96e7",
+)
+_COMMON_CRAWL = Download(
+    f"{_WMT}/wmt13/training-parallel-commoncrawl.tgz",
+    920,
+    "c7a74e2ea01ac6c920123108627e35278d4ccb5701e15428ffa34de86fa3a9e5",
+)
+_NEWS = Download(
+    f"{_WMT}/wmt14/training-parallel-nc-v9.tgz", 80, "cb8953f292298e6877ae433c98912b927cb0766b303f4540512ddd286c748485"
+)
 _UN = Download(f"{_WMT}/wmt13/training-parallel-un.tgz", 2400)
 _GIGA = Download(f"{_WMT}/wmt10/training-giga-fren.tar", 2600)
 _MULTI30K = "https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d2/data/task1/raw"

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from zoo.sequences import Ids
+from zoo.settings.architecture import Architecture
 from zoo.settings.recipe import Recipe
 
 
@@ -15,6 +16,8 @@ class Finished(NamedTuple):
 
 
 class Engine(Protocol):
+    architecture: Architecture
+
     @property
     def length_limit(self) -> int | None:
         """The most tokens that it can read or write, if there is a most."""
@@ -24,3 +27,6 @@ class Engine(Protocol):
 
     def search(self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int) -> list[list[Finished]]:
         """Each source's `n_best` hypotheses, best first, by the recipe's search and within that source's limit."""
+
+    def log_probs(self, sources: Ids, targets: Ids) -> list[float]:
+        """Each target's summed log-probability. Both sides have their end tokens."""

@@ -1,5 +1,6 @@
 """The paper's search, on a Keras backbone."""
 
+from collections.abc import Callable
 from typing import Any
 
 from zoo.backends import backend
@@ -18,14 +19,17 @@ _MOST_ROWS, _MOST_TOKENS = (256, 12_000) if backend.COMPILES_EACH_SHAPE else (51
 class KerasEngine:
     """Searches batches of sentences of like length. It keeps nothing between calls, so threads may share it."""
 
-    def __init__(self, compiled: CompiledBackbone, preprocessor: Any) -> None:
-        self.compiled = compiled
+    def __init__(self, compiled: CompiledBackbone, preprocessor: Any, score: Callable[[Ids, Ids], Any]) -> None:
+        self.compiled, self._score = compiled, score
         self.preprocessor = preprocessor
         self.architecture = compiled.backbone.architecture
         self.length_limit = self.architecture.length_limit
 
     def check_length(self, length: int) -> None:
         self.architecture.check_length(length)
+
+    def log_probs(self, sources: Ids, targets: Ids) -> list[float]:
+        return self._score(sources, targets).tolist()
 
     def search(self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int) -> list[list[Finished]]:
         results: list[list[Finished]] = [[] for _ in sources]

@@ -20,13 +20,17 @@ class SamplerEngine:
 
     def __init__(self, task: Any) -> None:
         self.task, self.backbone, self.tokenizer = task, task.backbone, task.preprocessor.tokenizer
-        self.length_limit = self.backbone.architecture.length_limit
-        penalty = np.zeros(self.backbone.architecture.target_vocabulary_size, "float32")
+        self.architecture = self.backbone.architecture
+        self.length_limit = self.architecture.length_limit
+        penalty = np.zeros(self.architecture.target_vocabulary_size, "float32")
         penalty[task.banned_token_ids()] = -1e9
         self.penalty = ops.convert_to_tensor(penalty)
 
     def check_length(self, length: int) -> None:
-        self.backbone.architecture.check_length(length)
+        self.architecture.check_length(length)
+
+    def log_probs(self, sources: Ids, targets: Ids) -> list[float]:
+        return self.task.engine().log_probs(sources, targets)
 
     def search(self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int) -> list[list[Finished]]:
         results: list[list[Finished]] = [[] for _ in sources]

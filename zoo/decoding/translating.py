@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from zoo.decoding.engine import Engine
 from zoo.decoding.line_search import LineSearch
+from zoo.languages import target_language_of
 from zoo.settings.recipe import Recipe
 from zoo.text.translating import translate_texts
 from zoo.tokenizers.strings import as_strings
@@ -25,6 +26,11 @@ class Translating:
 
     def engine(self) -> Engine:
         raise NotImplementedError
+
+    @property
+    def target_language(self) -> str:
+        """The one that the source prefix asks for, as `>>deu<<` does, else the recipe's."""
+        return target_language_of(self.preprocessor.source_prefix, self.recipe.target_language)
 
     def translate(
         self,
@@ -54,12 +60,16 @@ class Translating:
         """
         recipe = self.recipe.for_search(beam_size, length_penalty, n_best)
         lines, single = as_strings(lines, "lines")
-        found = LineSearch(self.engine(), self.preprocessor, recipe).search(lines, n_best)
-        results = [
-            [Hypothesis(self.preprocessor.text_of(one.ids, line), one.log_prob, one.score) for one in hypotheses]
-            for line, hypotheses in zip(lines, found, strict=True)
-        ]
+        line_search = LineSearch(self.engine(), self.preprocessor, recipe)
+        found = line_search.search(lines, n_best)
+        sources = [line for line, hypotheses in zip(lines, found, strict=True) for _ in hypotheses]
+        texts = iter(line_search.texts(sources, [one.ids for hypotheses in found for one in hypotheses]))
+        results = [[Hypothesis(next(texts), one.log_prob, one.score) for one in hypotheses] for hypotheses in found]
         return results[0] if single else results
+
+    def check_search(self, lines: list[str], beam_size: int | None = None, length_penalty: float | None = None) -> None:
+        """Refuses now what `search` would."""
+        LineSearch(self.engine(), self.preprocessor, self.recipe.for_search(beam_size, length_penalty)).encode(lines)
 
     def best_translations(self, lines: list[str], **options: Any) -> list[str]:
         """The text of each line's best hypothesis, with the lines taken exactly as they are."""

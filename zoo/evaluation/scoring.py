@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from zoo.corpora.corpus import Corpus
-from zoo.metrics.bleu import bleu, paired_bootstrap, translation_scores
+from zoo.metrics.bleu import References
 from zoo.metrics.brackets import Rules, bracket_scores
 from zoo.trees import Tree
 
@@ -24,20 +24,17 @@ def perplexity(model: "Translator", corpus: Corpus) -> float:
 
 
 def evaluate(
-    model: Any, corpus: Corpus, *, language: str | None = None, rules: Rules | None = None, **search_options: Any
+    model: Any, corpus: Corpus, references: References | None = None, rules: Rules | None = None, **search_options: Any
 ) -> tuple[dict[str, Any], list[str]]:
     """Every score, and the model's output. An engine that only translates gets no perplexity."""
+    model.check_search(corpus.sources, **search_options)  # so that too much work of either kind is refused at once
+    surprise = perplexity(model, corpus) if hasattr(model, "score") else None
     hypotheses = model.best_translations(corpus.sources, **search_options)
     if model.recipe.task == "parsing":
         scores = _parse_scores(hypotheses, corpus.targets, rules)
     else:
-        scores = translation_scores(hypotheses, corpus.targets, language or model.recipe.target_language)
-    return scores | {"perplexity": perplexity(model, corpus) if hasattr(model, "score") else None}, hypotheses
-
-
-def against_baseline(hypotheses: list[str], baseline: Any, corpus: Corpus, **search_options: Any) -> dict[str, Any]:
-    """How much better the hypotheses are than the `baseline` model's, and how likely that is to be chance."""
-    return paired_bootstrap(hypotheses, baseline.best_translations(corpus.sources, **search_options), corpus.targets)
+        scores = (references or References([corpus.targets], model.target_language)).scores(hypotheses)
+    return scores | {"perplexity": surprise}, hypotheses
 
 
 def greedy_score(model: "Translator", corpus: Corpus) -> float:
@@ -45,7 +42,7 @@ def greedy_score(model: "Translator", corpus: Corpus) -> float:
     hypotheses = model.best_translations(corpus.sources, beam_size=1)
     if model.recipe.task == "parsing":
         return _parse_scores(hypotheses, corpus.targets, None)["f1"]
-    return bleu(hypotheses, corpus.targets)
+    return References([corpus.targets], model.target_language).bleu(hypotheses)
 
 
 def _parse_scores(hypotheses: Sequence[str], gold: Sequence[str], rules: Rules | None) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from zoo.models.preset_configs import read_settings
 from zoo.models.preset_folder import load_preprocessor
 from zoo.models.preset_weights import WEIGHTS_FILE
 from zoo.sequences import Ids
+from zoo.settings.architecture import Architecture
 from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
 
@@ -33,11 +35,12 @@ class CTranslate2Translator(Translating):
         ctranslate2_model.check_expressible(architecture, self.recipe)
         self.preprocessor = load_preprocessor(preset)
         folder = storage.home() / "ctranslate2" / f"{_content_hash(preset)}-{quantize or 'float32'}"
-        if not (folder / ctranslate2_model.MODEL_FILE).exists():
-            say(f"Converting the preset for CTranslate2, once, into {folder}.")
+        if not ctranslate2_model.is_whole(folder):
+            why = "again, as the kept copy is damaged," if folder.exists() else "once,"
+            say(f"Converting the preset for CTranslate2, {why} into {folder}.")
+            shutil.rmtree(folder, ignore_errors=True)
             ctranslate2_model.export(Translator.from_preset(preset), folder, quantize=quantize)
-        length_limit = architecture.length_limit or ctranslate2_model.SINUSOID_POSITIONS
-        self._engine = CTranslate2Engine(folder, self.preprocessor.tokenizer, length_limit)
+        self._engine = CTranslate2Engine(folder, self.preprocessor.tokenizer, architecture)
 
     def engine(self) -> Engine:
         return self._engine
@@ -46,18 +49,29 @@ class CTranslate2Translator(Translating):
 class CTranslate2Engine:
     """CTranslate2's own search. A hypothesis's score is its log-probability over its length to the power α."""
 
-    def __init__(self, folder: Path, tokenizer: Any, length_limit: int) -> None:
-        self.length_limit = length_limit
+    def __init__(self, folder: Path, tokenizer: Any, architecture: Architecture) -> None:
+        self.architecture = architecture
+        self.length_limit = architecture.length_limit or ctranslate2_model.SINUSOID_POSITIONS
         library = ctranslate2_model.library()
         self._translator = library.Translator(str(folder), device="auto", intra_threads=os.cpu_count() or 0)
         self._source_pieces = tokenizer.get_vocabulary()
-        self._target_ids = {piece: index for index, piece in enumerate(tokenizer.get_vocabulary(target=True))}
+        self._target_pieces = tokenizer.get_vocabulary(target=True)
+        self._target_ids = {piece: index for index, piece in enumerate(self._target_pieces)}
 
     def check_length(self, length: int) -> None:
         if length > self.length_limit:
             raise CorpusError(
                 f"A sentence has {length} tokens, but on CTranslate2 this model takes {self.length_limit}."
             )
+
+    def log_probs(self, sources: Ids, targets: Ids) -> list[float]:
+        results = self._translator.score_batch(
+            [[self._source_pieces[token] for token in ids] for ids in sources],
+            [[self._target_pieces[token] for token in ids[:-1]] for ids in targets],  # it adds the end token itself
+            max_batch_size=_BATCH_SIZE,
+            max_input_length=0,
+        )
+        return [sum(result.log_probs) for result in results]
 
     def search(self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int) -> list[list[Finished]]:
         results = self._translator.translate_batch(

@@ -11,14 +11,14 @@ from zoo.errors import ConfigError, PresetError
 from zoo.extras import require
 from zoo.layers.positions import sinusoids
 from zoo.models import Translator
+from zoo.models.finite import check_finite
 from zoo.settings.architecture import Architecture
 from zoo.settings.recipe import Recipe
 
 # CTranslate2 reads sinusoids from a table, so they have a last position there.
 SINUSOID_POSITIONS = 2048
-MODEL_FILE = "model.bin"
 # Raise it when the same preset is written otherwise, so that kept conversions are made anew.
-REVISION = 2
+REVISION = 3
 _ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu_tanh": "GELUTanh", "swish": "SWISH"}
 # Files of an earlier export that this one may not write, and that would be read in place of its own.
 _OUTDATED = ("*.spm", "*vocab.json", "*_vocabulary.json")
@@ -52,6 +52,7 @@ def export(model: Translator, folder: Path, *, quantize: str | None = None) -> N
     if patched := model.backbone.patched_layers():
         raise ConfigError(f"CTranslate2 cannot express the changes made by hand to {', '.join(patched)}.")
     model.engine()  # refuses a model without a vocabulary or weights
+    check_finite(model)
     if folder.exists() and not (folder / "zoo.json").exists() and (folder.is_file() or any(folder.iterdir())):
         raise PresetError(f"{folder} is neither empty nor an earlier export; give the export a folder of its own.")
     spec = _spec(model)
@@ -64,7 +65,17 @@ def export(model: Translator, folder: Path, *, quantize: str | None = None) -> N
         model.preprocessor.tokenizer.save_assets(str(staged))
         notes = {"source_prefix": model.preprocessor.source_prefix, "origin": model.card.origin}
         search = {"beam_size": model.recipe.beam_size, "length_penalty": model.recipe.length_penalty}
-        storage.write_json(staged / "zoo.json", notes | {"licence": model.card.licence} | search)
+        files = {path.name: storage.fingerprint(path) for path in sorted(staged.iterdir())}
+        storage.write_json(staged / "zoo.json", notes | {"licence": model.card.licence} | search | {"files": files})
+
+
+def is_whole(folder: Path) -> bool:
+    """Whether every file of an export is as it was written."""
+    try:
+        files = storage.read_json(folder / "zoo.json", PresetError)["files"]
+        return all(storage.fingerprint(folder / name) == fingerprint for name, fingerprint in files.items())
+    except (PresetError, OSError, KeyError):
+        return False
 
 
 def vocabulary(tokenizer: Any, size: int, *, target: bool) -> list[str]:

@@ -5,6 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+# At fine-tuning's gentle rate, an epoch of fewer updates teaches next to nothing.
+LEAST_FINETUNING_BATCHES = 12
+_LEAST_TOKENS = 40
+
 
 class BatchPlan:
     """Which pairs go together in each epoch.
@@ -16,6 +20,7 @@ class BatchPlan:
     Args:
         sources, targets: The length of each pair's two sides.
         batch_tokens: The most real tokens on a batch's longer side. A longer pair is a batch alone.
+        least: A corpus too small for so many batches gets smaller ones, down to a few pairs.
         batch_size: If given, batches hold this many pairs of any length instead.
     """
 
@@ -25,6 +30,7 @@ class BatchPlan:
         targets: np.ndarray,
         *,
         batch_tokens: int,
+        least: int = 1,
         batch_size: int | None = None,
         seed: int = 0,
         shuffle: bool = True,
@@ -35,6 +41,9 @@ class BatchPlan:
             self._keys = _length_keys(sources, targets)
             order = np.argsort(self._keys, kind="stable")
             source_totals, target_totals = (np.cumsum(side[order], dtype="int64").data for side in (sources, targets))
+            if least > 1:
+                share = max(source_totals[-1], target_totals[-1]) // least
+                batch_tokens = min(batch_tokens, max(share, _LEAST_TOKENS))
             self._cuts = cuts(source_totals, target_totals, batch_tokens, batch_tokens)
         else:
             self._keys = np.zeros(len(sources), "int8")

@@ -21,6 +21,7 @@ from zoo.fitting.inputs import as_array, as_pair_weights, checked_ids, holds_ids
 from zoo.fitting.packed_shapes import ShapeChooser
 from zoo.fitting.packing import Packer
 from zoo.fitting.streams import Item, Stream, is_stream
+from zoo.fitting.unspellable import Unspellable
 from zoo.settings.architecture import Architecture
 from zoo.tokenizers.strings import as_pairs
 
@@ -40,8 +41,10 @@ class Batcher:
     architecture: Architecture
     replicas: int
     batch_tokens: int
+    least_batches: int = 1
     batch_size: int | None = None
     max_length: int | None = None
+    training: bool = False
     shuffle: bool = False
     seed: int = 0
     few_shapes: bool = False
@@ -56,7 +59,10 @@ class Batcher:
         """One batch of text or ids, checked and padded."""
         if holds_ids(x):
             return self._padded(checked_ids(x, y, sample_weight, self.architecture))
-        corpus = self._text_preprocessor().encode_corpus(*split_text(x, y), sample_weight)
+        sources, targets = as_pairs(*split_text(x, y))
+        corpus = self._text_preprocessor().encode_corpus(sources, targets, sample_weight)
+        if self.training and self.preprocessor.tokenizer.unknown_token_id in corpus.targets.ids:
+            Unspellable(self.preprocessor.tokenizer).add(targets).warn()
         return self.of_rows(corpus, np.arange(len(corpus)))
 
     def of_rows(self, corpus: EncodedCorpus, rows: np.ndarray, packer: Packer | None = None) -> Batch:
@@ -112,7 +118,8 @@ class Batcher:
         for number in itertools.count():
             if not (pool := list(itertools.islice(items, size))):
                 return
-            batcher = dataclasses.replace(self, seed=random.Random(f"{self.seed} {epoch} {number}").getrandbits(32))
+            seed = random.Random(f"{self.seed} {epoch} {number}").getrandbits(32)
+            batcher = dataclasses.replace(self, seed=seed, least_batches=1 if number else self.least_batches)
             yield from batcher._text_pool(pool) if stream.holds_text else batcher._id_pool(pool)
 
     def _text_pool(self, pool: list[Item]) -> Iterator[Batch]:
@@ -136,9 +143,14 @@ class Batcher:
                 yield self._padded(stack_examples([examples[row] for row in kept[rows]]))
 
     def _plan(self, sources: np.ndarray, targets: np.ndarray, batch_size: int | None = None) -> BatchPlan:
-        size = batch_size or self.batch_size
         return BatchPlan(
-            sources, targets, batch_tokens=self.batch_tokens, batch_size=size, seed=self.seed, shuffle=self.shuffle
+            sources,
+            targets,
+            batch_tokens=self.batch_tokens,
+            least=self.least_batches,
+            batch_size=batch_size or self.batch_size,
+            seed=self.seed,
+            shuffle=self.shuffle,
         )
 
     def _encoded(self, x: Any, y: Any, sample_weight: Any) -> EncodedCorpus:
@@ -149,6 +161,7 @@ class Batcher:
         else:
             weights = as_pair_weights(sample_weight, len(sources))
             corpus = encode_for_training(sources, targets, preprocessor.encode_pairs, self.max_length, weights)
+            Unspellable(preprocessor.tokenizer).add(targets).warn()
         self.architecture.check_length(max(side.lengths.max(initial=0) for side in (corpus.sources, corpus.targets)))
         if corpus.left_out:
             warnings.warn(corpus.report(), ZooWarning, stacklevel=5)

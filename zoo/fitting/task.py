@@ -13,6 +13,7 @@ from keras import ops
 from zoo.backends import backend, keras_internals
 from zoo.errors import ConfigError, TrainingError
 from zoo.fitting import optimizers
+from zoo.fitting.batch_plan import LEAST_FINETUNING_BATCHES
 from zoo.fitting.batcher import Batcher
 from zoo.fitting.batches import Batch
 from zoo.fitting.compiling import CompilesItsOwnStep
@@ -122,6 +123,7 @@ class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.
             if is_stream(x, y):
                 raise ConfigError("validation_split needs lists or arrays; with a Dataset, give validation_data.")
             (x, y, sample_weight), validation_data = hold_out(x, y, sample_weight, validation_split)
+        least_batches = LEAST_FINETUNING_BATCHES if self._finetuning and batch_tokens is None else 1
         if batch_tokens is None:
             batch_tokens = self.recipe.finetune_batch_tokens if self._finetuning else self.recipe.batch_tokens
         if isinstance(kwargs.get("callbacks"), list | tuple):
@@ -129,7 +131,13 @@ class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.
         max_length = self.backbone.architecture.within_limit(self.recipe.max_length)
         seed = random.getrandbits(32)  # follows keras.utils.set_random_seed
         batcher = self.batcher(
-            batch_size, batch_tokens, training=True, max_length=max_length, shuffle=shuffle, seed=seed
+            batch_size,
+            batch_tokens,
+            training=True,
+            least_batches=least_batches,
+            max_length=max_length,
+            shuffle=shuffle,
+            seed=seed,
         )
         several_epochs = kwargs.get("epochs", 1) > 1
 
@@ -198,6 +206,7 @@ class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.
             replicas=backend.replicas(self),
             batch_size=batch_size,
             batch_tokens=self.micro_batch_tokens if batch_tokens is None else batch_tokens,
+            training=training,
             few_shapes=compiled,
             shape_chooser=self._shape_chooser() if compiled and self._may_pack() else None,
             **options,

@@ -1,6 +1,7 @@
 """A Hugging Face model folder: its config, and its tensors as plain arrays."""
 
 import pickle
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 import safetensors.numpy
 
 from zoo import storage
-from zoo.errors import PresetError
+from zoo.errors import PresetError, ZooWarning
 from zoo.extras import require
 from zoo.importers.hub import WEIGHT_FILES
 
@@ -64,8 +65,17 @@ class Checkpoint:
             raise PresetError(f"The weights in {self.folder} lack the tensor {name}.")
         return self.tensors.pop(name)
 
-    def take_tables(self, shared: str, source: str, target: str, output: str) -> tuple[np.ndarray, ...]:
-        """The three token tables. A file may keep any copies of a tied one; equal ones come as one object."""
+    def take_tables(
+        self, shared: str, source: str, target: str, output: str, *, tied: bool | None = None
+    ) -> tuple[np.ndarray, ...]:
+        """The three token tables. A file may keep any copies of a tied one; equal ones come as one object.
+
+        `tied` says whether the output is the target's table, where a config can be trusted with that.
+        """
+        if tied is False and output not in self.tensors:
+            raise PresetError(
+                f"The weights in {self.folder} lack the tensor {output}, and tie_word_embeddings is false."
+            )
         found = {name: self.tensors.pop(name, None) for name in (shared, source, target, output)}
         tables: list[np.ndarray] = []
         for names in (
@@ -77,6 +87,14 @@ class Checkpoint:
             if table is None:
                 raise PresetError(f"The weights in {self.folder} lack the tensor {shared}.")
             tables.append(next((other for other in tables[::-1] if np.array_equal(other, table)), table))
+        if tied and tables[2] is not tables[1]:
+            message = (
+                f"{output} in {self.folder} differs from the token table. tie_word_embeddings is true, so it is "
+                "taken for a stale copy and passed over; to use it, set that to false in config.json."
+            )
+            warnings.warn(message, ZooWarning, stacklevel=2)
+        if tied is not None:
+            tables[2] = tables[1] if tied else tables[2].view()
         return tuple(tables)
 
     def assign(self, variable: Any, value: np.ndarray, name: str) -> None:

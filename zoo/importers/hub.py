@@ -4,6 +4,7 @@ from pathlib import Path
 
 from zoo import storage
 from zoo.errors import DownloadError, PresetError
+from zoo.importers import added_tokens
 from zoo.importers.registry import family_of
 from zoo.settings.card import CARD_FILE
 
@@ -73,5 +74,6 @@ def download(repo: str) -> dict[str, Path]:
             if Path(shard).name != shard:
                 raise PresetError(f"{index} of hf://{repo} points to {shard!r}, outside the model's folder.")
             need(shard)
-    fetch("README.md")  # for the licence
+    for name in ("README.md", *added_tokens.FILES):  # the first for the licence
+        fetch(name)
     return files

@@ -9,7 +9,8 @@ import numpy as np
 from zoo.corpora.corpus import Corpus
 from zoo.corpora.reading import Pair
 
-# One side has over this many times the other's characters, with some slack for short pairs.
+# One side has over this many times the characters that the other would lead one to expect.
+# Short pairs get some slack.
 _RATIO, _SLACK = 2.5, 10
 _EXAMPLES = 3
 
@@ -18,30 +19,37 @@ def _key(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
+def _disproportionate(sizes: np.ndarray) -> np.ndarray:
+    """By the corpus's own median ratio, as Chinese has a third of English's characters."""
+    filled = sizes.min(axis=1) > 0
+    ratio = np.median(sizes[filled, 0] / sizes[filled, 1]) if filled.any() else 1.0
+    alike = sizes * [max(1, 1 / ratio), max(1, ratio)]
+    return filled & (alike.max(axis=1) > _RATIO * alike.min(axis=1) + _SLACK)
+
+
 def corpus_report(pairs: Iterable[Pair], test: Corpus | None = None, *, trees: bool = False) -> dict[str, Any]:
     """Counts, lengths in words, and under `"examples"` the numbers of the first pairs with each fault."""
     test_pairs = [(_key(source), _key(target)) for source, target in zip(*test, strict=True)] if test else []
     unseen = [{side for side in sides if side} for sides in zip(*test_pairs, strict=True)] + [set(test_pairs)]
-    words, hashes, flags = array.array("i"), array.array("q"), array.array("b")
+    words, characters, hashes, copies = array.array("i"), array.array("i"), array.array("q"), array.array("b")
     for pair in pairs:
         source, target = keys = _key(pair[0]), _key(pair[1])
         words.extend((len(source.split()), len(target.split())))
         hashes.append(hash(pair))
-        shorter, longer = sorted(map(len, keys))
-        untranslated = source == target and any(map(str.isalpha, source))
-        flags.extend((not shorter, untranslated, bool(shorter) and not trees and longer > _RATIO * shorter + _SLACK))
+        characters.extend(map(len, keys))
+        copies.append(source == target and any(map(str.isalpha, source)))
         if test_pairs:  # either way round, as the two files may order their languages differently
             for remaining, found in zip(unseen, (keys, keys, (keys, keys[::-1])), strict=True):
                 remaining.difference_update(found)
 
     repeated = np.ones(len(hashes), bool)
     repeated[np.unique(hashes, return_index=True)[1]] = False
-    empty, untranslated, disproportionate = np.array(flags, bool).reshape(-1, 3).T
+    sizes = np.reshape(characters, (-1, 2))
     faults = {
-        "empty": empty,
+        "empty": sizes.min(axis=1) == 0,
         "duplicates": repeated,
-        "untranslated": untranslated,
-        "disproportionate": disproportionate,
+        "untranslated": np.array(copies, bool),
+        "disproportionate": np.zeros(len(sizes), bool) if trees else _disproportionate(sizes),
     }
     report: dict[str, Any] = {"pairs": len(hashes)}
     for name, lengths in zip(

@@ -14,11 +14,12 @@ from zoo.layers import TiedEmbedding
 from zoo.layers.own_classes import config_with_names, patched_layers, with_classes
 from zoo.layers.stacks import Decoder, Encoder
 from zoo.models import adapters
+from zoo.models.finite import SavesOnlyFiniteWeights, check_finite
 from zoo.settings.architecture import Architecture
 
 
 @keras.saving.register_keras_serializable(package="zoo")
-class TransformerBackbone(keras_hub.models.Backbone):
+class TransformerBackbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
     """An encoder-decoder Transformer; by default the paper's base model.
 
     Inputs are `encoder_token_ids`, `encoder_padding_mask`, `decoder_token_ids` and
@@ -142,6 +143,7 @@ class TransformerBackbone(keras_hub.models.Backbone):
             weight.trainable = weight.name.startswith("lora_")
 
     def save_lora_weights(self, filepath: Any) -> None:
+        check_finite(self)
         super().save_lora_weights(filepath)
         adapters.mark(filepath, self)
 

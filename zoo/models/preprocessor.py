@@ -89,8 +89,8 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         return FreeText(banned, self.tokenizer.start_token_id)
 
     def text_of(self, target_ids: list[int], source: str) -> str:
-        """What a search found for `source`, as text."""
-        return self.tokenizer.decode([target_ids])[0]
+        """What a search found for `source`, as text, with a mark for each unknown token."""
+        return self.tokenizer.decode([target_ids], gaps=True)[0]
 
     def __call__(self, x: Any, y: Any = None, sample_weight: Any = None) -> Any:
         # Keras would try to read every string in a list as a tensor.

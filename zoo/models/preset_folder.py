@@ -21,10 +21,7 @@ from zoo.settings.base import check_keys
 from zoo.settings.card import ASSETS, CARD_FILE, Card, check_asset
 
 
-@contextlib.contextmanager
-def staged(folder: Path) -> Iterator[Path]:
-    """A folder to write a preset into, which then takes the place of `folder`."""
-    folder = folder.expanduser()
+def check_destination(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise PresetError(f"{folder} is a file, and a preset is a folder.")
     if Path.cwd().is_relative_to(folder.resolve()):
@@ -33,6 +30,12 @@ def staged(folder: Path) -> Iterator[Path]:
         for name in (*CLASSES, WEIGHTS_FILE, "metadata.json", "assets"):
             if (folder / name).exists():
                 raise PresetError(f"{folder} is not a preset, and saving one there would overwrite its {name}.")
+
+
+@contextlib.contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """A folder to write a preset into, which then takes the place of `folder`."""
+    check_destination(folder := folder.expanduser())
     try:
         with storage.atomic_folder(folder, outdated=[TASK_WEIGHTS_FILE]) as partial:
             yield partial
@@ -114,7 +117,7 @@ def _check_table_sizes(tokenizer: Any, architecture: Architecture, folder: Path)
 def load_preprocessor(folder: Path) -> Preprocessor:
     class_name, options = read_config(folder, "tokenizer.json")
     with blaming(folder / "tokenizer.json"):
-        check_keys(options, ["learned", "separate_vocabularies"])
+        check_keys(options, ["learned", "separate_vocabularies", "added_tokens", "control_tokens"])
         tokenizer = keras.saving.get_registered_object(class_name)(**options)
     for name in tokenizer.file_assets if options.get("learned", True) else ():
         inside(folder, ASSETS / name)

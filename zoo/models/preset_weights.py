@@ -6,6 +6,7 @@ from typing import Any
 import h5py
 
 from zoo.errors import PresetError
+from zoo.settings.card import check_weights
 
 WEIGHTS_FILE = "model.weights.h5"
 # What a subclass of `Translator` holds beside its backbone.
@@ -15,6 +16,7 @@ _DAMAGE = (OSError, ValueError, KeyError, RuntimeError)
 
 def load_backbone_weights(backbone: Any, path: Path, changed: list[str]) -> None:
     """`changed` names the options in which the backbone differs from the preset's own."""
+    check_weights(path)
     try:
         # Keras would load part of a larger file without a word.
         if (stored := _count_weights(path)) != backbone.count_params():
@@ -30,6 +32,7 @@ def load_backbone_weights(backbone: Any, path: Path, changed: list[str]) -> None
 
 
 def load_task_weights(task: Any, path: Path) -> None:
+    check_weights(path)
     try:
         task.load_task_weights(path)
     except _DAMAGE as error:

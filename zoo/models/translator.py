@@ -17,16 +17,19 @@ from zoo.decoding.keras_engine import KerasEngine
 from zoo.decoding.line_search import LineSearch
 from zoo.decoding.sampling import SamplerEngine
 from zoo.decoding.translating import Translating
+from zoo.decoding.work import check_work
 from zoo.errors import ConfigError, CorpusError, UntrainedError
 from zoo.fitting.batches import INPUT_DTYPES
+from zoo.fitting.encoded import EncodedCorpus
 from zoo.fitting.inputs import as_array, holds_ids
 from zoo.fitting.streams import is_dataset
 from zoo.fitting.task import TrainableTask
 from zoo.models import preset_folder
 from zoo.models.attention_maps import Attention, attention_of
 from zoo.models.backbone import TransformerBackbone
+from zoo.models.finite import SavesOnlyFiniteWeights, check_finite
 from zoo.models.preprocessor import Preprocessor
-from zoo.sequences import group_by_length
+from zoo.sequences import Ids, Sequences, group_by_length
 from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
 from zoo.text.translating import translate_texts
@@ -37,7 +40,7 @@ _COMPILING = threading.Lock()
 
 
 @keras.saving.register_keras_serializable(package="zoo")
-class Translator(Translating, TrainableTask):
+class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
     """A model that translates text, and trains on it with `fit`. Called on ids, it gives logits.
 
     Args:
@@ -91,11 +94,17 @@ class Translator(Translating, TrainableTask):
         if self.card.advice and self.backbone.is_fresh():
             raise UntrainedError(self.card.advice)
         preprocessor.tokenizer.require_vocabulary()
-        return KerasEngine(compiled, preprocessor)
+        return KerasEngine(compiled, preprocessor, self._score_ids)
 
     def score(self, sources: Any, targets: Any) -> np.ndarray:
         """Each pair's summed log-probability, end token included."""
-        corpus = self._text_preprocessor().encode_corpus(sources, targets)
+        sources, targets = as_pairs(sources, targets)
+        source_ids, target_ids = self._text_preprocessor().encode_pairs(sources, targets)
+        check_work(self.backbone.architecture, sources, list(map(len, source_ids)), list(map(len, target_ids)))
+        return self._score_ids(source_ids, target_ids)
+
+    def _score_ids(self, sources: Ids, targets: Ids) -> np.ndarray:
+        corpus = EncodedCorpus(Sequences.of(sources), Sequences.of(targets))
         lengths = np.maximum(corpus.sources.lengths, corpus.targets.lengths).tolist()
         compiled, batcher, scores = self._compiled(), self.batcher(), np.zeros(len(corpus))
         for rows in group_by_length(lengths, _SCORING_TOKENS, _SCORING_TOKENS):
@@ -180,7 +189,7 @@ class Translator(Translating, TrainableTask):
         """Writes a preset folder, whole or not at all. LoRA's adapters are merged into the saved weights."""
         if max_shard_size is not None:
             raise ConfigError("A preset keeps its weights in one file; leave max_shard_size out.")
-        backend.sync(self)
+        check_finite(self)
         with preset_folder.staged(Path(preset_dir)) as folder:
             super().save_to_preset(str(folder), max_shard_size=None)
             self.card.write(folder)

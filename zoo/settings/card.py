@@ -6,6 +6,7 @@ from typing import Any
 
 from zoo import storage
 from zoo.errors import ConfigError, PresetError
+from zoo.settings import checksums
 from zoo.settings.base import Settings
 
 CARD_FILE = "card.json"
@@ -34,8 +35,9 @@ class Card(Settings):
         return self.replace(trained=True, origin=origin, scores={}, advice=None)
 
     def write(self, folder: Path) -> None:
-        """With the fingerprints of the folder's vocabulary files, which a cut or a swap would otherwise pass."""
-        assets = {path.name: storage.fingerprint(path) for path in sorted((folder / ASSETS).glob("*"))}
+        """With the fingerprints of the folder's vocabulary and weights, which damage or a swap would otherwise pass."""
+        assets: dict[str, Any] = {path.name: storage.fingerprint(path) for path in sorted((folder / ASSETS).glob("*"))}
+        assets |= {path.name: checksums.seal(path) for path in sorted(folder.glob("*.weights.h5"))}
         storage.write_json(
             folder / CARD_FILE, {"format_version": FORMAT_VERSION, **self.get_config(), "assets": assets}
         )
@@ -57,8 +59,16 @@ class Card(Settings):
             raise PresetError(f"{path}: {error}") from None
 
 
+def _recorded(folder: Path, name: str) -> Any:
+    assets = storage.read_json(folder / CARD_FILE, PresetError).get("assets")
+    return assets.get(name) if isinstance(assets, dict) else None
+
+
 def check_asset(folder: Path, name: str) -> None:
     """A card without fingerprints vouches for any file."""
-    assets, path = storage.read_json(folder / CARD_FILE, PresetError).get("assets"), folder / ASSETS / name
-    if isinstance(assets, dict) and name in assets and assets[name] != storage.fingerprint(path):
+    if _recorded(folder, name) not in (None, storage.fingerprint(path := folder / ASSETS / name)):
         raise PresetError(f"{path} is damaged, or is not the vocabulary that these weights were saved with.")
+
+
+def check_weights(path: Path) -> None:
+    checksums.check_seal(path, _recorded(path.parent, path.name))

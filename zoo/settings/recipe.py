@@ -7,6 +7,8 @@ from zoo.errors import ConfigError
 from zoo.settings.base import Settings
 
 MAX_BEAM_SIZE = 10_000
+# A long sentence's length to a much higher power is more than a float holds.
+MAX_LENGTH_PENALTY = 50
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -65,6 +67,8 @@ class Recipe(Settings):
             raise ConfigError("feed_words applies only to task='parsing'.")
         if self.beam_size > MAX_BEAM_SIZE:
             raise ConfigError(f"beam_size must be at most {MAX_BEAM_SIZE}, but is {self.beam_size}.")
+        if self.length_penalty > MAX_LENGTH_PENALTY:
+            raise ConfigError(f"length_penalty must be at most {MAX_LENGTH_PENALTY}, but is {self.length_penalty:g}.")
 
     def with_steps(self, steps: int) -> "Recipe":
         """The recipe for a run of `steps`; a shorter run spaces its snapshots in proportion."""

@@ -1,7 +1,7 @@
 """Finds the parts of a line that must arrive as they are."""
 
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import regex
@@ -10,7 +10,11 @@ _PLACEHOLDER = r"""
     \$?\{\{[^{}]{0,200}\}\} | [$%\#]?\{(?:[^{}]|\{[^{}]{0,50}\}){0,200}\}
   | %[A-Z_]\w*% | (?<![\w%])%L?\d\b(?![$.]\w)
   | (?:(?<!\d)|(?=%[sd]\b))%(?:\d+\$|\(\w+\))?[-+\#0]?(?:\d*|\*)(?:\.(?:\d+|\*))?(?:hh?|ll?|[zjtL])?[sSdifFgGxXoueEcpr@]
-  | (?<!\w)\$[A-Za-z_]\w* | (?<!\w)`[^`]{1,200}`
+  | (?<!\w)\$[A-Za-z_]\w* | \$\([\w.]{1,50}\) | %<\w{1,50}>[a-z] | (?<!\w)`[^`]{1,200}`
+  | <%[=-].{0,500}?%> | <\?=.{0,500}?\?> | \[\[[^\[\]]{1,200}\]\] | (?<![^\s(]):[a-z_]\w{1,50}:?
+  | <\w{2,20}:[^\s<>]{1,2000}>
+  | (?<!\w)\w{1,30}&amp;\w{1,30}
+  | (?<!\w)\w{0,30}(?:&[A-Za-z](?:acute|grave|uml|circ|tilde|cedil|ring|slash|[eEz]lig);\w{0,30})+
   | (?<![\w.-])(?:[A-Z]:\\|~?/(?=[\w.-]+/)|[\p{L}\d]{1,63}_)[\w./\\-]*\w
 """
 _ADDRESS = r"""
@@ -20,8 +24,16 @@ _ADDRESS = r"""
     (?:[^\s<>"()]*\([^\s<>()]*\))*(?:[^\s<>"]*[^\s<>".,;:!?'’”»)\]])?
   | (?<![\w.+%-])[\w.+%-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+ | (?<!\w)[@\#][a-z_]\w+
 """
-_MARKUP = r"</?[A-Za-z][\w:-]*(?:\s[^<>=]{0,200}=[^<>]{0,2000}|\s?/)?> | &\#?\w{2,8}; | \\[nrt]"
-_MARKED = regex.compile(rf"(?P<noun>(?i:{_ADDRESS})|{_PLACEHOLDER}) | {_MARKUP}", regex.VERBOSE)
+_MARKUP = r"""
+    </?(?:[A-Za-z][\w:.-]*|\d{1,2})(?:\s(?:"[^"]{0,2000}"|[^<>]){0,500}+|/)?> | <%.{0,500}?%> | <\?.{0,500}?\?>
+  | <!--.{0,2000}?--> | &\#?\w{2,8}; | \\[nrt] | \*\*+ | ~~
+"""
+# A Markdown link's brackets and its target. The text between them is translated.
+_LINK = r"""
+    !?\[(?=(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,500}+\][(\[]) | ^\s*\[[^\[\]]{1,200}\]:\s*\S+$
+  | \]\((?:[^()]|\([^()]{0,200}\)){0,2000}+\) | \]\[[^\[\]]{0,200}\]
+"""
+_MARKED = regex.compile(rf"{_LINK} | (?P<noun>(?i:{_ADDRESS})|{_PLACEHOLDER}) | {_MARKUP}", regex.VERBOSE)
 _EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}\u20e3]")
 _NUMBER_BEFORE = regex.compile(r"(?r)(?:\d[.,]?)*\d")
 _NUMBER_AFTER = regex.compile(r"\d(?:[.,]?\d)*|(?<=°)[CF]\b")
@@ -43,8 +55,13 @@ class Span(NamedTuple):
 def protected_spans(line: str, knows: Callable[[str], bool]) -> list[Span]:
     """Addresses, placeholders, tags, emoji, and whatever holds a character that the model does not know; in order."""
     found = [Span(match.start(), match.end(), bool(match["noun"])) for match in _MARKED.finditer(line)]
+    return in_order([*found, *_strange(line, knows)])
+
+
+def in_order(spans: Iterable[Span]) -> list[Span]:
+    """Sorted, with those that overlap or continue one another made one."""
     merged: list[Span] = []
-    for span in sorted([*found, *_strange(line, knows)]):
+    for span in sorted(spans):
         if merged and (span.start < merged[-1].end or (span.start == merged[-1].end and span.noun == merged[-1].noun)):
             last = merged.pop()
             span = Span(last.start, max(last.end, span.end), last.noun or (span.noun and span.end > last.end))
@@ -64,7 +81,7 @@ def _strange(line: str, knows: Callable[[str], bool]) -> Iterator[Span]:
             start = _START_OF_WORD.match(line, end, match.start()).start()
             end = _REST_OF_WORD.match(line, match.end()).end()
             yield Span(start, end, True)
-        elif _EMOJI.search(cluster) or cluster in "()[]“”„«»":
+        elif _EMOJI.search(cluster) or cluster in "()[]":
             end = match.end()
             yield Span(match.start(), end, False)
         else:  # a sign or a unit must stay with its number

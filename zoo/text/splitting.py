@@ -8,24 +8,32 @@ import sentencex
 
 from zoo.text.sentence import Sentence
 from zoo.text.spans import protected_spans
+from zoo.text.typography import QUOTE, without_typesetting
 
 # Tabs too, as they part a table's cells.
 _BREAK = regex.compile(r"([\t\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]+)")
 _LEAD = regex.compile(r"\s*(?:(?:[-*+•–—>]+|\#+|\d{1,2}[.)](?= +\p{Lu}))\s+)*")
-_QUOTE = regex.compile('["“”„«»]')
 _LAST_SPACE = regex.compile(r"(?r)\s")
+_OPENERS = regex.compile("(?r)[“「『]*")
 _BOUNDARIES = [regex.compile(pattern) for pattern in (r"[.!?]\s+", r"[,;:–—]\s+|[，；、。]", r"\s+", r"\X")]
 
 Part = str | Sentence
 
 
-def split_text(text: str, *, language: str | None, knows: Callable[[str], bool]) -> Iterator[Part]:
-    """Without a `language`, each line is one sentence."""
+def split_text(
+    text: str, *, language: str | None, knows: Callable[[str], bool], leading_tag: Callable[[str], str]
+) -> Iterator[Part]:
+    """Without a `language`, each line is one sentence. A line's tag holds until another line has one."""
+    tag = ""
     for line in _BREAK.split(text):
+        if own_tag := leading_tag(line.lstrip()):
+            indent, _, rest = line.partition(own_tag)
+            tag, line = own_tag, indent + rest.lstrip()
         if not any(map(str.isalpha, line)):
             yield line
             continue
-        whole = Sentence(line, tuple(protected_spans(line, knows)))
+        line = without_typesetting(line)
+        whole = Sentence(line, tuple(protected_spans(line, knows)), tag)
         starts = _sentence_starts(whole, language) if language else [0]
         for start, end in itertools.pairwise([*starts, len(line)]):
             yield from _trimmed(whole.part(start, end))
@@ -34,15 +42,15 @@ def split_text(text: str, *, language: str | None, knows: Callable[[str], bool])
 def _sentence_starts(line: Sentence, language: str) -> list[int]:
     """Only the places are taken from the splitter, so that it can lose nothing and cut no span."""
     # The splitter would keep a whole quotation together, however many sentences it has.
-    shown = _QUOTE.sub(" ", line.blanked("X", " "))
+    shown = QUOTE.sub(" ", line.blanked("X", " "))
     starts, place = [0], _LEAD.match(shown).end()
     for number, segment in enumerate(filter(None, map(str.strip, sentencex.segment(language, shown[place:])))):
         if (found := shown.find(segment, place)) < 0:
             continue
-        goes_on = segment[0].islower() and _QUOTE.search(line.text, place, found)  # "Why?" he asked.
+        goes_on = segment[0].islower() and QUOTE.search(line.text, place, found)  # "Why?" he asked.
         if number and not goes_on:
             gap = _LAST_SPACE.search(line.text, place, found)  # a tag or a mark that touches a sentence belongs to it
-            starts.append(gap.end() if gap else found)
+            starts.append(gap.end() if gap else _OPENERS.match(line.text, place, found).start())
         place = found + len(segment)
     return [start for start in starts if not line.is_inside_span(start)]
 

@@ -1,90 +1,89 @@
-"""What the SentencePiece tokenizers share."""
+"""What every tokenizer shares."""
 
-import os
+import functools
+import itertools
+import re
 import unicodedata
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras_hub
-import sentencepiece
 
 from zoo.backends import Tensor, tf_values
-from zoo.errors import PresetError, UntrainedError
+from zoo.errors import UntrainedError
+from zoo.sequences import GAP, Ids
+from zoo.tokenizers.pieces import WORD_START, is_byte, join_pieces, survives
 from zoo.tokenizers.strings import as_strings
-
-VOCABULARY_FILE = "vocabulary.spm"
-
-
-def load_processor(proto: bytes, name: str) -> sentencepiece.SentencePieceProcessor:
-    try:
-        if proto:
-            return sentencepiece.SentencePieceProcessor(model_proto=proto)
-    except (RuntimeError, OSError, ValueError):
-        pass
-    raise PresetError(f"{name} is not a whole SentencePiece model.")
 
 
 class Tokenizer(keras_hub.tokenizers.Tokenizer):
-    """One SentencePiece model for both languages. No start or end token is added, and nothing is truncated.
+    """Text to ids and back. No start or end token is added, and nothing is truncated.
 
     `encode` and `decode` work on Python lists. `tokenize` and `detokenize` also take one sentence,
-    arrays and tensors, and work inside `tf.data`.
+    arrays and tensors, and work inside `tf.data`. A subclass gives `_own_pieces` and `_encode`.
+
+    Args:
+        added_tokens: The id of each token that was added to the vocabulary. Wherever one occurs it is kept whole.
+        control_tokens: Those of the tokens that stand for no text, such as a language's.
     """
 
     pad_token_id: int
     start_token_id: int
     end_token_id: int
 
-    def __init__(self, proto: bytes | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, *, added_tokens: Mapping[str, int] | None = None, control_tokens: Sequence[str] = (), **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs | {"dtype": "int32"})
-        self.file_assets = [VOCABULARY_FILE]
-        self.proto: Any = None
-        if proto is not None:
-            self.set_proto(proto)
+        # Tuples, as Keras would track and copy a dict.
+        self.added_tokens = tuple((str(token), int(index)) for token, index in (added_tokens or {}).items())
+        self.control_tokens = tuple(map(str, control_tokens))
         self.built = True
 
-    def set_proto(self, proto: bytes, name: str = "The vocabulary") -> None:
-        self._loaded = load_processor(proto, name)
-        self.proto = proto
+    def _own_pieces(self, target: bool) -> Sequence[str]:
+        """The piece for each id, without the added tokens."""
+        raise NotImplementedError
+
+    def _encode(self, texts: list[str], target: bool) -> Ids:
+        """The ids of texts that are in NFC, and hold no added token."""
+        raise NotImplementedError
+
+    def _join(self, pieces: list[str]) -> str:
+        return join_pieces(pieces)
 
     @property
     def has_vocabulary(self) -> bool:
-        return self.proto is not None
+        return True
 
     def require_vocabulary(self) -> None:
         if not self.has_vocabulary:
             raise UntrainedError("There is no vocabulary yet: call model.adapt(sources, targets) to learn one.")
 
-    def _processor(self, target: bool = False) -> Any:
+    def _table(self, target: bool) -> "_Table":
         self.require_vocabulary()
-        return self._loaded
+        own, kept = self._own_pieces(target), self.__dict__.setdefault("_tables", {})
+        if target not in kept or kept[target].own is not own:
+            kept[target] = _Table(own, self.added_tokens)
+        return kept[target]
 
     def get_vocabulary(self, *, target: bool = False) -> list[str]:
-        return self._processor().id_to_piece(list(range(self.vocabulary_size())))
+        return list(self._table(target).pieces)
 
     def vocabulary_size(self, *, target: bool = False) -> int:
-        return self._loaded.vocab_size() if self.has_vocabulary else 0
+        return len(self._table(target).pieces) if self.has_vocabulary else 0
 
     def id_to_token(self, id: int) -> str:
-        if not 0 <= id < self.vocabulary_size():
-            raise ValueError(f"An id must be from 0 to {self.vocabulary_size() - 1}, but is {id}.")
-        return self._processor().id_to_piece(int(id))
+        if not 0 <= id < (size := self.vocabulary_size(target=True)):
+            raise ValueError(f"An id must be from 0 to {size - 1}, but is {id}.")
+        return self._table(True).pieces[id]
 
-    def token_to_id(self, token: str) -> int:
-        return self._processor().piece_to_id(token)
-
-    def knows(self, character: str) -> bool:
-        """Whether the character has pieces of its own, and is not dropped, unknown or spelt in bytes."""
-        processor = self._processor()
-        ids = processor.encode(character)
-        strange = any(processor.is_unknown(token) or processor.is_byte(token) for token in ids)
-        return not strange and bool(processor.decode(ids).strip())
+    def token_to_id(self, token: str, *, target: bool = True) -> int:
+        ids = self._table(target).ids
+        return ids[token] if token in ids else ids["<unk>"]
 
     def readable_tokens(self, ids: Sequence[int], *, target: bool = False) -> list[str]:
         """Each id's piece, with a space where a word begins."""
-        pieces = self.get_vocabulary(target=target)
-        return [pieces[token].replace("\u2581", " ") for token in ids]
+        return [self._table(target).pieces[token].replace(WORD_START, " ") for token in ids]
 
     def boundary_ids(self, *, target: bool) -> tuple[int, int]:
         """The end and padding ids of one side."""
@@ -97,7 +96,8 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
     @property
     def special_token_ids(self) -> list[int]:
         """The ids that stand for no text."""
-        return sorted({self.pad_token_id, self.start_token_id, self.end_token_id, self.unknown_token_id})
+        own = {self.pad_token_id, self.start_token_id, self.end_token_id, self.unknown_token_id}
+        return sorted(own.union(map(self.token_to_id, self.control_tokens)))
 
     @property
     def special_tokens(self) -> list[str]:
@@ -106,33 +106,61 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
     @property
     def banned_token_ids(self) -> list[int]:
         """The ids that search must never emit."""
-        return sorted({self.pad_token_id, self.start_token_id} - {self.end_token_id})
+        return sorted({self.pad_token_id, self.start_token_id, *self._table(True).unused} - {self.end_token_id})
 
-    def encode(self, texts: Sequence[str], *, target: bool = False) -> list[list[int]]:
+    def knows(self, character: str) -> bool:
+        """Whether the character has pieces of its own, and is not dropped, unknown or spelt in bytes."""
+        pieces = [self._table(False).pieces[token] for token in self._encode_composed([character], False)[0]]
+        return (
+            "<unk>" not in pieces and not any(map(is_byte, pieces)) and survives(character, self._join(pieces).strip())
+        )
+
+    def unknown_characters(self, text: str, *, target: bool = False) -> set[str]:
+        """The characters of the text that become the unknown token."""
+        characters, unknown = sorted(set(text)), self.token_to_id("<unk>", target=target)
+        encoded = self._encode_composed(characters, target)
+        return {character for character, ids in zip(characters, encoded, strict=True) if unknown in ids}
+
+    def leading_tag(self, text: str) -> str:
+        """The tag at the start of a source that picks the target language, if the vocabulary has such tags."""
+        return ""
+
+    def encode(self, texts: Sequence[str], *, target: bool = False) -> Ids:
         return self._encode_composed([unicodedata.normalize("NFC", text) for text in texts], target)
 
-    def _encode_composed(self, texts: list[str], target: bool) -> list[list[int]]:
-        if len(texts) < 256:  # a list starts threads, which takes longer than a few sentences do
-            return [self._processor(target).encode(text) for text in texts]
-        return self._processor(target).encode(texts, num_threads=os.cpu_count())
+    def _encode_composed(self, texts: list[str], target: bool) -> Ids:
+        self.require_vocabulary()
+        if not self.added_tokens:
+            return self._encode(texts, target)
+        # As in transformers, the text on each side of an added token is encoded on its own.
+        table = self._table(target)
+        split = [table.added.split(text) for text in texts]
+        between = iter(self._encode([part for parts in split for part in parts[::2]], target))
+        encoded = (
+            ([table.ids[part]] if place % 2 else next(between) for place, part in enumerate(parts)) for parts in split
+        )
+        return [list(itertools.chain.from_iterable(parts)) for parts in encoded]
 
-    def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
-        processor, special = self._processor(target=True), set(self.special_token_ids)
-        return [processor.decode([int(token) for token in ids if token not in special]) for ids in sequences]
+    def decode(self, sequences: Sequence[Sequence[int]], *, gaps: bool = False) -> list[str]:
+        """Special tokens are dropped. With `gaps`, an unknown one leaves a mark."""
+        pieces, special, unknown = self._table(True).pieces, set(self.special_token_ids), self.unknown_token_id
+        special -= {unknown} if gaps else set()
+        kept = ([int(token) for token in ids if token not in special] for ids in sequences)
+        return [self._join([GAP if token == unknown else pieces[token] for token in ids]) for ids in kept]
 
     def _encode_graph(self, strings: Tensor, target: bool) -> Tensor:
-        graph = tf_values.text_graph()
-        return graph.encode(self.proto, graph.compose(strings))
+        """Calls Python. A subclass may have TensorFlow's own operations for it."""
+        return tf_values.datasets().encode_in_python(functools.partial(self.encode, target=target), strings)
 
     def _decode_graph(self, ids: Tensor) -> Tensor:
-        graph = tf_values.text_graph()
-        return graph.decode(self.proto, ids, self.special_token_ids)
+        return tf_values.datasets().decode_in_python(self.decode, ids)
 
     def tokenize(self, inputs: Any, *, target: bool = False) -> Any:
         """The ids of a string, or of each in a batch. `target` marks text in the target language."""
         self.require_vocabulary()
         if tf_values.is_tracing():
-            ids = self._encode_graph(tf_values.text_graph().as_batch(inputs), target)
+            encode = Tokenizer._encode_graph if self.added_tokens else type(self)._encode_graph
+            ids = encode(self, tf_values.text_graph().as_batch(inputs), target)
             return ids[0] if inputs.shape.rank == 0 else ids
         texts, single = as_strings(inputs)
         ids = self.encode(texts, target=target)
@@ -142,17 +170,26 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
         """The text of a sequence of ids, or of each in a batch. Special tokens are dropped."""
         self.require_vocabulary()
         if tf_values.is_tracing():
-            return self._decode_graph(inputs[None])[0] if inputs.shape.rank == 1 else self._decode_graph(inputs)
+            decode = Tokenizer._decode_graph if self.added_tokens else type(self)._decode_graph
+            return decode(self, inputs[None])[0] if inputs.shape.rank == 1 else decode(self, inputs)
         ids = [tf_values.to_python(item) for item in tf_values.to_python(inputs)]
         return self.decode(ids) if ids and isinstance(ids[0], Sequence) else self.decode([ids])[0]
 
     def call(self, inputs: Any, *, target: bool = False) -> Any:
         return self.tokenize(inputs, target=target)
 
-    def save_assets(self, dir_path: str) -> None:
-        if self.has_vocabulary:
-            Path(dir_path, VOCABULARY_FILE).write_bytes(self.proto)
+    def get_config(self) -> dict[str, Any]:
+        extras = {"added_tokens": dict(self.added_tokens), "control_tokens": list(self.control_tokens)}
+        return super().get_config() | {key: value for key, value in extras.items() if value}
 
-    def load_assets(self, dir_path: str) -> None:
-        path = Path(dir_path, VOCABULARY_FILE)
-        self.set_proto(path.read_bytes(), str(path))
+
+class _Table:
+    """One side's pieces with the added tokens in their places. Ids between the two are `unused`."""
+
+    def __init__(self, own: Sequence[str], added_tokens: Sequence[tuple[str, int]]) -> None:
+        self.own, added = own, {index: token for token, index in added_tokens}
+        beyond = range(len(own), max(added, default=0) + 1)
+        self.pieces = [*own, *(added.get(index, f"<unused_{index}>") for index in beyond)]
+        self.unused = [index for index in beyond if index not in added]
+        self.ids = {piece: index for index, piece in enumerate(self.pieces)} | dict(added_tokens)
+        self.added = re.compile(f"({'|'.join(map(re.escape, sorted(added.values(), key=len, reverse=True)))})")

@@ -1,7 +1,6 @@
 """The vocabulary of a Marian (OPUS-MT) model."""
 
 import re
-import unicodedata
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +11,10 @@ import keras
 from zoo import storage
 from zoo.backends import Tensor, tf_values
 from zoo.errors import PresetError, ZooWarning
-from zoo.tokenizers.base import Tokenizer, load_processor
+from zoo.sequences import Ids
+from zoo.tokenizers.base import Tokenizer
+from zoo.tokenizers.pieces import piece_bytes
+from zoo.tokenizers.sentence_piece import encode_all, load_processor
 
 _TAG = ">>.*?<<"
 _SPECIAL = ("<pad>", "</s>", "<unk>")
@@ -32,6 +34,7 @@ class MarianTokenizer(Tokenizer):
     def __init__(self, *, separate_vocabularies: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.separate_vocabularies = separate_vocabularies
+        self.proto: Any = None
         self.file_assets = ["source.spm", "target.spm", "vocab.json"] + ["target_vocab.json"] * separate_vocabularies
 
     def load_assets(self, dir_path: str) -> None:
@@ -56,38 +59,35 @@ class MarianTokenizer(Tokenizer):
         self.require_vocabulary()
         return self._target if target else self._source
 
-    def get_vocabulary(self, *, target: bool = False) -> list[str]:
-        return list(self._side(target).pieces)
+    @property
+    def has_vocabulary(self) -> bool:
+        return self.proto is not None
 
-    def vocabulary_size(self, *, target: bool = False) -> int:
-        return len(self._side(target).pieces)
+    def _own_pieces(self, target: bool) -> Sequence[str]:
+        return self._side(target).pieces
 
-    def id_to_token(self, id: int) -> str:
-        return self._side(True).pieces[id]
+    def leading_tag(self, text: str) -> str:
+        match = re.match(_TAG, text)
+        return match[0] if match and self._tags() else ""
 
-    def token_to_id(self, token: str) -> int:
-        return self._side(True).id_of(token)
+    def _tags(self) -> list[str]:
+        return self._side(False).tags + [token for token, _ in self.added_tokens if re.fullmatch(_TAG, token)]
 
-    def encode(self, texts: Sequence[str], *, target: bool = False) -> list[list[int]]:
-        side = self._side(target)
-        texts = [unicodedata.normalize("NFC", text) for text in texts]
-        tags = [re.findall(f"^{_TAG}", text) for text in texts]
-        if not target and len(side.tags) > 1 and not all(tag and tag[0] in side.tags for tag in tags):
-            message = f"This model has several target languages: begin each source with one of {' '.join(side.tags)}."
+    def encode(self, texts: Sequence[str], *, target: bool = False) -> Ids:
+        if (
+            not target
+            and len(tags := self._tags()) > 1
+            and any(text and not text.startswith(tuple(tags)) for text in texts)
+        ):
+            message = f"This model has several target languages: begin each source with one of {' '.join(tags)}."
             warnings.warn(f"{message} source_prefix does that for every source.", ZooWarning, stacklevel=2)
+        return super().encode(texts, target=target)
+
+    def _encode(self, texts: list[str], target: bool) -> Ids:
+        side, tags = self._side(target), [re.findall(f"^{_TAG}", text) for text in texts]
         rests = [text.removeprefix("".join(tag)) for text, tag in zip(texts, tags, strict=True)]
-        pieces = side.processor.encode(rests, out_type=str) if rests else []
+        pieces = encode_all(side.processor, rests, str)
         return [[side.id_of(piece) for piece in tag + rest] for tag, rest in zip(tags, pieces, strict=True)]
-
-    def knows(self, character: str) -> bool:
-        side = self._side(False)
-        pieces = [piece for piece in side.processor.encode(character, out_type=str) if piece != "\u2581"]
-        return bool(pieces) and all(piece in side.ids for piece in pieces)
-
-    def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
-        pieces, special = self._side(True).pieces, set(self.special_token_ids)
-        joined = ("".join(pieces[token] for token in ids if token not in special) for ids in sequences)
-        return [text.replace("\u2581", " ").strip() for text in joined]
 
     def _encode_graph(self, strings: Tensor, target: bool) -> Tensor:
         graph = tf_values.text_graph()
@@ -96,7 +96,7 @@ class MarianTokenizer(Tokenizer):
 
     def _decode_graph(self, ids: Tensor) -> Tensor:
         graph = tf_values.text_graph()
-        return graph.join_pieces(self._side(True).pieces, ids, self.special_token_ids)
+        return graph.join_pieces(list(map(piece_bytes, self._side(True).pieces)), ids, self.special_token_ids)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"separate_vocabularies": self.separate_vocabularies}

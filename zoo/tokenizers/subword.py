@@ -14,7 +14,8 @@ import sentencepiece
 
 from zoo.backends import Tensor, tf_values
 from zoo.errors import ConfigError, CorpusError, ZooWarning
-from zoo.tokenizers.base import Tokenizer
+from zoo.sequences import Ids
+from zoo.tokenizers.sentence_piece import SentencePieceTokenizer
 
 # SentencePiece writes spaces as U+2581, so a real one travels as U+2000, which NFC text never holds.
 _MARK, _ESCAPED_MARK = "\u2581", "\u2000"
@@ -22,7 +23,7 @@ _PLAIN = set(string.ascii_letters + string.digits + string.punctuation)
 
 
 @keras.saving.register_keras_serializable(package="zoo")
-class SubwordTokenizer(Tokenizer):
+class SubwordTokenizer(SentencePieceTokenizer):
     """A SentencePiece vocabulary shared by both languages, through which any NFC text returns unchanged.
 
     Characters that it has not learned are spelt in bytes, and nothing is rewritten.
@@ -98,11 +99,11 @@ class SubwordTokenizer(Tokenizer):
         """A word is better translated with a plain letter as a byte than not at all."""
         return (character.isascii() and character.isalpha()) or super().knows(character)
 
-    def encode(self, texts: Sequence[str], *, target: bool = False) -> list[list[int]]:
-        return self._encode_composed([_escape(text) for text in texts], target)
+    def _encode(self, texts: list[str], target: bool) -> Ids:
+        return super()._encode([text.replace(_MARK, _ESCAPED_MARK) for text in texts], target)
 
-    def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
-        return [text.replace(_ESCAPED_MARK, _MARK) for text in super().decode(sequences)]
+    def _join(self, pieces: list[str]) -> str:
+        return super()._join(pieces).replace(_ESCAPED_MARK, _MARK)
 
     def _encode_graph(self, strings: Tensor, target: bool) -> Tensor:
         graph = tf_values.text_graph()

@@ -2,11 +2,11 @@
 
 import keras
 
-from zoo.tokenizers.base import Tokenizer
+from zoo.tokenizers.sentence_piece import SentencePieceTokenizer
 
 
 @keras.saving.register_keras_serializable(package="zoo")
-class T5Tokenizer(Tokenizer):
+class T5Tokenizer(SentencePieceTokenizer):
     """T5's SentencePiece model. Padding starts the decoder, and the `<extra_id_N>` sentinels are not used.
 
     Args:

@@ -39,7 +39,7 @@ class TreeTokenizer(SubwordTokenizer):
     def set_proto(self, proto: bytes, name: str = "The vocabulary") -> None:
         super().set_proto(proto, name)
         pieces = self.get_vocabulary()
-        reserved = [(token, piece) for token, piece in enumerate(pieces) if self._loaded.is_control(token)]
+        reserved = [(token, piece) for token, piece in enumerate(pieces) if self._processor.is_control(token)]
         # Tuples and strings, as Keras would track and copy a dict.
         self._symbols = tuple((piece[1:-2], token) for token, piece in reserved if piece.endswith(">>"))
         self.word_start_ids = tuple(token for token, piece in enumerate(pieces) if piece.startswith("\u2581"))
@@ -60,7 +60,7 @@ class TreeTokenizer(SubwordTokenizer):
             ids |= {symbol: ids[(symbol[0] if symbol[0] in "()" else "") + _UNKNOWN] for symbol in unknown}
         return [[ids[symbol] for symbol in symbols] for symbols in sequences]
 
-    def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
+    def decode(self, sequences: Sequence[Sequence[int]], *, gaps: bool = False) -> list[str]:
         """A tree's symbols between spaces, or a sentence's text."""
         names = {token: symbol for symbol, token in self.symbol_ids.items()}
         symbols = [" ".join(names[token] for token in ids if token in names) for ids in sequences]

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from zoo import storage
@@ -11,12 +11,15 @@ from zoo.corpora.corpus import Corpus, corpus_files, stream_pairs
 from zoo.corpora.reading import Pair, Reading
 from zoo.corpora.treebank import treebank_files
 from zoo.datasets import named
+from zoo.decoding.work import check_work
 from zoo.errors import ConfigError, CorpusError, ZooWarning
 from zoo.fitting.encoded import EncodedCorpus
+from zoo.fitting.unspellable import Unspellable
 from zoo.messages import say
 from zoo.models import Preprocessor, preset_folder
 from zoo.models.parser import task_class
-from zoo.tokenizers.base import VOCABULARY_FILE
+from zoo.sequences import Ids
+from zoo.tokenizers.sentence_piece import VOCABULARY_FILE
 from zoo.training import prepared
 from zoo.training.plan import Plan
 
@@ -31,8 +34,9 @@ class Corpora:
     fingerprints: dict[str, list[str]]
     reading: Reading
 
-    def pairs(self) -> Iterator[Pair]:
-        return itertools.chain.from_iterable(stream_pairs(files, self.reading) for files in self.train)
+    def pairs(self, *, quiet: bool = False) -> Iterator[Pair]:
+        reading = dataclasses.replace(self.reading, quiet=quiet)
+        return itertools.chain.from_iterable(stream_pairs(files, reading) for files in self.train)
 
 
 def find_corpora(plan: Plan) -> Corpora:
@@ -71,7 +75,7 @@ def prepare(plan: Plan, corpora: Corpora) -> None:
         say("Learning the vocabulary.")
         preprocessor = task_class(plan.recipe).preprocessor_cls()
         preprocessor.learn(
-            corpora.pairs(),
+            corpora.pairs(quiet=True),
             vocabulary_size=plan.architecture.vocabulary_size,
             algorithm=plan.recipe.vocabulary_algorithm,
         )
@@ -80,7 +84,15 @@ def prepare(plan: Plan, corpora: Corpora) -> None:
     say("Tokenising the corpus.")
     max_length = plan.architecture.within_limit(plan.recipe.max_length)
     pairs = _watching_for_dev(corpora.pairs(), corpora.dev)
-    prepared.write_prepared(folder, pairs, load_preprocessor(plan).encode_pairs, max_length)
+    preprocessor = load_preprocessor(plan)
+    unspellable = Unspellable(preprocessor.tokenizer)
+
+    def encode(sources: Sequence[str], targets: Sequence[str]) -> tuple[Ids, Ids]:
+        unspellable.add(targets)
+        return preprocessor.encode_pairs(sources, targets)
+
+    prepared.write_prepared(folder, pairs, encode, max_length)
+    unspellable.warn()
 
 
 def load_preprocessor(plan: Plan) -> Preprocessor:
@@ -97,15 +109,19 @@ def load_preprocessor(plan: Plan) -> Preprocessor:
 
 def check_held_out(plan: Plan, corpora: Corpora) -> None:
     """Held-out pairs are never left out, so one that is too long would stop the run at its first scoring."""
-    if (limit := plan.architecture.length_limit) is None:
-        return
+    limit = plan.architecture.length_limit
     for name, corpus in (("dev", corpora.dev), ("general", corpora.general)):
-        pairs = zip(*load_preprocessor(plan).encode_pairs(*corpus), strict=True) if corpus else ()
-        for number, pair in enumerate(pairs, start=1):
-            if (length := max(map(len, pair))) > limit:
+        if corpus is None:
+            continue
+        sources, targets = (list(map(len, side)) for side in load_preprocessor(plan).encode_pairs(*corpus))
+        for number, length in enumerate(map(max, sources, targets), start=1):
+            if limit and length > limit:
                 raise CorpusError(
                     f"Pair {number} of the {name} set has {length} tokens, but max_sequence_length is {limit}."
                 )
+        check_work(plan.architecture, corpus.sources, sources, targets)
+        longest = [length + plan.recipe.extra_length for length in sources]
+        check_work(plan.architecture, corpus.sources, sources, longest, beams=plan.recipe.beam_size)
 
 
 def load_prepared(plan: Plan) -> EncodedCorpus:

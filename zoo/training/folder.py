@@ -54,12 +54,10 @@ def changed_settings(saved: dict[str, Any], settings: dict[str, Any]) -> list[st
     return changes
 
 
-def started_from(folder: Path, weights: Path) -> bool:
-    """Whether `folder` holds a run that fine-tunes this file of weights."""
+def saved_settings(folder: Path) -> dict[str, Any]:
+    """Those of the run in `folder`, if it holds one."""
     path = folder / "run.json"
-    return path.is_file() and storage.read_json(path, TrainingError).get(STARTING_WEIGHTS) == storage.fingerprint(
-        weights
-    )
+    return storage.read_json(path, TrainingError) if path.is_file() else {}
 
 
 def claim(folder: Path, identity: dict[str, Any]) -> None:

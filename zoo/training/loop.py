@@ -67,7 +67,7 @@ class Loop:
         self.checkpoints = StepFiles(plan.output_dir / "checkpoints")
         self.averager = Averager(StepFiles(plan.output_dir / "snapshots"), model.recipe, model.trainable_weights)
         self.state = self._resume()
-        self._saved_step, self._saved_at = self.state.step, time.monotonic()
+        self.saved_step, self._saved_at = self.state.step, time.monotonic()
         # Each step's summed loss, target tokens and seconds.
         self._recent: collections.deque[tuple[float, ...]] = collections.deque(maxlen=50)
         self._unlogged: collections.deque[tuple[float, ...]] = collections.deque(maxlen=_MOST_STEPS_BETWEEN_ENTRIES)
@@ -181,7 +181,7 @@ class Loop:
 
     def _save(self) -> None:
         step = self.state.step
-        if self.cluster.is_chief and step != self._saved_step:
+        if self.cluster.is_chief and step != self.saved_step:
             self.checkpoints.write(step, self.variables, dataclasses.asdict(self.state))
-            self.checkpoints.keep([self._saved_step, step])
-            self._saved_step, self._saved_at = step, time.monotonic()
+            self.checkpoints.keep([self.saved_step, step])
+            self.saved_step, self._saved_at = step, time.monotonic()

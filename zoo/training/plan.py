@@ -8,6 +8,7 @@ from zoo.catalog import definitions
 from zoo.catalog.locating import advice, definition_of, locate, short_name
 from zoo.datasets import named
 from zoo.errors import ConfigError, UntrainedError
+from zoo.fitting.batch_plan import LEAST_FINETUNING_BATCHES
 from zoo.languages import language_code
 from zoo.layers.own_classes import with_classes
 from zoo.models.preset_configs import read_settings
@@ -15,6 +16,7 @@ from zoo.models.preset_weights import WEIGHTS_FILE
 from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_keys
 from zoo.settings.card import Card
+from zoo.settings.checksums import checksum
 from zoo.settings.recipe import Recipe
 from zoo.training import folder
 from zoo.training.options import RunOptions
@@ -44,6 +46,7 @@ class Plan:
     output_dir: Path
     start: Path | None
     corpus_dir: Path
+    least_batches: int = 1
 
     @property
     def batch_tokens(self) -> int:
@@ -94,7 +97,10 @@ def resolve(options: RunOptions) -> Plan:
     if start is not None and start.resolve().is_relative_to(output_dir.resolve()):
         raise ConfigError(f"The run would overwrite {start}, which it starts from; give another --output_dir.")
     recipe = recipe.replace(dataset=dataset)
-    return Plan(options, preset, architecture, recipe, dataset, output_dir, start, output_dir / "corpus")
+    least = LEAST_FINETUNING_BATCHES if options.finetune and "finetune_batch_tokens" not in overrides else 1
+    if any(output_dir.glob("checkpoints/*.npz")):  # a run goes on with its own batches, and older ones had no least
+        least = folder.saved_settings(output_dir).get("least_batches", 1)
+    return Plan(options, preset, architecture, recipe, dataset, output_dir, start, output_dir / "corpus", least)
 
 
 def _starting_point(preset: str, finetune: bool) -> tuple[Architecture, Recipe, Path | None]:
@@ -114,7 +120,8 @@ def _as_begun(preset: str, start: Path, output_dir: Path) -> Path:
     """A run goes on with the weights that it began with, though the name may have better ones by now."""
     definition = definition_of(preset)
     earlier = [definitions.FOLDER / old.name for old in definition.earlier] if definition else []
-    return next((old for old in earlier if folder.started_from(output_dir, old / WEIGHTS_FILE)), start)
+    began_with = folder.saved_settings(output_dir).get(folder.STARTING_WEIGHTS)
+    return next((old for old in earlier if began_with and began_with == checksum(old / WEIGHTS_FILE)), start)
 
 
 def _check_applies(overrides: dict[str, Any], finetune: bool) -> None:

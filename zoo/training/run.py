@@ -18,9 +18,10 @@ from zoo.extras import require
 from zoo.fitting.batch_plan import BatchPlan
 from zoo.fitting.optimizers import optimizer_for_fresh_weights
 from zoo.messages import say
-from zoo.models import TransformerBackbone, Translator
+from zoo.models import TransformerBackbone, Translator, preset_folder
 from zoo.models.parser import task_class
 from zoo.models.preset_weights import WEIGHTS_FILE
+from zoo.settings.checksums import checksum
 from zoo.settings.recipe import Recipe
 from zoo.training import corpora, folder
 from zoo.training.corpora import Corpora
@@ -48,6 +49,8 @@ def train(plan: Plan, cluster: Cluster) -> Result | None:
     with contextlib.ExitStack() as stack:
 
         def set_up() -> Corpora:
+            if options.save_as:
+                _check_can_save(options.save_as)
             data = corpora.find_corpora(plan)
             stack.enter_context(folder.locked(plan.output_dir))
             folder.claim(plan.output_dir, identity(plan) | data.fingerprints)
@@ -72,14 +75,20 @@ def train(plan: Plan, cluster: Cluster) -> Result | None:
         except InterruptedRunError:
             raise
         except (TrainingError, OSError) as error:
-            saved = loop.checkpoints.steps()
-            kept = (
-                f"The last good checkpoint, of step {saved[-1]:,}, is kept." if saved else "There is no checkpoint yet."
-            )
+            step = loop.saved_step  # a later file in the folder may be one that was passed over as damaged
+            kept = f"The last good checkpoint, of step {step:,}, is kept." if step else "There is no checkpoint yet."
             raise TrainingError(f"{error} {kept}") from error
         result = finish(plan, loop, data, record)
         cluster.agree(0)
         return result
+
+
+def _check_can_save(name: str) -> None:
+    try:
+        preset_folder.check_destination(destination := definitions.folder_to_save_as(name))
+        storage.check_writable(destination)
+    except OSError as error:
+        raise TrainingError(f"--save_as cannot write to {destination}: {error.strerror}. ZOO_HOME moves it.") from None
 
 
 def _together(cluster: Cluster, work: Callable[[], Any] | None) -> Any:
@@ -98,8 +107,8 @@ def identity(plan: Plan) -> dict[str, Any]:
     """The settings that shape the result, and so must not change when a run goes on."""
     recipe = {key: value for key, value in plan.recipe.get_config().items() if key not in _FREE_FIELDS}
     options = {key: getattr(plan.options, key) for key in _FIXED_OPTIONS}
-    start = plan.start and storage.fingerprint(plan.start / WEIGHTS_FILE)
-    others = {"backend": keras.config.backend(), folder.STARTING_WEIGHTS: start}
+    start = plan.start and checksum(plan.start / WEIGHTS_FILE)
+    others = {"backend": keras.config.backend(), folder.STARTING_WEIGHTS: start, "least_batches": plan.least_batches}
     return plan.architecture.get_config() | recipe | options | others
 
 
@@ -116,9 +125,8 @@ def _check_same_run(plan: Plan, steps: int, chiefs_steps: int) -> None:
 
 def _build_loop(plan: Plan, cluster: Cluster, dev: Corpus | None) -> Loop:
     corpus = corpora.load_prepared(plan)
-    batches = BatchPlan(
-        corpus.sources.lengths, corpus.targets.lengths, batch_tokens=plan.batch_tokens, seed=plan.options.seed
-    )
+    lengths = corpus.sources.lengths, corpus.targets.lengths
+    batches = BatchPlan(*lengths, batch_tokens=plan.batch_tokens, least=plan.least_batches, seed=plan.options.seed)
     say(f"{corpus.report()} An epoch is {len(batches):,} steps.")
     keras.utils.set_random_seed(plan.options.seed)
     optimizer: Any = "auto"

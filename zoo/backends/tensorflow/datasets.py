@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
+
+from zoo.sequences import Sequences
 
 _BATCH_SPEC = (
     {
@@ -50,3 +53,22 @@ def call_in_python(make_batch: Callable[..., Any], arguments: tuple[Any, ...]) -
     dtypes = [spec.dtype for spec in tf.nest.flatten(_BATCH_SPEC)]
     flat = tf.numpy_function(on_arrays, tf.nest.flatten(arguments), dtypes)
     return tf.nest.pack_sequence_as(_BATCH_SPEC, [tf.ensure_shape(tensor, (None, None)) for tensor in flat])
+
+
+def encode_in_python(encode: Callable[[list[str]], list[list[int]]], strings: Any) -> Any:
+    """Calls a tokenizer from a graph, and gives ragged ids."""
+
+    def on_array(texts: Any) -> Any:
+        sequences = Sequences.of(encode([text.decode() for text in texts]))
+        return sequences.ids.astype("int32"), sequences.lengths.astype("int64")
+
+    ids, lengths = tf.numpy_function(on_array, [strings], [tf.int32, tf.int64])
+    return tf.RaggedTensor.from_row_lengths(tf.reshape(ids, [-1]), tf.reshape(lengths, [-1]))
+
+
+def decode_in_python(decode: Callable[[Any], list[str]], ids: Any) -> Any:
+    def on_arrays(flat: Any, ends: Any) -> Any:
+        return np.array([text.encode() for text in decode(np.split(flat, ends[:-1]))], object)
+
+    ids = ids if isinstance(ids, tf.RaggedTensor) else tf.RaggedTensor.from_tensor(ids)
+    return tf.reshape(tf.numpy_function(on_arrays, [ids.flat_values, ids.row_limits()], tf.string), [-1])

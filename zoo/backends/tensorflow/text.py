@@ -53,9 +53,9 @@ def decode(proto: bytes, ids: Tensor, dropped: Sequence[int]) -> Tensor:
     return _processor(proto).detokenize(_without(ids, dropped))
 
 
-def join_pieces(vocabulary: Sequence[str], ids: Tensor, dropped: Sequence[int]) -> Tensor:
+def join_pieces(vocabulary: Sequence[bytes], ids: Tensor, dropped: Sequence[int]) -> Tensor:
     joined = tf.strings.reduce_join(tf.gather(tf.constant(list(vocabulary)), _without(ids, dropped)), axis=-1)
-    return tf.strings.strip(replace(joined, "\u2581", " "))
+    return tf.strings.strip(replace(tf.strings.unicode_transcode(joined, "UTF-8", "UTF-8"), "\u2581", " "))
 
 
 def as_batch(strings: Tensor) -> Tensor:

@@ -8,24 +8,32 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo.corpora.lines import MAX_LINE_LENGTH, read_lines
+from zoo.corpora.files import peek_text
+from zoo.corpora.formats.markup import JSON_START, refuse_markup
+from zoo.corpora.formats.wmt_xml import WMT_XML_START, WmtXml
+from zoo.corpora.lines import MAX_LINE_LENGTH, line_arrivals
 from zoo.corpora.reading import Pair, Reading
 from zoo.errors import CorpusError, ZooWarning
 from zoo.languages import language_code
 
-SGML_START = re.compile(r"\s*<(srcset|refset|tstset|mteval|doc)[\s>]", re.IGNORECASE)
+SGML_START = re.compile(r"(<\?xml[^>]*>\s*|<!DOCTYPE[^>]*>\s*)*<(srcset|refset|tstset|mteval|doc)[\s>]", re.IGNORECASE)
 _MANY_LINES = 100
 _SEGMENT_TAG = re.compile(r"(<seg(?:\s[^<>]*)?>|</seg>)", re.IGNORECASE)
 
 
-def read_segments(path: Path, encoding: str | None) -> Iterator[str]:
-    """One side of a corpus: a file's lines, or the segments of a `.sgm` file."""
-    lines = read_lines(path, encoding)
-    head = list(itertools.islice(lines, 3))
-    lines = itertools.chain(head, lines)
-    first = next((line for line in head if line.strip() and not line.startswith(("<?xml", "<!DOCTYPE"))), "")
-    is_sgml = SGML_START.match(first) and (".sgm" in path.name.lower() or first.lstrip()[1:4].lower() != "doc")
-    return _sgml_segments(lines, path) if is_sgml else map(str.strip, lines)
+def read_segments(path: Path, encoding: str | None, kind: str) -> Iterator[str]:
+    """One side of a corpus: a file's lines, the segments of a `.sgm` file, or those of this `kind` in WMT's XML."""
+    start, pieces = peek_text(path, encoding)
+    lines = itertools.chain.from_iterable(line_arrivals(pieces, str(path)))
+    if WMT_XML_START.match(start):
+        return iter(WmtXml(pieces, str(path)).only(kind).values())
+    if SGML_START.match(start) and (".sgm" in path.name.lower() or "<seg" in start.lower()):
+        return _sgml_segments(lines, path)
+    refuse_markup(start, path)
+    # A source may be a record, for a model that describes it.
+    if JSON_START.match(start) and (kind == "hyp" or ".json" in path.name.lower()):
+        raise CorpusError(f"{path} is JSON, and its markup is not sentences. Give plain text, one sentence a line.")
+    return map(str.strip, lines)
 
 
 def _sgml_segments(lines: Iterator[str], path: Path) -> Iterator[str]:
@@ -54,7 +62,7 @@ def aligned_pairs(source: Path, target: Path, reading: Reading) -> Iterator[Pair
     if wanted and wanted[1] in endings[0] - endings[1] and wanted[0] in endings[1] - endings[0]:
         message = f"{source.name} is read as {wanted[0]} and {target.name} as {wanted[1]}; the source comes first."
         warnings.warn(message, ZooWarning, stacklevel=2)
-    rows = itertools.zip_longest(read_segments(source, reading.encoding), read_segments(target, reading.encoding))
+    rows = itertools.zip_longest(*_both_sides(source, target, reading.encoding))
     for count, (left, right) in enumerate(rows):
         if left is not None and right is not None:
             yield left, right
@@ -68,10 +76,14 @@ def aligned_pairs(source: Path, target: Path, reading: Reading) -> Iterator[Pair
             )
 
 
+def _both_sides(source: Path, target: Path, encoding: str | None) -> tuple[Iterator[str], Iterator[str]]:
+    return read_segments(source, encoding, "src"), read_segments(target, encoding, "ref")
+
+
 def _where_they_part(source: Path, target: Path, encoding: str | None) -> str:
     if not (source.is_file() and target.is_file()):  # a pipe cannot be read again
         return ""
-    sides = [np.fromiter(map(len, read_segments(path, encoding)), "float32") for path in (source, target)]
+    sides = [np.fromiter(map(len, side), "float32") for side in _both_sides(source, target, encoding)]
     count = min(map(len, sides))
     if not count:
         return ""

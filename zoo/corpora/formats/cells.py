@@ -69,17 +69,17 @@ def _quoted_rows(lines: Iterator[str], delimiter: str, name: str, first: int) ->
 
 def _tab_rows(lines: Iterator[str], name: str) -> Iterator[Row]:
     """Both readings agree up to the first quotation mark, so the lines from there on decide."""
-    after_rows = False
+    earlier_tabs = 0
     for number, line in enumerate(lines, start=1):
         if '"' in line:
             break
-        after_rows = after_rows or "\t" in line
+        earlier_tabs = line.count("\t") or earlier_tabs
         yield number, line.split("\t")
     else:
         return
     ahead = [line, *itertools.islice(lines, _SAMPLE)]
     lines = itertools.chain(ahead, lines)
-    if _spreadsheet_wrote(ahead, after_rows):
+    if _spreadsheet_wrote(ahead, earlier_tabs):
         yield from _quoted_rows(lines, "\t", name, number)
         return
     warned = False
@@ -90,7 +90,7 @@ def _tab_rows(lines: Iterator[str], name: str) -> Iterator[Row]:
         yield later, line.split("\t")
 
 
-def _spreadsheet_wrote(lines: list[str], after_rows: bool) -> bool:
+def _spreadsheet_wrote(lines: list[str], earlier_tabs: int) -> bool:
     """Whether every quotation mark is a spreadsheet's, and some would make no sense as text."""
     text, cells, place = "\n".join(lines) + "\n", [], 0
     while match := _TAB_CELL.match(text, place):
@@ -99,13 +99,17 @@ def _spreadsheet_wrote(lines: list[str], after_rows: bool) -> bool:
     cut_off = len(lines) > _SAMPLE and text.count("\n", place) < 20
     if place < len(text) and not cut_off:
         # R quotes its header and escapes with backslashes, for which the strict reader will name the line.
-        return not after_rows and bool(re.fullmatch(r'("[\w-]+"\t)+"[\w-]+"', lines[0])) and '\\"' in text
+        return not earlier_tabs and bool(re.fullmatch(r'("[\w-]+"\t)+"[\w-]+"', lines[0])) and '\\"' in text
     quoted, plain = ([cell for cell in cells if cell.startswith('"') == kind] for kind in (True, False))
-    if any("\n" in cell or "\t" in cell for cell in quoted):
+    if any("\n" in cell for cell in quoted) and not any("\t" in cell for cell in quoted):
+        # A cell's line break leaves lines with fewer tabs than a row has.
+        tabs = {line.count("\t") for line in lines if line.strip()}
+        return len(tabs | {earlier_tabs or max(tabs)}) > 1
+    if any("\t" in cell for cell in quoted):
         # A speech that runs over several pairs looks the same, but then every line is a whole row.
         return len({"\t" in line for line in lines if line.strip()}) > 1 or not any("\n" in cell for cell in quoted)
     if any('""' in cell[1:-1] for cell in quoted):
         return True
-    everything = not after_rows and len(quoted) > 2 and all(not cell or cell.isdecimal() for cell in plain)
+    everything = not earlier_tabs and len(quoted) > 2 and all(not cell or cell.isdecimal() for cell in plain)
     for_commas = len(quoted) > 2 and all("," in cell for cell in quoted) and not any("," in cell for cell in plain)
     return everything or for_commas

@@ -3,10 +3,13 @@
 import collections
 import itertools
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from zoo.corpora.formats.cells import Row, read_rows
-from zoo.corpora.formats.sides import choose_sides, meaning
+from zoo.corpora.formats.columns import Rows, cells_of, holds_keys, holds_languages
+from zoo.corpora.formats.headings import Meaning, meanings_of
+from zoo.corpora.formats.records import row_pairs
+from zoo.corpora.formats.sides import choose_sides
 from zoo.corpora.reading import Pair, Reading
 from zoo.errors import CorpusError, ZooWarning
 from zoo.languages import language_code
@@ -31,15 +34,19 @@ def table_pairs(lines: Iterator[str], name: str, suffixes: Sequence[str], readin
         used = set(range(max(len(cells) for _, cells in head)))
         sides = choose_sides([f"column {place + 1}" for place in used], [], reading, f"{name}, with no such header,")
     else:
-        sides, used = _two_of_text(head, name)
-    source, target = sides or (0, 1)
+        sides, used = _two_of_text(head, name, reading)
+    sides = sides or (0, 1)
 
-    for number, cells in itertools.chain(head, rows):
-        stray = len(cells) > 2 and any(cell and place not in used for place, cell in enumerate(cells))
-        if stray or len(cells) <= max(source, target):
-            raise _misshapen(name, number, cells)
-        if cells != header:  # files that were joined repeat it
-            yield cells[source], cells[target]
+    def checked(rows: Iterable[Row]) -> Iterator[list[str]]:
+        for number, cells in rows:
+            stray = len(cells) > 2 and any(cell and place not in used for place, cell in enumerate(cells))
+            if stray or len(cells) <= max(sides):
+                raise _misshapen(name, number, cells)
+            if cells != header:  # files that were joined repeat it
+                yield cells
+
+    headings, sample = header or [""] * (max(used) + 1), list(checked(head))
+    yield from row_pairs(headings, sample, itertools.chain(sample, checked(rows)), sides, name, reading)
 
 
 def _find_header(rows: list[Row], name: str, reading: Reading) -> tuple[int, list[str] | None, tuple[int, int] | None]:
@@ -49,7 +56,8 @@ def _find_header(rows: list[Row], name: str, reading: Reading) -> tuple[int, lis
         if sum(sum(map(bool, above)) > 1 for _, above in rows[:place]) > 2:
             break  # those are pairs, and this one may be "Source" and "Ziel"
         below = [row for _, row in rows[place + 1 :]]
-        if _is_header(cells, reading, is_first=place == first) and (sides := choose_sides(cells, below, reading, name)):
+        is_header = _is_header(cells, [row for _, row in rows[first:]], reading, is_first=place == first)
+        if is_header and (sides := choose_sides(cells, below, reading, name)):
             return place, cells, sides
     # Without a header, a row with a delimiter and one empty side is a pair, unless an empty row sets it apart.
     if first and rows[first][0] > rows[first - 1][0] + 1:
@@ -57,10 +65,12 @@ def _find_header(rows: list[Row], name: str, reading: Reading) -> tuple[int, lis
     return next((place for place, (_, cells) in enumerate(rows[: first + 1]) if len(cells) > 1), 0), None, None
 
 
-def _is_header(cells: list[str], reading: Reading, *, is_first: bool) -> bool:
+def _is_header(cells: list[str], rows: Rows, reading: Reading, *, is_first: bool) -> bool:
     if names := {column.lower() for column in reading.columns or () if not column.isdecimal()}:
         return names <= {cell.lower() for cell in cells}
-    meanings = {meaning(cell, reading.languages) for cell in cells} - {(None, None)}
+    if len(cells) > 2:  # a language that every row repeats is no heading
+        cells = [cell for place, cell in enumerate(cells) if not _is_language_column(rows, place, reading)]
+    meanings = set(meanings_of(cells, reading.languages)) - {Meaning()}
     if is_first:
         return len(meanings) > 1 or (bool(meanings) and "text" in (cell.lower() for cell in cells))
     # Further down, "no" and "ja" are more likely a pair than Norwegian and Japanese.
@@ -68,8 +78,12 @@ def _is_header(cells: list[str], reading: Reading, *, is_first: bool) -> bool:
     return len(meanings) > 1 and (wanted <= {code for code, _ in meanings} or all(role for _, role in meanings))
 
 
-def _two_of_text(rows: list[Row], name: str) -> tuple[tuple[int, int], set[int]]:
-    """Without a header: the two columns that are not empty, numbers or Tatoeba's credit; and all that are used."""
+def _is_language_column(rows: Rows, place: int, reading: Reading) -> bool:
+    return len(rows) > 1 and holds_languages(cells_of(rows, place), reading.languages)
+
+
+def _two_of_text(rows: list[Row], name: str, reading: Reading) -> tuple[tuple[int, int], set[int]]:
+    """Without a header: the two columns that are not keys, languages or Tatoeba's credit; and all that are used."""
     width = collections.Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
     columns = [
         [cell for cell in column if cell] for column in zip(*(c for _, c in rows if len(c) == width), strict=True)
@@ -77,6 +91,8 @@ def _two_of_text(rows: list[Row], name: str) -> tuple[tuple[int, int], set[int]]
     used = text = [place for place, column in enumerate(columns) if column]
     if len(text) > 2:
         text = [p for p in text if not all(cell.isdecimal() or cell.startswith("CC-BY") for cell in columns[p])]
+    if len(text) > 2:
+        text = [p for p in text if not (holds_keys(columns[p]) or holds_languages(columns[p], reading.languages))]
     if len(used) < 2:
         return (0, 1), {0, 1}
     if len(text) != 2:

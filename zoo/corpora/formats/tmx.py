@@ -1,15 +1,17 @@
 """TMX translation memories. No DTD is fetched, and no entity of the file's own is expanded."""
 
+import collections
 import itertools
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+import regex
 from defusedxml import DefusedXmlException, ElementTree
 
 from zoo.corpora.formats.sides import same_tag
 from zoo.corpora.lines import MAX_LINE_LENGTH, one_line
-from zoo.corpora.reading import Pair, Reading
+from zoo.corpora.reading import Pair, Reading, announced
 from zoo.errors import CorpusError, ZooWarning
 from zoo.languages import language_code
 
@@ -17,7 +19,11 @@ _SAMPLE = 200
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 # These hold the original document's formatting, not its text.
 _CODES = ("bpt", "ept", "it", "ph", "ut")
+# These, and any other element, stand alone and may be a line break. `x` is XLIFF's, which some tools leave in.
+_AROUND_TEXT = ("bpt", "ept", "it", "hi", "sub", "g", "bx", "ex", "mrk")
 _GAP = "\0"  # where a stand-alone code was; XML cannot hold this character
+_SPACED = r"(?![\p{Han}\p{Hiragana}\p{Katakana}])\w"
+_BETWEEN_WORDS = regex.compile(rf"(?<={_SPACED}|[.,:;!?)%]){_GAP}+(?={_SPACED}|[(„«¿¡])")
 
 # Each variant's language and text.
 Unit = list[Pair]
@@ -34,10 +40,15 @@ def tmx_pairs(pieces: Iterable[str], name: str, reading: Reading) -> Iterator[Pa
         return
     if not reading.languages and len(found) != 2:
         raise CorpusError(f"{name} has the languages {', '.join(found) or 'none'}; choose two with --languages.")
-    wanted = reading.languages or sorted(found, key=lambda code: code != language_code(collector.source_language))
+    # Units may differ in direction, but a corpus has one: that of most.
+    wanted = reading.languages or sorted(found, key=lambda code: -collector.source_languages[code])
+    pairs = _pairs(itertools.chain(head, units), wanted, found, name)
+    yield from announced(pairs, name, wanted[0], wanted[1], reading)
 
+
+def _pairs(units: Iterable[Unit], wanted: Sequence[str], found: Iterable[str], name: str) -> Iterator[Pair]:
     kept = lacking = 0
-    for unit in itertools.chain(head, units):
+    for unit in units:
         source, target = (_variant(unit, language, name) for language in wanted)
         if source is None or target is None:
             lacking += 1
@@ -65,7 +76,8 @@ class _Collector:
     """Gathers units as the XML parser meets them, so that no tree is kept."""
 
     def __init__(self, name: str) -> None:
-        self.name, self.source_language, self._began = name, "", False
+        self.name, self._default_source, self._began = name, "", False
+        self.source_languages: collections.Counter[str] = collections.Counter()
         self._done: list[Unit] = []
         self._unit: Unit = []
         self._language, self._codes = "", 0
@@ -88,16 +100,21 @@ class _Collector:
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition("}")[2]
         if not self._began and tag != "tmx":
-            raise CorpusError(f"{self.name} is XML with the root <{tag}>; of XML, only TMX is read.")
+            raise CorpusError(
+                f"{self.name} is XML with the root <{tag}>; of XML, only TMX and WMT's test sets are read."
+            )
         self._began = True
         if tag == "header":
-            self.source_language = attributes.get("srclang", "")
+            self._default_source = attributes.get("srclang", "")
+        elif tag == "tu":
+            self.source_languages[language_code(attributes.get("srclang") or self._default_source)] += 1
         elif tag == "tuv":
             self._language = attributes.get(_LANGUAGE) or attributes.get("lang", "")
         elif tag == "seg":
             self._text = ""
-        elif tag in _CODES:
-            self.data(_GAP * (tag == "ph"))
+        elif tag not in _AROUND_TEXT:
+            self.data(_GAP)
+        if tag in _CODES:
             self._codes += 1
 
     def data(self, text: str) -> None:
@@ -111,7 +128,7 @@ class _Collector:
         if tag in _CODES:
             self._codes -= 1
         elif tag == "seg":
-            text = re.sub(rf"(?<=[\w.,:;!?]){_GAP}+(?=\w)", " ", self._text or "").replace(_GAP, "")
+            text = _BETWEEN_WORDS.sub(" ", self._text or "").replace(_GAP, "")
             self._unit.append((self._language, re.sub("[ \t]+", " ", one_line(text)).strip()))
             self._text = None
         elif tag == "tu":

@@ -9,6 +9,7 @@ from keras import ops
 
 from zoo import storage
 from zoo.errors import PresetError
+from zoo.importers.added_tokens import added_tokens
 from zoo.importers.checkpoint import Checkpoint
 from zoo.importers.registry import Family, register
 from zoo.layers.positions import sinusoids
@@ -34,7 +35,10 @@ def convert(checkpoint: Checkpoint) -> tuple[TransformerBackbone, MarianTokenize
         checkpoint.choice(key, False, [False])
 
     text_config = storage.read_json(checkpoint.file("tokenizer_config.json"), PresetError)
-    tokenizer = MarianTokenizer(separate_vocabularies=bool(text_config.get("separate_vocabs")))
+    tokenizer = MarianTokenizer(
+        separate_vocabularies=bool(text_config.get("separate_vocabs")),
+        **added_tokens(checkpoint.folder, setting("vocab_size")),
+    )
     for name in tokenizer.file_assets:
         checkpoint.file(name)
     tokenizer.load_assets(str(checkpoint.folder))
@@ -46,6 +50,7 @@ def convert(checkpoint: Checkpoint) -> tuple[TransformerBackbone, MarianTokenize
         "model.encoder.embed_tokens.weight",
         "model.decoder.embed_tokens.weight",
         "lm_head.weight",
+        tied=setting("tie_word_embeddings", True),
     )
     shared = tables[0] is tables[1]
     backbone = TransformerBackbone(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from zoo.importers.added_tokens import added_tokens
 from zoo.importers.checkpoint import Checkpoint
 from zoo.importers.registry import Family, register
 from zoo.models import Recipe, TransformerBackbone
@@ -35,7 +36,7 @@ def convert(checkpoint: Checkpoint) -> tuple[TransformerBackbone, T5Tokenizer, R
     checkpoint.choice("is_gated_act", gated, [gated])
     for key, token in (("pad_token_id", 0), ("decoder_start_token_id", 0), ("eos_token_id", 1)):
         checkpoint.choice(key, token, [token])
-    tokenizer = T5Tokenizer()
+    tokenizer = T5Tokenizer(**added_tokens(checkpoint.folder, setting("vocab_size")))
     tokenizer.set_proto(checkpoint.file("spiece.model").read_bytes(), str(checkpoint.file("spiece.model")))
 
     tables = checkpoint.take_tables(

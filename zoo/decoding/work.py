@@ -1,0 +1,61 @@
+"""The limit on one line's search or score, whose memory grows with the square of its length and of its beam."""
+
+from collections.abc import Sequence
+
+from zoo.errors import CorpusError
+from zoo.settings.architecture import Architecture
+
+MOST_BYTES = 2 * 10**9
+_FLOAT = 4
+
+
+def check_work(
+    architecture: Architecture,
+    lines: Sequence[str],
+    sources: Sequence[int],
+    targets: Sequence[int],
+    *,
+    beams: int | None = None,
+) -> None:
+    """Refuses lines with so many tokens if one needs too much memory to search or, without `beams`, to score."""
+    if not lines:
+        return
+    row = max(range(len(lines)), key=lambda row: max(sources[row], targets[row]))
+    source, target = sources[row], targets[row]
+    need = _to_search(architecture, source, target, beams) if beams else _to_score(architecture, source, target)
+    if need > (most := max(MOST_BYTES, _FLOAT * architecture.parameters)):
+        what = (
+            f"{source:,} tokens, and a beam of {beams:,} over them"
+            if beams
+            else f"{max(source, target):,} tokens, and its score"
+        )
+        raise CorpusError(
+            f"Line {row + 1:,} ({lines[row][:40]!r}) has {what} would take about {need / 1e9:.1f} GB; the limit is "
+            f"{most / 1e9:.1f} GB. Give one sentence a line{', or a smaller beam' if beams else ''}."
+        )
+
+
+def _attention(heads: int, queries: int, keys: int) -> int:
+    return 3 * _FLOAT * heads * queries * keys  # the scores, their bias and their softmax
+
+
+def _to_score(architecture: Architecture, source: int, target: int) -> int:
+    logits = _FLOAT * target * architecture.target_vocabulary_size
+    return max(
+        _to_encode(architecture, source),
+        _attention(architecture.decoder.num_heads, target, max(source, target)),
+        logits,
+    )
+
+
+def _to_encode(architecture: Architecture, source: int) -> int:
+    window = architecture.attention_window
+    return _attention(architecture.num_heads, source, min(source, 3 * window) if window else source)
+
+
+def _to_search(architecture: Architecture, source: int, target: int, beams: int) -> int:
+    decoder, vocabulary = architecture.decoder, architecture.target_vocabulary_size
+    width = decoder.num_key_value_heads * (decoder.key_dim + decoder.value_dim)
+    cache = _FLOAT * beams * target * decoder.num_layers * width
+    choices = beams * (2 * _FLOAT * vocabulary + 8 * _FLOAT * min(2 * beams, vocabulary))
+    return _to_encode(architecture, source) + cache + choices
