@@ -23,9 +23,9 @@ OF_ADAM = ["_get_variable_index", "_momentums", "_velocities"]
 OF_ONE_BACKEND = {
     "tensorflow": ["_maybe_symbolic_build"],
     "jax": ["jax_state_sync"],
-    "torch": ["_forward_hooks", "_forward_pre_hooks"],
+    "torch": ["_forward_hooks", "_forward_pre_hooks", "_track_variables"],
 }
-OF_OTHERS = ["_value", "_linear_pointwise"]
+OF_OTHERS = ["_value", "_shape", "_initialize", "_linear_pointwise"]
 OF_NAMED_TUPLES = {"_replace", "_asdict", "_fields"}
 
 
@@ -61,7 +61,8 @@ def test_the_names_of_keras_are_where_they_were():
         assert hasattr(model, name), MOVED.format("keras.Model", name)
     for name in OF_ADAM:
         assert hasattr(model.optimizer, name), MOVED.format("Adam", name)
-    assert hasattr(model.weights[0], "_value"), MOVED.format("keras.Variable", "_value")
+    for name in ("_value", "_shape", "_initialize"):
+        assert hasattr(model.weights[0], name), MOVED.format("keras.Variable", name)
     if keras.config.backend() == "torch":
         import torch
 

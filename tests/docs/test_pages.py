@@ -34,6 +34,8 @@ def write_files(folder):
         write_pairs(folder / f"{name}.tsv", slice(3))
         (folder / f"{name}.en").write_text("\n".join(SOURCES[:3]), "utf-8")
         (folder / f"{name}.de").write_text("\n".join(TARGETS[:3]), "utf-8")
+    for name in ("test", "second", "a", "b"):
+        (folder / f"{name}.zh").write_text("一\n八\n十五", "utf-8")
     write_pairs(folder / "mine.tsv", slice(3))
     write_pairs(folder / "mine.dev.tsv", slice(3, 5))
     for name in ("in.txt", "a.txt", "sentences.txt", "raw.txt"):

@@ -34,7 +34,7 @@ def test_an_export_scores_as_the_formula_does(variant, tmp_path):
     (result,) = served.score_batch([[pieces[i] for i in source]], [[pieces[i] for i in target[:-1]]])
     assert result.log_probs == pytest.approx(reference.log_softmax(logits)[range(len(target)), target], abs=1e-4)
     (greedy,) = served.translate_batch([[pieces[i] for i in source]], beam_size=1, max_decoding_length=5)
-    (best,) = model.engine().search([source], [5], model.recipe.replace(beam_size=1), 1)[0]
+    (best,) = model.engine().search([source], [5], model.recipe.replace(beam_size=1), 1, [])[0]
     assert greedy.hypotheses[0] == [pieces[i] for i in best.ids]
 
 

@@ -2,17 +2,9 @@ import json
 import shutil
 
 import pytest
-import torch
 import transformers
 
-
-def _randomised(model):
-    torch.manual_seed(0)
-    with torch.no_grad():
-        for name, tensor in model.state_dict().items():
-            if "embed_positions" not in name:
-                tensor += torch.randn_like(tensor) * (0.5 if "proj.weight" in name or "fc" in name else 0.15)
-    return model.eval()
+from tests.support.peers import randomised
 
 
 @pytest.fixture
@@ -33,7 +25,7 @@ def make_marian(data, tmp_path):
             (folder / "tokenizer_config.json").write_text(json.dumps(text_config))
             changes["share_encoder_decoder_embeddings"] = False
         config = transformers.MarianConfig.from_pretrained(folder, **sizes | changes)
-        model = _randomised(transformers.MarianMTModel(config).float())
+        model = randomised(transformers.MarianMTModel(config).float())
         model.save_pretrained(folder)
         return folder, model, transformers.MarianTokenizer.from_pretrained(folder)
 

@@ -88,7 +88,7 @@ def test_what_cannot_be_honoured_is_refused_by_name(make_marian):
     for key, value in {
         "normalize_before": True,
         "activation_function": "mish",
-        "model_type": "bart",
+        "model_type": "led",
         "eos_token_id": 5,
     }.items():
         (folder / "config.json").write_text(json.dumps(config | {key: value}))

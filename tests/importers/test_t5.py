@@ -5,11 +5,11 @@ import transformers
 
 import zoo
 from tests.support import peers
-from tests.support.models import flat_weights, translator
+from tests.support.models import searched
 from tests.support.needs import missing
 from zoo.catalog.locating import locate
 from zoo.data import read_corpus
-from zoo.errors import ConfigError, DownloadError, PresetError, ZooWarning
+from zoo.errors import ConfigError, DownloadError, ZooWarning
 from zoo.exporters.ctranslate2_engine import CTranslate2Translator
 
 pytestmark = pytest.mark.any_backend
@@ -43,25 +43,13 @@ def test_ids_logits_and_greedy_text_equal_transformers(preset, repo, data, monke
 
 def test_flan_is_refused_in_float16():
     try:
-        with pytest.raises(ConfigError, match="overflow float16"):
+        with (
+            pytest.raises(ConfigError, match="overflow float16"),
+            pytest.warns(ZooWarning, match="offers 'summarize: '"),
+        ):
             zoo.from_preset("hf://google/flan-t5-small", dtype="mixed_float16")
     except DownloadError as error:
         missing(str(error))
-
-
-def test_our_own_presets_load_from_the_hub(tmp_path, monkeypatch):
-    model = translator()
-    model.save_to_preset(tmp_path / "repo")
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda _, name: (tmp_path / "repo" / name).resolve(True))
-    assert (flat_weights(zoo.from_preset("hf://someone/model")) == flat_weights(model)).all()
-
-
-def test_failures_are_named(monkeypatch):
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", _unreachable)
-    with pytest.raises(DownloadError, match="Helsinki-NLP/opus-mt-en-de could not be downloaded: no network"):
-        zoo.from_preset("opus_mt_ende")
-    with pytest.raises(PresetError, match="Expected hf://owner/repo"):
-        zoo.from_preset("hf://../up")
 
 
 @pytest.mark.filterwarnings("error::zoo.errors.ZooWarning")
@@ -80,3 +68,22 @@ def test_letters_that_t5_lacks_are_restored_on_both_engines_and_named_in_trainin
     fast = CTranslate2Translator(locate("t5_small_ende"))
     fast.preprocessor.source_prefix = "translate English to French: "
     assert fast.best_translations(["Are you ready?"])[0].startswith("Êtes-vous")
+
+
+@pytest.mark.on_torch
+def test_with_an_extended_vocabulary_t5_learns_to_write_the_letter_itself():
+    try:
+        model = zoo.from_preset("t5_small_ende")
+    except DownloadError as error:
+        missing(str(error))
+    sources, targets = ["Oil is expensive.", "We need oil."], ["Öl ist teuer.", "Wir brauchen Öl."]
+    assert model.extend_vocabulary(sources, targets) == ["Ö"]
+
+    def own_text():
+        """Without the letters that `search` would restore."""
+        ((_, (best,)),) = searched(model, sources[:1])
+        return model.preprocessor.tokenizer.detokenize(best.ids)
+
+    assert own_text() == "l ist teuer."
+    model.fit(sources, targets, epochs=8, verbose=0)
+    assert own_text() == "Öl ist teuer."

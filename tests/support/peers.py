@@ -2,15 +2,26 @@
 
 import numpy as np
 import torch
+import transformers
 
 from tests.support.models import array
 from zoo.decoding.line_search import LineSearch
 
 
+def randomised(model):
+    """Moves every weight, so that no bias of 0 or scale of 1 can hide a mistake."""
+    torch.manual_seed(0)
+    with torch.no_grad():
+        for name, tensor in model.state_dict().items():
+            if "embed_positions" not in name or "Bart" in type(model).__name__:
+                tensor += torch.randn_like(tensor) * (0.5 if "proj.weight" in name or "fc" in name else 0.15)
+    return model.eval()
+
+
 def ids_agree(ours, tokenizer, sources, targets):
     """Whether every line gets the same ids, on both sides."""
     source_ids, target_ids = ours.preprocessor.encode_pairs(sources, targets)
-    theirs = tokenizer([ours.preprocessor.source_prefix + line for line in sources], text_target=targets)
+    theirs = tokenizer([ours.preprocessor.whole_prefix() + line for line in sources], text_target=targets)
     return source_ids == theirs["input_ids"] and target_ids == theirs["labels"]
 
 
@@ -23,7 +34,9 @@ def logit_error(ours, theirs, sources, targets):
         "decoder_input_ids": "decoder_token_ids",
     }
     with torch.no_grad():
-        expected = theirs(**{name: torch.tensor(inputs[key]).long() for name, key in names.items()}).logits.numpy()
+        expected = theirs(
+            **{name: torch.tensor(inputs[key]).long() for name, key in names.items()}, use_cache=False
+        ).logits.numpy()
     return np.abs(array(ours(inputs)) - expected)[weights > 0].max() / np.abs(expected[weights > 0]).max()
 
 
@@ -33,7 +46,7 @@ def greedy_agreement(ours, theirs, tokenizer, sources, **options):
     expected = []
     for start in range(0, len(lines), 32):
         batch = tokenizer(
-            [ours.preprocessor.source_prefix + line for line in lines[start : start + 32]],
+            [ours.preprocessor.whole_prefix() + line for line in lines[start : start + 32]],
             padding=True,
             return_tensors="pt",
         )
@@ -46,3 +59,11 @@ def greedy_agreement(ours, theirs, tokenizer, sources, **options):
     found = ours.preprocessor.tokenizer.decode([best.ids for (best,) in line_search.search(lines)])
     assert len(set(found)) > len(found) / 2
     return np.mean([a == b for a, b in zip(found, expected, strict=True)])
+
+
+def exported(model, folder):
+    """The model and the tokenizer that transformers loads from our export."""
+    model.export_to_transformers(folder)
+    theirs, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder, output_loading_info=True)
+    assert not any(report.values()), report
+    return theirs.eval(), transformers.AutoTokenizer.from_pretrained(folder)

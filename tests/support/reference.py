@@ -60,6 +60,8 @@ VARIANTS = {
     },
     "unlike stacks": {
         "sinusoid_layout": "tensor2tensor",
+        "first_position": 2,
+        "normalize_embeddings": True,
         "share_embeddings": False,
         "decoder_vocabulary_size": 341,
         "decoder_num_layers": 2,
@@ -147,9 +149,11 @@ def _stack(config, stack, table, ids, memory=None):
     x = array(table.embeddings).astype("float64")[ids]
     x *= math.sqrt(x.shape[1]) if config.scale_embeddings else 1
     if config.position_encoding == "sinusoidal":
-        x += sinusoids(*x.shape, config.sinusoid_layout)
+        x += sinusoids(config.first_position + len(x), x.shape[1], config.sinusoid_layout)[config.first_position :]
     if config.position_encoding == "learned":
         x += array(stack.positions.embeddings)[: len(x)]
+    if config.normalize_embeddings:
+        x = _norm(config, stack.embedding_norm, x)
     pre = config.norm_position == "pre"
     for block in stack.blocks:
         for name in ("self_attention", *(["cross_attention"] if stack.is_decoder else []), "feed_forward"):

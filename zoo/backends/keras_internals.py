@@ -115,3 +115,11 @@ def unchecked_call(concrete_function: Any) -> Callable[..., Any]:
 def onednn_linear(torch: Any, x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
     """`torch.nn.functional.linear` on oneDNN, without a gradient. It is what `torch.compile` calls on a CPU."""
     return torch.ops.mkldnn._linear_pointwise(x, weights, bias, "none", [], "")
+
+
+def replace_value(model: Any, variable: Any, value: Tensor) -> None:
+    """Gives one of the model's variables a value of another shape. It keeps its place among the weights."""
+    variable._shape = tuple(value.shape)
+    variable._initialize(keras.ops.convert_to_tensor(value, variable.dtype))
+    for layer in sublayers(model) if ON_TORCH else ():
+        layer._track_variables()  # torch's own list of parameters

@@ -3,15 +3,14 @@
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from zoo.backends.startup import import_keras
 from zoo.catalog.locating import PresetName, advice, definition_of, locate
-from zoo.errors import ZooWarning
+from zoo.errors import ConfigError, UntrainedError, ZooWarning
+from zoo.languages import language_code
+from zoo.settings.base import check_choice
 from zoo.settings.card import Card
-
-if TYPE_CHECKING:
-    from zoo.models import Translator
 
 
 def from_preset(
@@ -20,17 +19,24 @@ def from_preset(
     load_weights: bool = True,
     dtype: Any = None,
     source_prefix: str | None = None,
+    source_language: str | None = None,
+    target_language: str | None = None,
+    engine: str = "keras",
+    quantize: str | None = None,
     custom_objects: Mapping[str, Any] | None = None,
     **overrides: Any,
-) -> "Translator":
+) -> Any:
     """Loads a model, compiled and ready for `translate` and `fit`.
 
     Args:
-        preset: A name from `list_presets`, a folder, or `"hf://owner/repo"`. A known name wins over
-            a folder of that name; `"./name"` is the folder.
+        preset: A name from `list_presets`, a folder, a fairseq archive or `"hf://owner/repo"`. A known name wins
+            over a folder of that name; `"./name"` is the folder.
         load_weights: If false, the weights are fresh and the vocabulary is kept.
         dtype: A Keras dtype policy, such as `"mixed_bfloat16"`.
         source_prefix: Replaces the text put before every source, such as T5's task or `">>deu<< "`.
+        source_language, target_language: For a multilingual model, those that it takes unless a call names others.
+        engine: `"ctranslate2"` gives a model that translates, searches and scores, but does not train.
+        quantize: `"int8"`, on CTranslate2.
         custom_objects: By name, your own classes that the preset needs. Registered ones are found without this.
         **overrides: Changes to the backbone's config, such as `dropout=0.2` or `attention_class=MyAttention`.
 
@@ -38,7 +44,15 @@ def from_preset(
         >>> from_preset("transformer_tiny_ende", dropout=0.2).backbone.dropout
         0.2
     """
-    found = locate(preset)
+    check_choice("engine", engine, ("keras", "ctranslate2"))
+    if quantize and engine != "ctranslate2":
+        raise ConfigError('quantize needs engine="ctranslate2".')
+    found = locate(preset, (source_language, target_language))
+    text: dict[str, Any] = {
+        "source_prefix": source_prefix,
+        "source_language": source_language,
+        "target_language": target_language,
+    }
     # A misspelt name is refused before the seconds that the frameworks take to load.
     import_keras()
     import keras
@@ -46,14 +60,25 @@ def from_preset(
     from zoo.models import TransformerBackbone, Translator
     from zoo.models.parser import task_class
 
+    if engine == "ctranslate2":
+        if not isinstance(found, Path):
+            raise UntrainedError(advice(found.name))
+        if overrides or dtype or not load_weights:
+            raise ConfigError("CTranslate2 takes a preset as it is: with its weights, and no dtype or other changes.")
+        from zoo.exporters.ctranslate2_engine import CTranslate2Translator
+
+        return CTranslate2Translator(found, quantize=quantize, **text)
     if isinstance(found, Path):
         model = Translator.from_preset(
-            found, load_weights, dtype=dtype, source_prefix=source_prefix, custom_objects=custom_objects, **overrides
+            found, load_weights, dtype=dtype, custom_objects=custom_objects, **text, **overrides
         )
         if (definition := definition_of(preset)) and definition.earlier:
             model.backbone.unmarked_adapters_fit = definition.earlier[0].name
         return model
     architecture, recipe = found.settings()
+    recipe = recipe.replace(
+        **{key: language_code(text[key]) for key in ("source_language", "target_language") if text[key]}
+    )
     with keras.saving.custom_object_scope(dict(custom_objects or {})):
         backbone = TransformerBackbone(**architecture.replace(**overrides).get_config(), dtype=dtype)
     card = Card(description=found.description, advice=advice(found.name))

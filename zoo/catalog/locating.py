@@ -6,6 +6,7 @@ from pathlib import Path
 from zoo.catalog import conversions, definitions
 from zoo.catalog.definitions import Definition
 from zoo.errors import PresetError
+from zoo.importers import hub
 from zoo.settings.base import nearest
 
 PresetName = str | os.PathLike[str]
@@ -16,7 +17,7 @@ def definition_of(preset: PresetName) -> Definition | None:
     return definitions.built_in().get(preset) if isinstance(preset, str) else None
 
 
-def locate(preset: PresetName) -> Path | Definition:
+def locate(preset: PresetName, languages: conversions.Languages = (None, None)) -> Path | Definition:
     """The preset's folder, or its definition if it has no weights yet. Other families' models are converted once."""
     definition = definition_of(preset)
     if definition and definition.shipped:
@@ -24,20 +25,22 @@ def locate(preset: PresetName) -> Path | Definition:
     if isinstance(preset, str) and preset in definitions.saved():
         return definitions.saved()[preset]
     if definition:
-        return conversions.from_hub(definition.source, definition) if definition.source else definition
-    if isinstance(preset, str) and preset.startswith(conversions.HUB_PREFIX):
+        return conversions.from_definition(definition) if definition.source else definition
+    if isinstance(preset, str) and preset.startswith(hub.PREFIX):
         return conversions.from_hub(preset)
     folder = Path(preset).expanduser()
+    if os.fspath(preset) and conversions.is_foreign(folder):
+        return conversions.from_path(folder, languages)
     if not os.fspath(preset) or not folder.is_dir():
         names = [*definitions.built_in(), *definitions.saved()]
         hint = "" if os.sep in os.fspath(preset) else " " + nearest(os.fspath(preset), names)
         raise PresetError(f"{os.fspath(preset)!r} is neither a preset's name nor a folder.{hint}")
-    return conversions.from_folder(folder) if conversions.is_foreign(folder) else folder
+    return folder
 
 
 def short_name(preset: str) -> str:
     """A name for folders that are made from the preset. A run's preset takes the run's name."""
-    path = Path(preset) if preset.startswith(conversions.HUB_PREFIX) else Path(preset).resolve()
+    path = Path(preset) if preset.startswith(hub.PREFIX) else Path(preset).resolve()
     return f"{path.parent.name}-{path.name}" if path.name in ("preset", "best") else path.name
 
 
@@ -45,7 +48,9 @@ def advice(name: str) -> str:
     """How to get weights for a preset that has none."""
     trained = [other for other, known in definitions.built_in().items() if known.shipped or known.source]
     trained = [other for other in trained if "@" not in other]
+    published = [other for other in trained if other.startswith(f"{name}_")]
+    instead = f"{published[0]} has published ones for this architecture. " if published else ""
     return (
-        f"{name} has no trained weights. Train it with `zoo train --preset={name} --save_as={name}`, "
+        f"{name} has no trained weights. {instead}Train it with `zoo train --preset={name} --save_as={name}`, "
         f"or with adapt and fit. These presets are trained: {', '.join([*trained, *definitions.saved()])}."
     )

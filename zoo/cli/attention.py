@@ -8,8 +8,8 @@ from pathlib import Path
 
 from absl import flags
 
-from zoo.cli.flags import define_preset_flags
-from zoo.cli.loading import trained_folder
+from zoo.cli.flags import define_language_flags, define_preset_flags
+from zoo.cli.loading import load_model
 from zoo.errors import ConfigError, CorpusError, MissingExtraError, ZooWarning
 
 _MAX_TOKENS = 300
@@ -18,6 +18,7 @@ _MAX_TOKENS = 300
 def define_flags(values: flags.FlagValues) -> None:
     text = functools.partial(flags.DEFINE_string, flag_values=values)
     define_preset_flags(values)
+    define_language_flags(values)
     text("source", None, "The sentence.")
     text("target", None, "Its translation or its tree; by default the model's own.")
     text("output_dir", "attention", "The folder for the pictures.")
@@ -26,12 +27,10 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     if not (values.source or "").strip():
         raise ConfigError('--source is missing; give a sentence, as in --source="Where is the station?".')
-    preset = trained_folder(values.preset, values)
+    model = load_model(values)
     from zoo.inspection.heat_maps import draw_heat_maps
     from zoo.inspection.page import write_page
-    from zoo.models import Translator
 
-    model = Translator.from_preset(preset, source_prefix=values.source_prefix)
     texts = (values.source, False), (values.target or "", True)
     longest = max(len(model.preprocessor.tokenizer.tokenize(text, target=side)) for text, side in texts)
     if longest > _MAX_TOKENS:
@@ -40,8 +39,8 @@ def run(values: flags.FlagValues) -> None:
     write_page(attention, folder / "attention.html")
     print(folder / "attention.html")
     try:
-        for kind, view in attention.views().items():
-            draw_heat_maps(kind, *view, folder / f"{kind}.png")
+        for kind, (queries, keys, weights) in attention.views().items():
+            draw_heat_maps(kind, queries, keys, weights, folder / f"{kind}.png")
             print(folder / f"{kind}.png")
     except MissingExtraError as error:
         warnings.warn(str(error), ZooWarning, stacklevel=1)

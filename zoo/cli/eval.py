@@ -12,6 +12,7 @@ from typing import Any
 
 from absl import flags
 
+from zoo.catalog.conversions import Languages
 from zoo.cli.flags import (
     define_engine_flags,
     define_preset_flags,
@@ -20,7 +21,7 @@ from zoo.cli.flags import (
     reading_options,
     search_options,
 )
-from zoo.cli.loading import load_translator
+from zoo.cli.loading import load_to_score
 from zoo.cli.score_tables import print_scores
 from zoo.cli.streaming import open_output
 from zoo.corpora.corpus import corpus_files
@@ -43,7 +44,11 @@ def define_flags(values: flags.FlagValues) -> None:
     text("dataset", help="Scores on a named dataset's test set instead.")
     text("hypotheses", help="Scores this file of translations or trees, one a line, and needs no preset.")
     define_reading_flags(values)
-    text("target_language", help="Picks BLEU's tokeniser; by default the preset's or the file's language, else de.")
+    text("source_language", help="That of a multilingual model; by default the first of --languages.")
+    text(
+        "target_language",
+        help="Likewise. It also picks BLEU's tokeniser; by default the preset's or the file's, else de.",
+    )
     text("tokenize", help="One of sacreBLEU's tokenisers, such as 13a, intl, zh or char, in place of the language's.")
     flags.DEFINE_multi_string("reference", [], "A file of further references. May be repeated.", flag_values=values)
     text("evalb_params", help="An EVALB parameter file, in place of the rules of COLLINS.prm.")
@@ -71,16 +76,18 @@ def run(values: flags.FlagValues) -> None:
     )
     reading = reading_options(values)
     if values.dataset:
-        languages = named.languages(values.dataset)
-        reading = dataclasses.replace(reading, languages=(languages["source_language"], languages["target_language"]))
+        own = named.languages(values.dataset)
+        reading = dataclasses.replace(reading, languages=(own["source_language"], own["target_language"]))
+    source, target = reading.languages or (None, None)
+    languages = values.source_language or source, values.target_language or target
 
     with open_output(values.output, inputs) if values.output else contextlib.nullcontext() as output:
-        model = load_translator(values.preset, values, values.source_prefix) if values.preset else None
+        model = load_to_score(values.preset, values, languages, values.source_prefix) if values.preset else None
         test = HeldOutSet.read(files, reading, model, values.target_language)
         if test.holds_trees:
             scores, hypotheses = _score_trees(values, test, model, rules)
         else:
-            scores, hypotheses = _score_translations(values, test, model)
+            scores, hypotheses = _score_translations(values, test, model, languages)
         if output:
             output.writelines(f"{line}\n".encode() for line in hypotheses)
     if values.json:
@@ -102,13 +109,15 @@ def _score_trees(
     return scores | {"perplexity": None}, hypotheses
 
 
-def _score_translations(values: flags.FlagValues, test: HeldOutSet, model: Any) -> tuple[dict[str, Any], list[str]]:
+def _score_translations(
+    values: flags.FlagValues, test: HeldOutSet, model: Any, languages: Languages
+) -> tuple[dict[str, Any], list[str]]:
     if values.evalb_params:
         raise ConfigError("--evalb_params applies to trees.")
     further = [test.translations(Path(name), "ref") for name in values.reference]
     references = References([test.corpus.targets, *further], test.language, values.tokenize)
     # Whatever can be refused is read before the search takes its minutes.
-    rival = load_translator(values.baseline, values) if values.baseline else None
+    rival = load_to_score(values.baseline, values, languages) if values.baseline else None
     baseline = values.baseline_hypotheses and test.translations(Path(values.baseline_hypotheses), "hyp")
     if model:
         say(f"Translating {len(test.corpus.sources):,} lines.")

@@ -13,10 +13,18 @@ def define_import_flag(values: flags.FlagValues) -> None:
 
 
 def define_preset_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("preset", None, "A preset's name, a folder, or hf://owner/repo.", flag_values=values)
+    flags.DEFINE_string(
+        "preset", None, "A preset's name, a folder, a fairseq archive or hf://owner/repo.", flag_values=values
+    )
     prefix = "Replaces the preset's text before every source, such as T5's task or a Marian model's '>>deu<< '."
     flags.DEFINE_string("source_prefix", None, prefix, flag_values=values)
     define_import_flag(values)
+
+
+def define_language_flags(values: flags.FlagValues) -> None:
+    for side in ("source", "target"):
+        about = f"The {side} language of a multilingual model, as a code or a name."
+        flags.DEFINE_string(f"{side}_language", None, about, flag_values=values)
 
 
 def define_search_flags(values: flags.FlagValues) -> None:

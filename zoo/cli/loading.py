@@ -6,6 +6,8 @@ from typing import Any
 from absl import flags
 
 from zoo.backends.startup import load_quietly
+from zoo.catalog.conversions import Languages
+from zoo.catalog.loading import from_preset
 from zoo.catalog.locating import advice, locate
 from zoo.cli.flags import search_options
 from zoo.cli.own_code import import_own_code
@@ -13,29 +15,40 @@ from zoo.errors import ConfigError, UntrainedError
 from zoo.settings.recipe import Recipe
 
 
-def trained_folder(preset: str | None, values: flags.FlagValues) -> Path:
+def trained_folder(preset: str | None, values: flags.FlagValues, languages: Languages = (None, None)) -> Path:
     """The folder of a preset that has weights. This loads the frameworks, and the user's own classes."""
     if not preset:
         raise ConfigError("--preset is missing; `zoo presets` lists the names.")
     load_quietly()
     import_own_code(getattr(values, "import"))
-    found = locate(preset)
+    found = locate(preset, languages)
     if not isinstance(found, Path):
         raise UntrainedError(advice(preset))
     return found
 
 
-def load_translator(preset: str | None, values: flags.FlagValues, source_prefix: str | None = None) -> Any:
-    """A `Translator`, or its stand-in on CTranslate2."""
+def load_model(values: flags.FlagValues, **options: Any) -> Any:
+    """The model of `--preset`, with the flags' prefix and languages."""
+    source, target = values.source_language, values.target_language
+    folder = trained_folder(values.preset, values, (source, target))
+    return from_preset(
+        folder, source_prefix=values.source_prefix, source_language=source, target_language=target, **options
+    )
+
+
+def engine_options(values: flags.FlagValues) -> dict[str, Any]:
+    """Checked, with the search's, before a model takes its seconds to load."""
     if values.quantize and values.engine != "ctranslate2":
         raise ConfigError("--quantize needs --engine=ctranslate2.")
     Recipe().for_search(**search_options(values))
-    folder = trained_folder(preset, values)
-    from zoo.exporters.ctranslate2_engine import CTranslate2Translator
-    from zoo.models import Translator
+    return {"engine": values.engine, "quantize": values.quantize}
 
-    on_keras = values.engine == "keras"
-    model = Translator.from_preset(folder) if on_keras else CTranslate2Translator(folder, quantize=values.quantize)
-    if source_prefix is not None:
-        model.preprocessor.source_prefix = source_prefix
+
+def load_to_score(preset: str, values: flags.FlagValues, languages: Languages, source_prefix: str | None = None) -> Any:
+    """Here the languages are the test set's, and only a multilingual model is set to them."""
+    options = engine_options(values)
+    model = from_preset(trained_folder(preset, values, languages), source_prefix=source_prefix, **options)
+    from zoo.decoding.directions import directed_if_multilingual
+
+    model.preprocessor, model.recipe = directed_if_multilingual(model.preprocessor, model.recipe, *languages)
     return model

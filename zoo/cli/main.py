@@ -28,7 +28,7 @@ COMMANDS = {
     "inspect": "Report on a corpus.",
     "attention": "Draw what a model attends to.",
     "ablate": "Train the rows of the paper's Table 3.",
-    "export": "Convert a preset for serving with CTranslate2.",
+    "export": "Convert a preset for CTranslate2 or transformers.",
     "presets": "List the presets.",
 }
 _WITH_FILES = ("translate", "parse", "inspect")

@@ -25,6 +25,7 @@ def define_flags(values: flags.FlagValues) -> None:
     integer("patience", None, "Stops after this many dev scores without a better one, and keeps the best.")
     switch("finetune", False, "Starts from the preset's own weights and vocabulary, at a gentle rate.")
     integer("lora_rank", None, "With --finetune, trains only LoRA adapters of this rank, and merges them at the end.")
+    switch("extend_vocabulary", False, "With --finetune, first adds the characters and language tags that it lacks.")
     text("general", None, "With --finetune, a corpus that shows what was forgotten.")
     switch("tensorboard", False, "Also writes TensorBoard events to OUTPUT_DIR/tensorboard.")
     switch("dry_run", False, "Prints the resolved settings and the cost, and trains nothing.")

@@ -1,20 +1,15 @@
 """Fetches archives into `ZOO_HOME`, and takes files out of them."""
 
 import dataclasses
-import gzip
 import hashlib
 import os
 import shutil
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
 
 import filelock
 
 from zoo import storage
+from zoo.datasets.archives import DAMAGE, members
 from zoo.datasets.transfer import transfer
 from zoo.errors import DownloadError
 
@@ -63,32 +58,13 @@ class Download:
         """Copies the `wanted` members to paths of our choosing, so no name in the archive decides where a file goes."""
         archive, missing = self.fetch(), dict(wanted)
         try:
-            for name, member in _members(archive):
+            for name, member in members(archive):
                 if destination := missing.pop(name.removeprefix("./"), None):
                     with storage.atomic_file(destination) as file:
                         shutil.copyfileobj(member, file)
-        except (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error) as error:
+        except DAMAGE as error:
             for path in (archive, *wanted.values()):
                 path.unlink(missing_ok=True)
             raise DownloadError(f"{archive} was damaged ({error}), and is deleted. Try again.") from None
         if missing:
             raise DownloadError(f"{archive} does not hold {', '.join(missing)}.")
-
-
-def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
-    """The regular files in a zip or a tar, or a lone gzipped file under its own name."""
-    if archive.suffix == ".zip":
-        with zipfile.ZipFile(archive) as zipped:
-            for name in zipped.namelist():
-                with zipped.open(name) as member:
-                    yield name, member
-        return
-    with (open if archive.suffix == ".tar" else gzip.open)(archive, "rb") as stream:
-        if archive.suffix == ".gz":
-            yield archive.stem, stream  # type: ignore[misc]
-            return
-        with tarfile.open(fileobj=stream, mode="r|") as tar:
-            for entry in tar:
-                if entry.isfile() and (content := tar.extractfile(entry)):
-                    yield entry.name, content
-        stream.read()  # gzip checks its checksum only at the very end

@@ -25,8 +25,13 @@ class Engine(Protocol):
     def check_length(self, length: int) -> None:
         """Refuses a source over the limit, with the reason for it."""
 
-    def search(self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int) -> list[list[Finished]]:
-        """Each source's `n_best` hypotheses, best first, by the recipe's search and within that source's limit."""
+    def search(
+        self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int, start: list[int]
+    ) -> list[list[Finished]]:
+        """Each source's `n_best` hypotheses, best first, by the recipe's search and within that source's limit.
+
+        Each begins with the ids of `start`, such as a language's tag.
+        """
 
     def log_probs(self, sources: Ids, targets: Ids) -> list[float]:
         """Each target's summed log-probability. Both sides have their end tokens."""

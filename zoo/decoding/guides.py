@@ -30,6 +30,22 @@ class FreeText:
         return prefixes[..., -1] if prefixes.size else np.full(parents.shape, self.start_id), self.banned
 
 
+class ForcedStart:
+    """Every hypothesis begins with these ids, and `guide` takes over after them."""
+
+    def __init__(self, guide: Guide, start: Sequence[int]) -> None:
+        self.guide, self.start = guide, start
+
+    def __call__(
+        self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        inputs, banned = self.guide(sentences, parents, prefixes)
+        if (length := prefixes.shape[-1]) < len(self.start):
+            banned = np.full((1, banned.shape[-1]), -np.inf, "float32")
+            banned[0, self.start[length]] = 0
+        return inputs, banned
+
+
 class TreeGrammar:
     """Lets through only well-formed trees over exactly each sentence's words, within its limit of tokens.
 

@@ -8,6 +8,7 @@ from zoo.decoding.beam import beam_search
 from zoo.decoding.cached_step import CachedStep, FixedShapeStep
 from zoo.decoding.compiled import CompiledBackbone
 from zoo.decoding.engine import Finished
+from zoo.decoding.guides import ForcedStart
 from zoo.errors import UntrainedError
 from zoo.sequences import Ids, Sequences, group_by_length
 from zoo.settings.recipe import Recipe
@@ -31,7 +32,9 @@ class KerasEngine:
     def log_probs(self, sources: Ids, targets: Ids) -> list[float]:
         return self._score(sources, targets).tolist()
 
-    def search(self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int) -> list[list[Finished]]:
+    def search(
+        self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int, start: list[int]
+    ) -> list[list[Finished]]:
         results: list[list[Finished]] = [[] for _ in sources]
         sequences = Sequences.of(sources)
         most_tokens, most_rows = _MOST_TOKENS // recipe.beam_size, _MOST_ROWS // recipe.beam_size
@@ -40,6 +43,8 @@ class KerasEngine:
             guide = self.preprocessor.guide(
                 [sources[row] for row in rows], batch_limits, self.architecture.target_vocabulary_size
             )
+            if start:
+                guide = ForcedStart(guide, start)
             step_class = FixedShapeStep if len(rows) <= backend.FIXED_SHAPES_UP_TO else CachedStep
             found = beam_search(
                 step_class(self.compiled, *sequences.padded(rows, 0), guide, recipe.beam_size),

@@ -35,7 +35,7 @@ class LineSearch:
 
     def search(self, lines: list[str], n_best: int = 1) -> list[list[Finished]]:
         sources, limits = self.encode(lines)
-        return self.engine.search(sources, limits, self.recipe, n_best)
+        return self.engine.search(sources, limits, self.recipe, n_best, self.preprocessor.start_ids(target=True))
 
     def texts(self, lines: list[str], translations: Ids) -> list[str]:
         """The text of each line's translation, with the letters for which the model wrote its unknown token."""
@@ -72,7 +72,9 @@ class LineSearch:
         return language_code(self.recipe.source_language)
 
     def target_language(self, line: str) -> str:
-        return target_language_of(self.preprocessor.source_prefix + self.leading_tag(line), self.recipe.target_language)
+        return target_language_of(
+            self.leading_tag(line) or self.preprocessor.source_prefix, self.recipe.target_language
+        )
 
     @property
     def longest_source(self) -> int:

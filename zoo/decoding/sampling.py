@@ -32,11 +32,13 @@ class SamplerEngine:
     def log_probs(self, sources: Ids, targets: Ids) -> list[float]:
         return self.task.engine().log_probs(sources, targets)
 
-    def search(self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int) -> list[list[Finished]]:
+    def search(
+        self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int, start: list[int]
+    ) -> list[list[Finished]]:
         results: list[list[Finished]] = [[] for _ in sources]
         sequences, end_id = Sequences.of(sources), self.tokenizer.end_token_id
         for rows in group_by_length(sequences.lengths.tolist(), _MOST_TOKENS, _MOST_ROWS):
-            drawn = self._draw(*sequences.padded(rows, 0), max(limits[row] for row in rows))
+            drawn = self._draw(*sequences.padded(rows, 0), max(limits[row] for row in rows), start)
             for row, ids in zip(rows, drawn, strict=True):
                 ids = ids[: limits[row]]
                 if end_id in ids:
@@ -44,15 +46,20 @@ class SamplerEngine:
                 results[row] = [Finished(ids, math.nan, math.nan)]
         return results
 
-    def _draw(self, ids: np.ndarray, mask: np.ndarray, limit: int) -> Ids:
+    def _draw(self, ids: np.ndarray, mask: np.ndarray, limit: int, start: list[int]) -> Ids:
         # Samplers copy, reorder and revisit their cache as they please, so it holds the encoder's output alone.
         source = (ops.stop_gradient(self.backbone.encode(ids, mask)), ops.convert_to_tensor(mask))
-        prompt = ops.full((len(ids), limit + 1), self.tokenizer.start_token_id, "int32")
+        given = [self.tokenizer.start_token_id, *start]
+        row = np.array(given + [self.tokenizer.pad_token_id] * (limit + 1 - len(given)), "int32")
+        prompt = ops.convert_to_tensor(np.tile(row, (len(ids), 1)))
         drawn = self.task.sampler(
             next=self._next_logits,
             prompt=prompt,
             cache=source,
-            index=1,
+            index=len(given),
+            mask=ops.convert_to_tensor(
+                np.tile(np.arange(len(row)) < len(given), (len(ids), 1))
+            ),  # the end may start it
             stop_token_ids=[self.tokenizer.end_token_id],
             hidden_states=ops.pad(self._decode(prompt, source), ((0, 0), (0, 1), (0, 0))),
             model=self.task,

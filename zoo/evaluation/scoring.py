@@ -19,16 +19,16 @@ MAIN_SCORES = {"translation": ("bleu", "chrf", "perplexity"), "parsing": ("f1", 
 
 def perplexity(model: "Translator", corpus: Corpus) -> float:
     """Per piece, end tokens included, without smoothing."""
-    tokens = sum(len(ids) + 1 for ids in model.preprocessor.tokenizer.encode(corpus.targets, target=True))
+    tokens = sum(map(len, model.preprocessor.encode_pairs(*corpus)[1]))
     return math.exp(min(-model.score(*corpus).sum() / tokens, _LARGEST_EXPONENT))
 
 
 def evaluate(
     model: Any, corpus: Corpus, references: References | None = None, rules: Rules | None = None, **search_options: Any
 ) -> tuple[dict[str, Any], list[str]]:
-    """Every score, and the model's output. An engine that only translates gets no perplexity."""
+    """Every score, and the model's output. Perplexity is left to Keras, whose weights are exact."""
     model.check_search(corpus.sources, **search_options)  # so that too much work of either kind is refused at once
-    surprise = perplexity(model, corpus) if hasattr(model, "score") else None
+    surprise = perplexity(model, corpus) if hasattr(model, "backbone") else None
     hypotheses = model.best_translations(corpus.sources, **search_options)
     if model.recipe.task == "parsing":
         scores = _parse_scores(hypotheses, corpus.targets, rules)

@@ -8,10 +8,10 @@ from keras import ops
 
 from zoo import storage
 from zoo.errors import ConfigError, PresetError
+from zoo.exporters.destination import NOTES_FILE, check_exportable
 from zoo.extras import require
 from zoo.layers.positions import sinusoids
 from zoo.models import Translator
-from zoo.models.finite import check_finite
 from zoo.settings.architecture import Architecture
 from zoo.settings.recipe import Recipe
 
@@ -21,7 +21,7 @@ SINUSOID_POSITIONS = 2048
 REVISION = 3
 _ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu_tanh": "GELUTanh", "swish": "SWISH"}
 # Files of an earlier export that this one may not write, and that would be read in place of its own.
-_OUTDATED = ("*.spm", "*vocab.json", "*_vocabulary.json")
+_OUTDATED = ("*.spm", "*vocab.json", "*_vocabulary.json", "pieces.json", "bpecodes")
 _BANNED_LOGIT = -1e4  # within float16's range
 # Not 127: a CPU without VNNI adds two products of a weight and a byte in 16 bits, and clips what does not fit.
 _LARGEST_INT8 = np.float32(64)
@@ -49,12 +49,7 @@ def check_expressible(config: Architecture, recipe: Recipe) -> None:
 def export(model: Translator, folder: Path, *, quantize: str | None = None) -> None:
     """Writes the model, with its tokenizer's files and `zoo.json` beside it."""
     check_expressible(model.backbone.architecture, model.recipe)
-    if patched := model.backbone.patched_layers():
-        raise ConfigError(f"CTranslate2 cannot express the changes made by hand to {', '.join(patched)}.")
-    model.engine()  # refuses a model without a vocabulary or weights
-    check_finite(model)
-    if folder.exists() and not (folder / "zoo.json").exists() and (folder.is_file() or any(folder.iterdir())):
-        raise PresetError(f"{folder} is neither empty nor an earlier export; give the export a folder of its own.")
+    check_exportable(model, folder, "CTranslate2")
     spec = _spec(model)
     if quantize:
         library().specs.model_spec.visit_spec(spec, _quantize)
@@ -63,16 +58,20 @@ def export(model: Translator, folder: Path, *, quantize: str | None = None) -> N
     with storage.atomic_folder(folder, outdated=_OUTDATED) as staged:
         spec.save(str(staged))
         model.preprocessor.tokenizer.save_assets(str(staged))
-        notes = {"source_prefix": model.preprocessor.source_prefix, "origin": model.card.origin}
+        notes = {"source_prefix": model.preprocessor.whole_prefix(), "origin": model.card.origin}
+        notes |= {
+            "tokenizer": model.preprocessor.tokenizer.get_config(),
+            "framing": model.preprocessor.framing.get_config(),
+        }
         search = {"beam_size": model.recipe.beam_size, "length_penalty": model.recipe.length_penalty}
         files = {path.name: storage.fingerprint(path) for path in sorted(staged.iterdir())}
-        storage.write_json(staged / "zoo.json", notes | {"licence": model.card.licence} | search | {"files": files})
+        storage.write_json(staged / NOTES_FILE, notes | {"licence": model.card.licence} | search | {"files": files})
 
 
 def is_whole(folder: Path) -> bool:
     """Whether every file of an export is as it was written."""
     try:
-        files = storage.read_json(folder / "zoo.json", PresetError)["files"]
+        files = storage.read_json(folder / NOTES_FILE, PresetError)["files"]
         return all(storage.fingerprint(folder / name) == fingerprint for name, fingerprint in files.items())
     except (PresetError, OSError, KeyError):
         return False
@@ -129,6 +128,7 @@ def _stack(spec_class: Any, stack: Any) -> Any:
         sizes.num_heads,
         pre_norm=config.norm_position == "pre",
         activation=getattr(library().specs.Activation, _ACTIVATIONS[config.activation]),
+        layernorm_embedding=config.normalize_embeddings,
         relative_attention_bias=config.position_encoding == "relative",
         ffn_glu=config.gated_feed_forward,
         rms_norm=config.norm_type == "rms",
@@ -139,6 +139,8 @@ def _stack(spec_class: Any, stack: Any) -> Any:
     spec.scale_embeddings = config.scale_embeddings
     if hasattr(spec, "position_encodings"):
         spec.position_encodings.encodings = _position_table(stack)
+    if config.normalize_embeddings:
+        _set_norm(spec.layernorm_embedding, stack.embedding_norm)
     if config.norm_position == "pre":
         _set_norm(spec.layer_norm, stack.final_norm)
     for layer, block in zip(spec.layer, stack.blocks, strict=True):
@@ -162,7 +164,7 @@ def _position_table(stack: Any) -> np.ndarray:
         return _array(stack.positions.embeddings)
     if config.position_encoding == "rotary":  # the encoder adds a table in any case
         return np.zeros((SINUSOID_POSITIONS, width), "float32")
-    return _array(sinusoids(np.arange(SINUSOID_POSITIONS), width, config.sinusoid_layout))
+    return _array(sinusoids(np.arange(SINUSOID_POSITIONS) + config.first_position, width, config.sinusoid_layout))
 
 
 def _weights(projection: Any) -> np.ndarray:

@@ -246,6 +246,12 @@ class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.
         self._trainable_paths = paths
         self.train_function = self.test_function = self._update = self._objective = None
 
+    def forget_weights_shapes(self) -> None:
+        """After a weight has changed its shape, the next update gets a fresh optimizer and a fresh step."""
+        with backend.scope(self):
+            self.optimizer = type(self.optimizer).from_config(self.optimizer.get_config())
+        self._trainable_paths = self.test_function = None
+
     def current_learning_rate(self) -> float:
         return float(ops.convert_to_numpy(self.optimizer.learning_rate))
 

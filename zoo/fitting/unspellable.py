@@ -38,6 +38,7 @@ class Unspellable:
             )
             message = (
                 f"The vocabulary cannot spell {self.targets:,} of {self.seen:,} targets, so the model learns its "
-                f"unknown token for {listed}{' and more' if len(self.characters) > _MOST_LISTED else ''}."
+                f"unknown token for {listed}{' and more' if len(self.characters) > _MOST_LISTED else ''}. "
+                "extend_vocabulary (in a command, --extend_vocabulary) adds them."
             )
             warnings.warn(message, ZooWarning, stacklevel=3)

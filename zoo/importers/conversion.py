@@ -1,32 +1,41 @@
-"""From a Hugging Face model folder to a `Translator`."""
+"""From another toolkit's files to a `Translator`."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from zoo.errors import ConfigError, PresetError
+from zoo.importers import fairseq
 from zoo.importers.checkpoint import Checkpoint
-from zoo.importers.registry import family_of
-from zoo.models import Preprocessor, Translator
+from zoo.importers.fairseq_files import FairseqFiles
+from zoo.importers.registry import Converted, family_of
+from zoo.models import Translator
 from zoo.settings.card import Card
 
 
-def convert(folder: Path, origin: str) -> Translator:
+def from_hugging_face(folder: Path, origin: str) -> Translator:
     checkpoint = Checkpoint(folder)
-    family = family_of(checkpoint.config, folder / "config.json")
+    family = family_of(dict(checkpoint.config.values), folder / "config.json")
+    return _translator(lambda: family.convert(checkpoint), family.model_type, folder, origin)
+
+
+def from_fairseq(files: FairseqFiles, origin: str, languages: tuple[str | None, str | None]) -> Translator:
+    return _translator(lambda: fairseq.convert(files, languages), "fairseq", files.model.parent, origin)
+
+
+def _translator(convert: Callable[[], Converted], kind: str, folder: Path, origin: str) -> Translator:
     try:
-        backbone, tokenizer, recipe = family.convert(checkpoint)
+        backbone, preprocessor, recipe, licence = convert()
     except ConfigError as error:
-        raise PresetError(f"{folder / 'config.json'} cannot be converted: {error}") from None
-    card = Card(
-        description=f"A {family.model_type} model.",
-        trained=True,
-        origin=f"converted from {origin}",
-        licence=_licence(folder),
-    )
-    return Translator(backbone, Preprocessor(tokenizer), recipe=recipe, card=card)
+        raise PresetError(f"{origin} cannot be converted: {error}") from None
+    licence = _licence(folder) or licence
+    card = Card(description=f"A {kind} model.", trained=True, origin=f"converted from {origin}", licence=licence)
+    return Translator(backbone, preprocessor, recipe=recipe, card=card)
 
 
 def _licence(folder: Path) -> str | None:
+    """From the model card's front matter, where it may also be a list."""
     readme = folder / "README.md"
-    found = readme.is_file() and re.search(r"^license: *(\S+)", readme.read_text("utf-8", "replace"), re.MULTILINE)
+    pattern = r"""^license:\s*(?:- *|\[)?["']?([\w.+-]+)"""
+    found = readme.is_file() and re.search(pattern, readme.read_text("utf-8", "replace"), re.MULTILINE)
     return found[1] if found else None

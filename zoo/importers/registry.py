@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,18 +10,27 @@ from zoo.backends.startup import import_keras
 from zoo.errors import PresetError
 
 
+class Converted(NamedTuple):
+    """`licence` is the family's, for a checkpoint that names none."""
+
+    backbone: Any
+    preprocessor: Any
+    recipe: Any
+    licence: str | None = None
+
+
 class Family(NamedTuple):
-    """How to import one kind of model.
+    """How to import one kind of model from a Hugging Face folder.
 
     Args:
-        model_type: What a Hugging Face config calls it.
-        tokenizer_files: Names the files that it needs beside the weights. It is given those fetched so far.
-        convert: From a `Checkpoint` to a backbone, a tokenizer and a recipe.
+        model_type: What its config calls it.
+        files: Those that it may need beside the weights and the configs.
+        convert: From a `Checkpoint` to the model's parts.
     """
 
     model_type: str
-    tokenizer_files: Callable[[dict[str, Path]], Iterator[str]]
-    convert: Callable[[Any], tuple[Any, Any, Any]]
+    files: tuple[str, ...]
+    convert: Callable[[Any], Converted]
 
 
 _FAMILIES: dict[str, Family] = {}
@@ -38,6 +47,6 @@ def family_of(config: dict[str, Any], where: object) -> Family:
         importlib.import_module(f"zoo.importers.families.{module.name}")
     name = config.get("model_type")
     if not isinstance(name, str) or name not in _FAMILIES:
-        known = " and ".join(sorted(_FAMILIES, reverse=True))
+        known = ", ".join(sorted(_FAMILIES))
         raise PresetError(f"{where} has model_type {name!r}; only {known} can be converted.")
     return _FAMILIES[name]

@@ -36,6 +36,7 @@ class SinusoidalPositions(Layer):
     Args:
         layout: `"interleaved"` alternates sines and cosines, as in the paper. `"halves"` puts the
             sines first. `"tensor2tensor"` does too, and stretches the rates to end at exactly 1/10000.
+        first_position: What a sentence's first token counts as. fairseq counts from 2.
 
     Call arguments:
         start: The position of the first input.
@@ -47,10 +48,11 @@ class SinusoidalPositions(Layer):
         [0.0, 1.0, 0.0, 1.0]
     """
 
-    def __init__(self, *, layout: str = "interleaved", **kwargs: Any) -> None:
+    def __init__(self, *, layout: str = "interleaved", first_position: int = 0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         check_choice("layout", layout, ("interleaved", "halves", "tensor2tensor"))
         self.layout = layout
+        self.first_position = first_position
 
     def build(self, inputs_shape: Shape) -> None:
         self.width = inputs_shape[-1] or 0
@@ -60,7 +62,8 @@ class SinusoidalPositions(Layer):
     def call(self, inputs: Tensor, start: Tensor = 0, positions: Tensor | None = None) -> Tensor:
         if positions is None:
             positions = count_positions(inputs, start)
-        return inputs + ops.cast(sinusoids(positions, self.width, self.layout), self.compute_dtype)
+        waves = sinusoids(positions + self.first_position, self.width, self.layout)
+        return inputs + ops.cast(waves, self.compute_dtype)
 
 
 @keras.saving.register_keras_serializable(package="zoo")

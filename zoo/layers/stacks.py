@@ -36,6 +36,8 @@ class _Stack(Layer):
         self.positions: Any = self._position_layer()
         if self.positions is not None:
             self.positions.build(inputs_shape)
+        if self.architecture.normalize_embeddings:
+            self.embedding_norm = sublayers.norm(self, "embedding_norm", inputs_shape)
         self.input_dropout = Dropout(self.settings.dropout, dtype=self.dtype_policy)
 
         block_class = DecoderBlock if self.is_decoder else EncoderBlock
@@ -55,7 +57,9 @@ class _Stack(Layer):
         config, common = self.architecture, {"dtype": self.dtype_policy, "name": "positions"}
         match config.position_encoding:
             case "sinusoidal":
-                return SinusoidalPositions(layout=config.sinusoid_layout, **common)
+                return SinusoidalPositions(
+                    layout=config.sinusoid_layout, first_position=config.first_position, **common
+                )
             case "learned":
                 return LearnedPositions(config.max_sequence_length, **common)
             case "relative":
@@ -72,6 +76,8 @@ class _Stack(Layer):
         """`Dropout(embeddings + positions)`. The other kinds of position act inside self-attention."""
         if self.architecture.position_encoding in ("sinusoidal", "learned"):
             embeddings = self.positions(embeddings, **where)
+        if self.architecture.normalize_embeddings:
+            embeddings = self.embedding_norm(embeddings)
         return self.input_dropout(embeddings, training=training)
 
     def _self_attention_bias(self, segments: Tensor | None = None) -> Bias | None:

@@ -130,6 +130,11 @@ class TransformerBackbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
     def logits(self, hidden: Tensor) -> Tensor:
         return self.decoder_embedding(hidden, reverse=True)
 
+    def set_vocabulary_sizes(self, source: int, target: int | None) -> None:
+        """Records the sizes of tables that have grown."""
+        self.vocabulary_size, self.decoder_vocabulary_size = source, target
+        self.architecture = self.architecture.replace(vocabulary_size=source, decoder_vocabulary_size=target)
+
     def is_fresh(self) -> bool:
         """Whether the weights are as they were drawn: any training moves the norms' scales from 1."""
         return all(bool(ops.all(ops.equal(weight, 1))) for weight in self.weights if weight.name == "gamma")

@@ -1,5 +1,6 @@
 """From pairs of sentences to what the model reads."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,14 +11,20 @@ import numpy as np
 from zoo.backends import tf_values
 from zoo.corpora.sample import sample_text
 from zoo.decoding.guides import FreeText, Guide
+from zoo.errors import ConfigError, ZooWarning
 from zoo.fitting.batches import Batch, make_batch
 from zoo.fitting.encoded import EncodedCorpus
 from zoo.fitting.inputs import as_pair_weights, split_text
 from zoo.models.backbone import TransformerBackbone
 from zoo.sequences import Ids, Sequences
+from zoo.settings.framing import LANGUAGE, Framing
 from zoo.tokenizers import SubwordTokenizer
 from zoo.tokenizers.base import Tokenizer
+from zoo.tokenizers.language_tags import listed, require_tag
 from zoo.tokenizers.strings import as_pairs, as_strings
+
+# KerasHub's `Tokenizer.from_preset` looks for a subclass that names the backbone, and then builds the saved class.
+Tokenizer.backbone_cls = TransformerBackbone
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -29,6 +36,7 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
     Args:
         tokenizer: By default a `SubwordTokenizer` that has yet to learn its vocabulary.
         source_prefix: Text put before every source, such as T5's task or a Marian model's `">>deu<< "`.
+        framing: For an imported model, the tokens that begin each side and the languages that it is set to.
 
     Example:
         >>> preprocessor = Preprocessor()
@@ -41,9 +49,17 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
     backbone_cls = TransformerBackbone
     tokenizer_cls = SubwordTokenizer
 
-    def __init__(self, tokenizer: Tokenizer | None = None, *, source_prefix: str = "", **kwargs: Any) -> None:
+    def __init__(
+        self,
+        tokenizer: Tokenizer | None = None,
+        *,
+        source_prefix: str = "",
+        framing: Framing | Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(self.tokenizer_cls() if tokenizer is None else tokenizer, None, None, **kwargs)
         self.source_prefix = source_prefix
+        self.framing = framing if isinstance(framing, Framing) else Framing.from_config(framing or {})
         self.built = True
 
     def build(self, input_shape: Any) -> None:
@@ -53,17 +69,56 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         """Learns the tokenizer's vocabulary from a sample of the pairs."""
         self.tokenizer.learn(sample_text(pairs), **options)
 
+    def with_framing(self, **changes: Any) -> "Preprocessor":
+        """Another preprocessor on the same tokenizer."""
+        return type(self)(self.tokenizer, source_prefix=self.source_prefix, framing=self.framing.replace(**changes))
+
+    def warn_without_prefix(self) -> None:
+        if self.framing.offered_prefixes and not self.source_prefix:
+            offered = ", ".join(map(repr, self.framing.offered_prefixes))
+            message = f"This model is told its task by a source_prefix, and has none. Its config offers {offered}."
+            warnings.warn(message, ZooWarning, stacklevel=3)
+
+    def start_ids(self, *, target: bool) -> list[int]:
+        """The ids that begin one side. A search begins with the target's."""
+        framing, side = self.framing, "target" if target else "source"
+        token, language = getattr(framing, f"{side}_start"), getattr(framing, f"{side}_language")
+        if token == LANGUAGE and not language:
+            raise ConfigError(
+                f"This model has many languages, so give {side}_language (in a command, --{side}_language). "
+                f"It has {listed(self.tokenizer.language_tags)}."
+            )
+        token = require_tag(language, self.tokenizer.language_tags, side) if token == LANGUAGE else token
+        return [self.tokenizer.token_to_id(token, target=target)] if token else []
+
+    def whole_prefix(self) -> str:
+        """The source prefix; and before it the target language's tag, if that is written in the source."""
+        language = self.framing.target_language
+        if not language or self.framing.target_start == LANGUAGE or self.tokenizer.leading_tag(self.source_prefix):
+            return self.source_prefix
+        return f"{require_tag(language, self.tokenizer.language_tags, 'target')} {self.source_prefix}"
+
     def encode_sources(self, sources: Sequence[str]) -> Ids:
-        return self._encode([self.source_prefix + source for source in sources], target=False)
+        prefix, tokenizer = self.whole_prefix(), self.tokenizer
+        if self.framing.target_start == LANGUAGE or not (tags := tokenizer.language_tags):
+            return self._encode([prefix + source for source in sources], target=False)
+        # A source's own tag takes the place of the prefix's.
+        untagged = (
+            prefix.removeprefix(tokenizer.leading_tag(prefix)).lstrip() if tokenizer.leading_tag(prefix) else prefix
+        )
+        texts = [untagged + source if tokenizer.leading_tag(source) else prefix + source for source in sources]
+        if len(tags) > 1 and any(text and tokenizer.leading_tag(text) not in tags for text in texts):
+            message = f"This model has several target languages, so give target_language: {listed(tags)}."
+            warnings.warn(f"{message} Or begin each source with a tag such as {tags[0]}.", ZooWarning, stacklevel=2)
+        return self._encode(texts, target=False)
 
     def encode_pairs(self, sources: Sequence[str], targets: Sequence[str]) -> tuple[Ids, Ids]:
         return self.encode_sources(sources), self._encode(targets, target=True)
 
     def _encode(self, texts: Sequence[str], *, target: bool) -> Ids:
         sequences, (end, _) = self.tokenizer.encode(texts, target=target), self.tokenizer.boundary_ids(target=target)
-        for ids in sequences:
-            ids.append(end)
-        return sequences
+        start = self.start_ids(target=target)
+        return [[*start, *ids, end] for ids in sequences]
 
     def encode_corpus(self, sources: Any, targets: Any, sample_weight: Any = None) -> EncodedCorpus:
         """Every pair, whatever its length."""
@@ -113,9 +168,11 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
 
         def encode(texts: Any, target: bool) -> Any:
             ids = self.tokenizer.tokenize(graph.as_batch(texts), target=target)
+            for token in self.start_ids(target=target):
+                ids = graph.prepend(ids, token)
             return graph.append(ids, self.tokenizer.boundary_ids(target=target)[0])
 
-        sides = encode(self.source_prefix + sources, False), encode(targets, True)
+        sides = encode(self.whole_prefix() + sources, False), encode(targets, True)
         return graph.make_batch(*sides, weights, **self._filler_ids())
 
     def generate_preprocess(self, x: Any) -> dict[str, Any]:
@@ -129,7 +186,8 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         return self.tokenizer.detokenize(np.where(mask, ids, self.tokenizer.pad_token_id))
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"source_prefix": self.source_prefix}
+        framing = {} if self.framing == Framing() else {"framing": self.framing.get_config()}
+        return super().get_config() | {"source_prefix": self.source_prefix} | framing
 
 
 def _blanks_like(texts: Any) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from zoo import storage
+from zoo import storage, tokenizers
 from zoo.errors import ConfigError, PresetError
 from zoo.settings.architecture import Architecture
 from zoo.settings.recipe import Recipe
@@ -16,7 +16,7 @@ CLASSES = {
     TASK_FILE: ("zoo>Translator", "zoo>Parser"),
     "config.json": ("zoo>TransformerBackbone",),
     "preprocessor.json": ("zoo>Preprocessor", "zoo>TreePreprocessor"),
-    "tokenizer.json": ("zoo>SubwordTokenizer", "zoo>MarianTokenizer", "zoo>T5Tokenizer", "zoo>TreeTokenizer"),
+    "tokenizer.json": tuple(f"zoo>{name}" for name in tokenizers.__all__),
 }
 _ALLOWED = {name for names in CLASSES.values() for name in names}
 _KERAS_KEYS = ("name", "trainable", "dtype", "config_file")

@@ -9,6 +9,7 @@ from typing import Any
 import keras
 
 from zoo import storage
+from zoo.decoding.directions import directed
 from zoo.errors import ConfigError, PresetError, ZooWarning
 from zoo.layers.own_classes import STOCK_CLASSES, config_with_names, find_subclass
 from zoo.models.backbone import TransformerBackbone
@@ -19,6 +20,11 @@ from zoo.models.preset_weights import TASK_WEIGHTS_FILE, WEIGHTS_FILE, load_back
 from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_keys
 from zoo.settings.card import ASSETS, CARD_FILE, Card, check_asset
+from zoo.settings.framing import Framing
+
+_TOKENIZER_OPTIONS = ["learned", "separate_vocabularies", "added_tokens", "added_pieces", "control_tokens"]
+_TOKENIZER_OPTIONS += ["pad_token_id", "start_token_id", "end_token_id", "source_language", "target_language"]
+_TOKENIZER_OPTIONS += ["split_hyphens", "escape", "normalize_punctuation", "lowercase"]
 
 
 def check_destination(folder: Path) -> None:
@@ -59,6 +65,8 @@ def load(
     load_weights: bool = True,
     dtype: Any = None,
     source_prefix: str | None = None,
+    source_language: str | None = None,
+    target_language: str | None = None,
     **overrides: Any,
 ) -> Any:
     """The task in `folder`. Keywords override the backbone's config."""
@@ -75,6 +83,9 @@ def load(
         _check_table_sizes(preprocessor.tokenizer, architecture, folder)
         if source_prefix is not None:
             preprocessor.source_prefix = source_prefix
+        preprocessor, recipe = directed(preprocessor, recipe, source_language, target_language)
+        preprocessor.warn_without_prefix()
+    card.warn_of_licence()
 
     backbone = TransformerBackbone(**architecture.get_config(), dtype=dtype)
     if load_weights:
@@ -117,7 +128,7 @@ def _check_table_sizes(tokenizer: Any, architecture: Architecture, folder: Path)
 def load_preprocessor(folder: Path) -> Preprocessor:
     class_name, options = read_config(folder, "tokenizer.json")
     with blaming(folder / "tokenizer.json"):
-        check_keys(options, ["learned", "separate_vocabularies", "added_tokens", "control_tokens"])
+        check_keys(options, _TOKENIZER_OPTIONS)
         tokenizer = keras.saving.get_registered_object(class_name)(**options)
     for name in tokenizer.file_assets if options.get("learned", True) else ():
         inside(folder, ASSETS / name)
@@ -125,4 +136,6 @@ def load_preprocessor(folder: Path) -> Preprocessor:
     tokenizer.load_assets(str(folder / ASSETS))
     class_name, options = read_config(folder, "preprocessor.json")
     preprocessor_class = keras.saving.get_registered_object(class_name)
-    return preprocessor_class(tokenizer, source_prefix=str(options.get("source_prefix", "")))
+    with blaming(folder / "preprocessor.json"):
+        framing = Framing.from_config(options.get("framing", {}))
+    return preprocessor_class(tokenizer, source_prefix=str(options.get("source_prefix", "")), framing=framing)

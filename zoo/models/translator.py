@@ -12,19 +12,19 @@ from keras import ops
 
 from zoo.backends import backend
 from zoo.decoding.compiled import CompiledBackbone
+from zoo.decoding.directions import directed
 from zoo.decoding.engine import Engine
 from zoo.decoding.keras_engine import KerasEngine
 from zoo.decoding.line_search import LineSearch
 from zoo.decoding.sampling import SamplerEngine
 from zoo.decoding.translating import Translating
-from zoo.decoding.work import check_work
 from zoo.errors import ConfigError, CorpusError, UntrainedError
 from zoo.fitting.batches import INPUT_DTYPES
 from zoo.fitting.encoded import EncodedCorpus
 from zoo.fitting.inputs import as_array, holds_ids
 from zoo.fitting.streams import is_dataset
 from zoo.fitting.task import TrainableTask
-from zoo.models import preset_folder
+from zoo.models import new_tokens, preset_folder
 from zoo.models.attention_maps import Attention, attention_of
 from zoo.models.backbone import TransformerBackbone
 from zoo.models.finite import SavesOnlyFiniteWeights, check_finite
@@ -88,20 +88,42 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
             algorithm=self.recipe.vocabulary_algorithm,
         )
 
+    def extend_vocabulary(
+        self, sources: Any, targets: Any, *, source_language: str | None = None, target_language: str | None = None
+    ) -> list[str]:
+        """Adds the pairs' characters and language tags that the vocabulary lacks, and gives the new tokens.
+
+        Each starts from the row of its nearest kin, as Ö does from ö. Text without them keeps its ids. The languages,
+        which a multilingual model need not have yet, become the model's. The optimizer starts afresh.
+        """
+        backend.sync(self)
+        preprocessor = self._text_preprocessor()
+        pairs = zip(*as_pairs(sources, targets), strict=True)
+        added = new_tokens.extend(self.backbone, preprocessor, pairs, source_language, target_language)
+        self.preprocessor, self.recipe = directed(preprocessor, self.recipe, source_language, target_language)
+        if added:
+            self._compiled_backbone = self.predict_function = None
+            self.card = self.card.replace(scores={})
+            self.forget_weights_shapes()
+        return added
+
+    def export_to_transformers(self, path: str | os.PathLike[str]) -> None:
+        """Writes a folder that transformers loads, or says by name what transformers cannot express."""
+        from zoo.exporters.hugging_face.folder import export
+
+        export(self, Path(path).expanduser())
+
     def engine(self) -> Engine:
         """What `translate` and `search` run on. It refuses a model that has no weights or no vocabulary yet."""
-        preprocessor, compiled = self._text_preprocessor(), self._compiled()
+        self._text_preprocessor()
         if self.card.advice and self.backbone.is_fresh():
             raise UntrainedError(self.card.advice)
-        preprocessor.tokenizer.require_vocabulary()
-        return KerasEngine(compiled, preprocessor, self._score_ids)
+        return self._scoring_engine()
 
-    def score(self, sources: Any, targets: Any) -> np.ndarray:
-        """Each pair's summed log-probability, end token included."""
-        sources, targets = as_pairs(sources, targets)
-        source_ids, target_ids = self._text_preprocessor().encode_pairs(sources, targets)
-        check_work(self.backbone.architecture, sources, list(map(len, source_ids)), list(map(len, target_ids)))
-        return self._score_ids(source_ids, target_ids)
+    def _scoring_engine(self) -> Engine:
+        """Fresh weights have scores too."""
+        self._text_preprocessor().tokenizer.require_vocabulary()
+        return KerasEngine(self._compiled(), self.preprocessor, self._score_ids)
 
     def _score_ids(self, sources: Ids, targets: Ids) -> np.ndarray:
         corpus = EncodedCorpus(Sequences.of(sources), Sequences.of(targets))

@@ -66,6 +66,7 @@ class Architecture(BlockSettings):
 
     position_encoding: Literal["sinusoidal", "learned", "rotary", "relative", "alibi"] = "sinusoidal"
     sinusoid_layout: Literal["interleaved", "halves", "tensor2tensor"] = "interleaved"
+    first_position: int = 0
     max_sequence_length: int = 1024
     relative_buckets: int = 32
     relative_max_distance: int = 128
@@ -73,6 +74,7 @@ class Architecture(BlockSettings):
     share_embeddings: bool = True
     tie_output: bool = True
     scale_embeddings: bool = True
+    normalize_embeddings: bool = False
     scale_output: bool = False
     output_bias: bool = False
 
@@ -85,7 +87,10 @@ class Architecture(BlockSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         sizes = [field.name for field in dataclasses.fields(self) if field.type in (int, int | None)]
-        self._require_positive(*sizes, "norm_epsilon")
+        self._require_positive(*(name for name in sizes if name != "first_position"), "norm_epsilon")
+        self._require_not_negative("first_position")
+        if self.first_position and self.position_encoding != "sinusoidal":
+            raise ConfigError("first_position applies only to position_encoding='sinusoidal'.")
         self._require_fraction("dropout", "attention_dropout", "activation_dropout")
         for shape in (self.encoder, self.decoder):
             self._check_stack(shape)
@@ -172,8 +177,8 @@ class Architecture(BlockSettings):
         if decoder:
             block += attention(self.hidden_dim) + norm
         positions = {"learned": self.max_sequence_length * width, "relative": self.relative_buckets * shape.num_heads}
-        final_norm = norm if self.norm_position == "pre" else 0
-        return shape.num_layers * block + positions.get(self.position_encoding, 0) + final_norm
+        outer_norms = norm * ((self.norm_position == "pre") + self.normalize_embeddings)
+        return shape.num_layers * block + positions.get(self.position_encoding, 0) + outer_norms
 
     @property
     def parameters(self) -> int:

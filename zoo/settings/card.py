@@ -1,17 +1,20 @@
 """What is known about a model's weights."""
 
 import dataclasses
+import re
+import warnings
 from pathlib import Path
 from typing import Any
 
 from zoo import storage
-from zoo.errors import ConfigError, PresetError
+from zoo.errors import ConfigError, PresetError, ZooWarning
 from zoo.settings import checksums
 from zoo.settings.base import Settings
 
 CARD_FILE = "card.json"
 ASSETS = Path("assets", "tokenizer")
 FORMAT_VERSION = 1
+_NOT_COMMERCIAL = re.compile(r"\bnc\b|non-?commercial", re.IGNORECASE)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -33,6 +36,11 @@ class Card(Settings):
         suffix = "; trained further"
         origin = self.origin and self.origin.removesuffix(suffix) + suffix
         return self.replace(trained=True, origin=origin, scores={}, advice=None)
+
+    def warn_of_licence(self) -> None:
+        if _NOT_COMMERCIAL.search(self.licence or ""):
+            message = f"These weights are under the licence {self.licence}, which forbids commercial use."
+            warnings.warn(message, ZooWarning, stacklevel=3)
 
     def write(self, folder: Path) -> None:
         """With the fingerprints of the folder's vocabulary and weights, which damage or a swap would otherwise pass."""

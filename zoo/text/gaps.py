@@ -14,21 +14,21 @@ from zoo.text.model import SentenceModel
 
 # A capital begins a word, or stands among other capitals.
 _IN_CAPITALS = rf"(?<!\p{{Ll}}){GAP}(?=\p{{Ll}}|[\p{{Lu}}{GAP}]+\b)|(?<=\p{{Lu}}){GAP}"
-# For each language, the letters that vocabularies lack, and where each can stand.
+# For each language, the letters that T5's vocabulary lacks, and where each can stand.
 _LETTERS = {
     # Few German stems begin with an umlaut, and most have only one of the two.
     "de": {
         "Ä": rf"(?!.(?:ffn|ffent|k|l(?!t)|rt|sterr|st[lr]|d))(?:{_IN_CAPITALS})",
         "Ö": rf"(?!.(?:[gmpqtu]|hn|lt|n[dg]|r(?!t)|sth|sten?\b))(?:{_IN_CAPITALS})",
     },
-    "fr": dict.fromkeys("ÂÇÉÈÊÎÔ", _IN_CAPITALS)
+    "fr": dict.fromkeys("ÂÇÈÊÔ", _IN_CAPITALS)
     | {
-        "À": rf"(?<!\p{{Ll}}){GAP}(?= ?[\s-][\w«])",
+        "À": rf"(?<![\w,;] ?){GAP}(?=[\s-][\w«])",
         "œ": rf"(?<![aeiou]){GAP}(?=[uicdnst])",
         "ë": rf"(?<=gu|Zo|ano){GAP}|(?<=[ao]){GAP}(?=l|n\b)",
         "ï": rf"(?<=[aouAO])(?<!gu|Zo|ano){GAP}(?!l|n\b)",
     },
-    "ro": dict.fromkeys("ĂÂÎȘȚ", _IN_CAPITALS),
+    "ro": dict.fromkeys("ĂÂȘȚ", _IN_CAPITALS),
 }
 # What a model is shown to judge a letter by, where its small form will not do.
 _NEAREST = {"œ": "oe", "ë": "e", "ï": "i"}
@@ -40,7 +40,7 @@ def restore_letters(sources: list[str], translations: list[str], model: Sentence
     texts = [_filled_from_source(text, source, writes) for text, source in zip(translations, sources, strict=True)]
     texts = [regex.sub(rf"{GAP}(?:\s*{GAP})+", GAP, text) for text in texts]  # a model may loop on it
     choices = [
-        (row, gap.start(), _letters_for(text, gap.start(), model.target_language(sources[row]), writes))
+        (row, gap.start(), _letters_for(text, gap.start(), model.target_language(sources[row])))
         for row, text in enumerate(texts)
         for gap in regex.finditer(GAP, text)
     ]
@@ -121,7 +121,8 @@ def _filled_from_source(translation: str, source: str, knows: Callable[[str], bo
     return regex.sub(GAP, by_order, regex.sub(GAP, by_letters, translation))
 
 
-def _letters_for(translation: str, place: int, language: str, knows: Callable[[str], bool]) -> list[str]:
-    """The language's letters that the vocabulary lacks, and that could stand in this gap."""
-    letters = _LETTERS.get(language, {}).items()
-    return [letter for letter, where in letters if regex.match(where, translation, pos=place) and not knows(letter)]
+def _letters_for(translation: str, place: int, language: str) -> list[str]:
+    """Those that could stand in this gap. A model whose vocabulary has gained them may still leave it, from habit."""
+    return [
+        letter for letter, where in _LETTERS.get(language, {}).items() if regex.match(where, translation, pos=place)
+    ]

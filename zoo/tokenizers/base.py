@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,18 +11,21 @@ import keras_hub
 from zoo.backends import Tensor, tf_values
 from zoo.errors import UntrainedError
 from zoo.sequences import GAP, Ids
+from zoo.tokenizers.language_tags import WRITTEN_TAG
 from zoo.tokenizers.pieces import WORD_START, is_byte, join_pieces, survives
 from zoo.tokenizers.strings import as_strings
+from zoo.tokenizers.table import Additions, Table, Tables
 
 
 class Tokenizer(keras_hub.tokenizers.Tokenizer):
     """Text to ids and back. No start or end token is added, and nothing is truncated.
 
     `encode` and `decode` work on Python lists. `tokenize` and `detokenize` also take one sentence,
-    arrays and tensors, and work inside `tf.data`. A subclass gives `_own_pieces` and `_encode`.
+    arrays and tensors, and work inside `tf.data`. A subclass gives `_own_pieces` and `_split`.
 
     Args:
         added_tokens: The id of each token that was added to the vocabulary. Wherever one occurs it is kept whole.
+        added_pieces: The id of each character that `add_characters` has added.
         control_tokens: Those of the tokens that stand for no text, such as a language's.
     """
 
@@ -32,21 +34,28 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
     end_token_id: int
 
     def __init__(
-        self, *, added_tokens: Mapping[str, int] | None = None, control_tokens: Sequence[str] = (), **kwargs: Any
+        self,
+        *,
+        added_tokens: Mapping[str, int] | None = None,
+        added_pieces: Mapping[str, int] | None = None,
+        control_tokens: Sequence[str] = (),
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs | {"dtype": "int32"})
-        # Tuples, as Keras would track and copy a dict.
-        self.added_tokens = tuple((str(token), int(index)) for token, index in (added_tokens or {}).items())
-        self.control_tokens = tuple(map(str, control_tokens))
+        self._additions = Additions.of(added_tokens or {}, added_pieces or {}, control_tokens)
+        self._tables = Tables()
         self.built = True
 
     def _own_pieces(self, target: bool) -> Sequence[str]:
         """The piece for each id, without the added tokens."""
         raise NotImplementedError
 
-    def _encode(self, texts: list[str], target: bool) -> Ids:
-        """The ids of texts that are in NFC, and hold no added token."""
+    def _split(self, texts: list[str], target: bool) -> list[list[str]]:
+        """The pieces of texts that are in NFC, and hold no added token. An unknown piece is its own text."""
         raise NotImplementedError
+
+    def _encode(self, texts: list[str], target: bool) -> Ids:
+        return list(map(self._table(target).ids_of, self._split(texts, target)))
 
     def _join(self, pieces: list[str]) -> str:
         return join_pieces(pieces)
@@ -59,12 +68,9 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
         if not self.has_vocabulary:
             raise UntrainedError("There is no vocabulary yet: call model.adapt(sources, targets) to learn one.")
 
-    def _table(self, target: bool) -> "_Table":
+    def _table(self, target: bool) -> Table:
         self.require_vocabulary()
-        own, kept = self._own_pieces(target), self.__dict__.setdefault("_tables", {})
-        if target not in kept or kept[target].own is not own:
-            kept[target] = _Table(own, self.added_tokens)
-        return kept[target]
+        return self._tables.get(target, self._own_pieces(target), self._additions)
 
     def get_vocabulary(self, *, target: bool = False) -> list[str]:
         return list(self._table(target).pieces)
@@ -97,7 +103,7 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
     def special_token_ids(self) -> list[int]:
         """The ids that stand for no text."""
         own = {self.pad_token_id, self.start_token_id, self.end_token_id, self.unknown_token_id}
-        return sorted(own.union(map(self.token_to_id, self.control_tokens)))
+        return sorted(own.union(map(self.token_to_id, self._additions.control)))
 
     @property
     def special_tokens(self) -> list[str]:
@@ -121,20 +127,49 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
         encoded = self._encode_composed(characters, target)
         return {character for character, ids in zip(characters, encoded, strict=True) if unknown in ids}
 
+    @property
+    def language_tags(self) -> list[str]:
+        """The tokens by which a multilingual model is told a language."""
+        return self._table(False).language_tags
+
     def leading_tag(self, text: str) -> str:
         """The tag at the start of a source that picks the target language, if the vocabulary has such tags."""
-        return ""
+        match = WRITTEN_TAG.match(text)
+        return match[0] if match and self.language_tags else ""
+
+    def lacking_characters(self, text: str, *, target: bool = False) -> set[str]:
+        """The characters of the text that are unknown, or spelt in bytes."""
+        characters, pieces = sorted(filter(str.isprintable, set(text) - {" ", WORD_START})), self._table(target).pieces
+        encoded = zip(characters, self._encode_composed(characters, target), strict=True)
+        return {c for c, ids in encoded if any(pieces[token] == "<unk>" or is_byte(pieces[token]) for token in ids)}
+
+    def add_characters(self, characters: Sequence[str]) -> list[str]:
+        """Gives each character the next free id, and returns the new pieces. Text without them keeps its ids."""
+        known = self._table(False).ids.keys() & self._table(True).ids.keys()
+        pieces = [piece for character in characters for piece in self.forms_of(character) if piece not in known]
+        self._additions = self._additions.with_pieces(pieces, self._next_id())
+        return pieces
+
+    def forms_of(self, character: str) -> list[str]:
+        """The pieces that spell a character by itself."""
+        return [character]
+
+    def add_control_tokens(self, tokens: Sequence[str]) -> None:
+        self._additions = self._additions.with_control_tokens(tokens, self._next_id())
+
+    def _next_id(self) -> int:
+        return max(self.vocabulary_size(), self.vocabulary_size(target=True))
 
     def encode(self, texts: Sequence[str], *, target: bool = False) -> Ids:
         return self._encode_composed([unicodedata.normalize("NFC", text) for text in texts], target)
 
     def _encode_composed(self, texts: list[str], target: bool) -> Ids:
         self.require_vocabulary()
-        if not self.added_tokens:
+        if not self._additions.tokens:
             return self._encode(texts, target)
         # As in transformers, the text on each side of an added token is encoded on its own.
         table = self._table(target)
-        split = [table.added.split(text) for text in texts]
+        split = [table.added_token.split(text) for text in texts]
         between = iter(self._encode([part for parts in split for part in parts[::2]], target))
         encoded = (
             ([table.ids[part]] if place % 2 else next(between) for place, part in enumerate(parts)) for parts in split
@@ -159,7 +194,7 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
         """The ids of a string, or of each in a batch. `target` marks text in the target language."""
         self.require_vocabulary()
         if tf_values.is_tracing():
-            encode = Tokenizer._encode_graph if self.added_tokens else type(self)._encode_graph
+            encode = Tokenizer._encode_graph if self._additions else type(self)._encode_graph
             ids = encode(self, tf_values.text_graph().as_batch(inputs), target)
             return ids[0] if inputs.shape.rank == 0 else ids
         texts, single = as_strings(inputs)
@@ -170,7 +205,7 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
         """The text of a sequence of ids, or of each in a batch. Special tokens are dropped."""
         self.require_vocabulary()
         if tf_values.is_tracing():
-            decode = Tokenizer._decode_graph if self.added_tokens else type(self)._decode_graph
+            decode = Tokenizer._decode_graph if self._additions else type(self)._decode_graph
             return decode(self, inputs[None])[0] if inputs.shape.rank == 1 else decode(self, inputs)
         ids = [tf_values.to_python(item) for item in tf_values.to_python(inputs)]
         return self.decode(ids) if ids and isinstance(ids[0], Sequence) else self.decode([ids])[0]
@@ -178,18 +213,8 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
     def call(self, inputs: Any, *, target: bool = False) -> Any:
         return self.tokenize(inputs, target=target)
 
+    def _boundary_config(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in ("pad_token_id", "start_token_id", "end_token_id")}
+
     def get_config(self) -> dict[str, Any]:
-        extras = {"added_tokens": dict(self.added_tokens), "control_tokens": list(self.control_tokens)}
-        return super().get_config() | {key: value for key, value in extras.items() if value}
-
-
-class _Table:
-    """One side's pieces with the added tokens in their places. Ids between the two are `unused`."""
-
-    def __init__(self, own: Sequence[str], added_tokens: Sequence[tuple[str, int]]) -> None:
-        self.own, added = own, {index: token for token, index in added_tokens}
-        beyond = range(len(own), max(added, default=0) + 1)
-        self.pieces = [*own, *(added.get(index, f"<unused_{index}>") for index in beyond)]
-        self.unused = [index for index in beyond if index not in added]
-        self.ids = {piece: index for index, piece in enumerate(self.pieces)} | dict(added_tokens)
-        self.added = re.compile(f"({'|'.join(map(re.escape, sorted(added.values(), key=len, reverse=True)))})")
+        return super().get_config() | self._additions.get_config()

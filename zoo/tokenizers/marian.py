@@ -1,23 +1,19 @@
 """The vocabulary of a Marian (OPUS-MT) model."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import keras
 
-from zoo import storage
 from zoo.backends import Tensor, tf_values
-from zoo.errors import PresetError, ZooWarning
-from zoo.sequences import Ids
 from zoo.tokenizers.base import Tokenizer
+from zoo.tokenizers.numbering import Numbering
 from zoo.tokenizers.pieces import piece_bytes
 from zoo.tokenizers.sentence_piece import encode_all, load_processor
 
 _TAG = ">>.*?<<"
-_SPECIAL = ("<pad>", "</s>", "<unk>")
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -66,28 +62,12 @@ class MarianTokenizer(Tokenizer):
     def _own_pieces(self, target: bool) -> Sequence[str]:
         return self._side(target).pieces
 
-    def leading_tag(self, text: str) -> str:
-        match = re.match(_TAG, text)
-        return match[0] if match and self._tags() else ""
-
-    def _tags(self) -> list[str]:
-        return self._side(False).tags + [token for token, _ in self.added_tokens if re.fullmatch(_TAG, token)]
-
-    def encode(self, texts: Sequence[str], *, target: bool = False) -> Ids:
-        if (
-            not target
-            and len(tags := self._tags()) > 1
-            and any(text and not text.startswith(tuple(tags)) for text in texts)
-        ):
-            message = f"This model has several target languages: begin each source with one of {' '.join(tags)}."
-            warnings.warn(f"{message} source_prefix does that for every source.", ZooWarning, stacklevel=2)
-        return super().encode(texts, target=target)
-
-    def _encode(self, texts: list[str], target: bool) -> Ids:
-        side, tags = self._side(target), [re.findall(f"^{_TAG}", text) for text in texts]
+    def _split(self, texts: list[str], target: bool) -> list[list[str]]:
+        tags = [re.findall(f"^{_TAG}", text) for text in texts]
         rests = [text.removeprefix("".join(tag)) for text, tag in zip(texts, tags, strict=True)]
-        pieces = encode_all(side.processor, rests, str)
-        return [[side.id_of(piece) for piece in tag + rest] for tag, rest in zip(tags, pieces, strict=True)]
+        return [
+            tag + rest for tag, rest in zip(tags, encode_all(self._side(target).processor, rests, str), strict=True)
+        ]
 
     def _encode_graph(self, strings: Tensor, target: bool) -> Tensor:
         graph = tf_values.text_graph()
@@ -102,19 +82,10 @@ class MarianTokenizer(Tokenizer):
         return super().get_config() | {"separate_vocabularies": self.separate_vocabularies}
 
 
-class _Side:
+class _Side(Numbering):
     """One language's SentencePiece model and ids."""
 
     def __init__(self, model: Path, vocabulary: Path) -> None:
-        self.proto, self.file = model.read_bytes(), vocabulary.read_bytes()
+        self.proto = model.read_bytes()
         self.processor = load_processor(self.proto, str(model))
-        self.ids = storage.read_json(vocabulary, PresetError)
-        if set(map(str, self.ids.values())) != set(map(str, range(len(self.ids)))) or set(_SPECIAL) - set(self.ids):
-            raise PresetError(
-                f"{vocabulary} must number its pieces from 0 without gaps, and hold {', '.join(_SPECIAL)}."
-            )
-        self.pieces = tuple(sorted(self.ids, key=self.ids.__getitem__))
-        self.tags = [piece for piece in self.pieces if re.fullmatch(_TAG, piece)]
-
-    def id_of(self, piece: str) -> int:
-        return self.ids.get(piece, self.ids["<unk>"])
+        super().__init__(vocabulary)

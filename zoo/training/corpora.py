@@ -11,12 +11,13 @@ from zoo.corpora.corpus import Corpus, corpus_files, stream_pairs
 from zoo.corpora.reading import Pair, Reading
 from zoo.corpora.treebank import treebank_files
 from zoo.datasets import named
+from zoo.decoding.directions import directed_if_multilingual
 from zoo.decoding.work import check_work
 from zoo.errors import ConfigError, CorpusError, ZooWarning
 from zoo.fitting.encoded import EncodedCorpus
 from zoo.fitting.unspellable import Unspellable
 from zoo.messages import say
-from zoo.models import Preprocessor, preset_folder
+from zoo.models import Preprocessor, Translator, new_tokens, preset_folder
 from zoo.models.parser import task_class
 from zoo.sequences import Ids
 from zoo.tokenizers.sentence_piece import VOCABULARY_FILE
@@ -81,6 +82,8 @@ def prepare(plan: Plan, corpora: Corpora) -> None:
         )
         with storage.atomic_file(folder / VOCABULARY_FILE) as file:
             file.write(preprocessor.tokenizer.proto)
+    if plan.options.extend_vocabulary:
+        _extend_vocabulary(plan, corpora)
     say("Tokenising the corpus.")
     max_length = plan.architecture.within_limit(plan.recipe.max_length)
     pairs = _watching_for_dev(corpora.pairs(), corpora.dev)
@@ -95,16 +98,23 @@ def prepare(plan: Plan, corpora: Corpora) -> None:
     unspellable.warn()
 
 
+def _extend_vocabulary(plan: Plan, corpora: Corpora) -> None:
+    model = Translator.from_preset(str(plan.start), source_prefix=plan.options.source_prefix)
+    added = new_tokens.extend(model.backbone, model.preprocessor, corpora.pairs(quiet=True), *plan.languages)
+    say(f"Added {len(added):,} tokens to the vocabulary: {' '.join(added[:50]) or 'it lacked none'}")
+    model.save_to_preset(str(plan.first_weights))
+
+
 def load_preprocessor(plan: Plan) -> Preprocessor:
-    if plan.start is not None:
-        preprocessor = preset_folder.load_preprocessor(plan.start)
+    if plan.first_weights is not None:
+        preprocessor = preset_folder.load_preprocessor(plan.first_weights)
     else:
         preprocessor_class = task_class(plan.recipe).preprocessor_cls
         preprocessor = preprocessor_class(preprocessor_class.tokenizer_cls(learned=True))
         preprocessor.tokenizer.load_assets(str(plan.corpus_dir))
     if plan.options.source_prefix is not None:
         preprocessor.source_prefix = plan.options.source_prefix
-    return preprocessor
+    return directed_if_multilingual(preprocessor, plan.recipe, *plan.languages)[0]
 
 
 def check_held_out(plan: Plan, corpora: Corpora) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from zoo.catalog import definitions
 from zoo.catalog.locating import short_name
+from zoo.decoding.directions import directed_if_multilingual
 from zoo.errors import MissingExtraError
 from zoo.evaluation.scoring import MAIN_SCORES, evaluate
 from zoo.messages import say
@@ -63,7 +64,10 @@ def finish(plan: Plan, loop: Loop, data: Corpora, record: Record) -> Result:
         say(str(error))
     if plan.start is None or not scores:
         return Result(destination, scores, {})
-    original = Translator.from_preset(plan.start)
+    original = Translator.from_preset(plan.start, source_prefix=options.source_prefix)
+    if options.extend_vocabulary and model.preprocessor.tokenizer.language_tags:  # it may have lacked the language
+        original = Translator.from_preset(str(plan.first_weights))
+    original.preprocessor = directed_if_multilingual(original.preprocessor, model.recipe, *plan.languages)[0]
     original.recipe = model.recipe
     return Result(destination, scores, _held_out_scores(original, data))
 

@@ -26,6 +26,7 @@ class RunOptions(Settings):
     overrides: dict[str, Any] = dataclasses.field(default_factory=dict)
     finetune: bool = False
     lora_rank: int | None = None
+    extend_vocabulary: bool = False
     seed: int = 0
     precision: Literal["float32", "bfloat16", "float16"] = "float32"
     devices: int | None = None
@@ -45,8 +46,12 @@ class RunOptions(Settings):
             raise ConfigError(f"seed must be from 0 to {2**31 - 1}, but is {self.seed}.")
         if self.train and self.dataset:
             raise ConfigError("Give --train or --dataset, not both.")
+        if self.extend_vocabulary and self.lora_rank:
+            raise ConfigError(
+                "--lora_rank leaves the token table as it is, so --extend_vocabulary's rows would not learn."
+            )
         self.reading()
-        for name in ("general", "lora_rank"):
+        for name in ("general", "lora_rank", "extend_vocabulary"):
             if getattr(self, name) and not self.finetune:
                 raise ConfigError(f"--{name} applies only with --finetune.")
 

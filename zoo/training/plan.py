@@ -49,6 +49,16 @@ class Plan:
     least_batches: int = 1
 
     @property
+    def languages(self) -> tuple[str | None, str | None]:
+        """As the user gave them, since a multilingual model may tell `zh_Hant` from `zh`."""
+        return _given_languages(self.options)
+
+    @property
+    def first_weights(self) -> Path | None:
+        """The preset that training begins from: `start`, or its copy with the extended vocabulary."""
+        return self.corpus_dir / "extended" if self.options.extend_vocabulary else self.start
+
+    @property
     def batch_tokens(self) -> int:
         return self.recipe.finetune_batch_tokens if self.start else self.recipe.batch_tokens
 
@@ -69,7 +79,7 @@ def resolve(options: RunOptions) -> Plan:
     preset = options.preset or (DEFAULT_PRESET if own_data else DEMO_PRESET)
     if options.save_as is not None:
         definitions.folder_to_save_as(options.save_as)
-    architecture, recipe, start = _starting_point(preset, options.finetune)
+    architecture, recipe, start = _starting_point(preset, options)
 
     overrides = dict(options.overrides)
     check_keys(overrides, Architecture.names() + Recipe.names())
@@ -103,10 +113,18 @@ def resolve(options: RunOptions) -> Plan:
     return Plan(options, preset, architecture, recipe, dataset, output_dir, start, output_dir / "corpus", least)
 
 
-def _starting_point(preset: str, finetune: bool) -> tuple[Architecture, Recipe, Path | None]:
-    definition = definition_of(preset)
+def _given_languages(options: RunOptions) -> tuple[str | None, str | None]:
+    of_dataset = named.languages(options.dataset).values() if options.dataset else (None, None)
+    source, target = options.reading().languages or of_dataset
+    return options.overrides.get("source_language", source), options.overrides.get("target_language", target)
+
+
+def _starting_point(preset: str, options: RunOptions) -> tuple[Architecture, Recipe, Path | None]:
+    definition, finetune = definition_of(preset), options.finetune
     # From fresh weights, a built-in name means the definition, even if a run was saved under it.
-    found = definition if definition and not (finetune or definition.source) else locate(preset)
+    found = (
+        definition if definition and not (finetune or definition.source) else locate(preset, _given_languages(options))
+    )
     if not isinstance(found, Path):
         if finetune:
             raise UntrainedError(advice(preset))

@@ -33,7 +33,8 @@ from zoo.training.stopping import InterruptedRunError
 
 # These may change from one start to the next.
 _FREE_FIELDS = ("steps", "average_every", "finetune_epochs", "beam_size", "length_penalty", "extra_length")
-_FIXED_OPTIONS = ("finetune", "source_prefix", "lora_rank", "seed", "precision", "languages", "columns", "encoding")
+_FIXED_OPTIONS = ["finetune", "source_prefix", "lora_rank", "extend_vocabulary", "seed", "precision"]
+_FIXED_OPTIONS += ["languages", "columns", "encoding"]
 
 
 def train(plan: Plan, cluster: Cluster) -> Result | None:
@@ -142,10 +143,9 @@ def _build_loop(plan: Plan, cluster: Cluster, dev: Corpus | None) -> Loop:
 
 def _build_model(plan: Plan, recipe: Recipe) -> Translator:
     options = plan.options
-    if plan.start is not None:
-        model = Translator.from_preset(
-            plan.start, dtype=options.dtype, source_prefix=options.source_prefix, **plan.backbone_overrides
-        )
+    if plan.first_weights is not None:
+        text: dict[str, Any] = {"source_prefix": options.source_prefix, "preprocessor": corpora.load_preprocessor(plan)}
+        model = Translator.from_preset(plan.first_weights, dtype=options.dtype, **text, **plan.backbone_overrides)
         model.recipe = recipe
         if options.lora_rank:
             model.backbone.enable_lora(options.lora_rank)

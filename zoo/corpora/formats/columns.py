@@ -11,6 +11,7 @@ from zoo.errors import CorpusError
 
 Rows = Sequence[Sequence[Any]]
 
+_MOST_LANGUAGES, _LONGEST_NAME = 100, 30
 _RARE_CODE = re.compile(r"[a-z]{3}(_[A-Z][a-z]{3})?")
 _TOKEN = re.compile(r"[\w.:/#@$\[\]-]+", re.ASCII)
 _SIGN_OF_KEY = re.compile(r"\w[.:/]\w|_|\d|[a-z][A-Z]")
@@ -27,7 +28,9 @@ def holds_languages(cells: list[str], wanted: Pair | None) -> bool:
         return True
     # One "Hi" or "No" is more likely a sentence than Hindi or Norwegian.
     is_plain = len(cells) > 2 or all(cell[0].islower() or cell.isupper() or len(cell) > 3 for cell in cells)
-    return bool(cells) and is_plain and all(named_language(cell, wanted) for cell in distinct)
+    if not cells or not is_plain or len(distinct) > _MOST_LANGUAGES or max(map(len, distinct)) > _LONGEST_NAME:
+        return False
+    return sum(bool(named_language(cell, wanted)) for cell in cells) >= 0.9 * len(cells)  # some may be mistyped
 
 
 def holds_keys(cells: list[str]) -> bool:

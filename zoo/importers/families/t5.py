@@ -1,13 +1,13 @@
-"""T5, T5 1.1 and Flan-T5."""
+"""T5, T5 1.1, Flan-T5, mT5 and MADLAD."""
 
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from zoo.importers.added_tokens import added_tokens
 from zoo.importers.checkpoint import Checkpoint
-from zoo.importers.registry import Family, register
-from zoo.models import Recipe, TransformerBackbone
+from zoo.importers.registry import Converted, Family, register
+from zoo.importers.vocabularies import added_tokens, json_tokenizer
+from zoo.layers.foreign_names import t5_names, t5_positions_name
+from zoo.models import Preprocessor, Recipe, TransformerBackbone
+from zoo.settings.framing import Framing
 from zoo.tokenizers import T5Tokenizer
 
 # Each `feed_forward_proj` as our activation, and whether it is gated. "gated-gelu" means the tanh form.
@@ -25,21 +25,43 @@ _ACTIVATION_NAMES = {"relu": "relu", "gelu": "gelu", "gelu_tanh": "gelu_new", "s
 _LEFTOVERS = ["decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight"]
 
 
-def tokenizer_files(fetched: dict[str, Path]) -> Iterator[str]:
-    yield "spiece.model"
+def convert(checkpoint: Checkpoint) -> Converted:
+    config, tokenizer = checkpoint.config, _tokenizer(checkpoint)
+    tasks = config.setting("task_specific_params", {}).values()
+    framing = Framing(
+        offered_prefixes=[task["prefix"] for task in tasks if isinstance(task, dict) and task.get("prefix")]
+    )
+    is_multilingual = tokenizer.language_tags or config.setting("model_type") == "mt5"
+    languages = {"source_language": "und", "target_language": "und"} if is_multilingual else {}
+    # T5's weights are large, so adapters need large steps to matter.
+    recipe = Recipe.from_config({"lora_learning_rate": 3e-3} | languages)
+    return Converted(_backbone(checkpoint), Preprocessor(tokenizer, framing=framing), recipe)
 
 
-def convert(checkpoint: Checkpoint) -> tuple[TransformerBackbone, T5Tokenizer, Recipe]:
-    setting = checkpoint.setting
-    activation, gated = _FEED_FORWARDS[checkpoint.choice("feed_forward_proj", "relu", _FEED_FORWARDS)]
-    checkpoint.choice("dense_act_fn", _ACTIVATION_NAMES[activation], [_ACTIVATION_NAMES[activation]])
-    checkpoint.choice("is_gated_act", gated, [gated])
-    for key, token in (("pad_token_id", 0), ("decoder_start_token_id", 0), ("eos_token_id", 1)):
-        checkpoint.choice(key, token, [token])
-    tokenizer = T5Tokenizer(**added_tokens(checkpoint.folder, setting("vocab_size")))
-    tokenizer.set_proto(checkpoint.file("spiece.model").read_bytes(), str(checkpoint.file("spiece.model")))
+def _tokenizer(checkpoint: Checkpoint) -> Any:
+    setting = checkpoint.config.setting
+    ids = {"pad_token_id": setting("pad_token_id", 0), "end_token_id": setting("eos_token_id", 1)}
+    ids["start_token_id"] = setting("decoder_start_token_id", ids["pad_token_id"])
+    if checkpoint.has("tokenizer.json") and not checkpoint.has("spiece.model"):
+        tokenizer: Any = json_tokenizer(checkpoint, checkpoint.json("tokenizer.json"), **ids)
+    else:
+        tokenizer = T5Tokenizer(**ids, **added_tokens(checkpoint, setting("vocab_size")))
+        tokenizer.set_proto(checkpoint.file("spiece.model").read_bytes(), str(checkpoint.file("spiece.model")))
+    checkpoint.config.require(eos_token_id=tokenizer.token_to_id("</s>"))
+    for key in ("pad_token_id", "decoder_start_token_id"):  # the first three pieces stand for no text
+        checkpoint.config.choice(key, 0, range(3))
+    return tokenizer
 
-    tables = checkpoint.take_tables(
+
+def _backbone(checkpoint: Checkpoint) -> TransformerBackbone:
+    config, weights = checkpoint.config, checkpoint.weights()
+    setting, is_mt5 = config.setting, config.setting("model_type") == "mt5"
+    activation, gated = _FEED_FORWARDS[
+        config.choice("feed_forward_proj", "gated-gelu" if is_mt5 else "relu", _FEED_FORWARDS)
+    ]
+    config.require(dense_act_fn=_ACTIVATION_NAMES[activation], is_gated_act=gated)
+    # transformers 5 writes tie_word_embeddings=true for every T5, so the tensors themselves must tell.
+    tables = weights.take_tables(
         "shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight", "lm_head.weight"
     )
     dropout = setting("dropout_rate", 0.1)
@@ -65,39 +87,19 @@ def convert(checkpoint: Checkpoint) -> tuple[TransformerBackbone, T5Tokenizer, R
         position_encoding="relative",
         relative_buckets=setting("relative_attention_num_buckets", 32),
         relative_max_distance=setting("relative_attention_max_distance", 128),
-        share_embeddings=tables[0] is tables[1],
-        tie_output=tables[2] is tables[1],
         scale_embeddings=False,
-        scale_output=setting("scale_decoder_outputs", setting("tie_word_embeddings", True)),
+        scale_output=not is_mt5 and setting("scale_decoder_outputs", setting("tie_word_embeddings", True)),
         dtype="float32",
+        **tables.options(),
     )
-    checkpoint.fill_tables(backbone, tables)
+    weights.fill_tables(backbone, tables)
     for stack in (backbone.encoder, backbone.decoder):
-        _fill_stack(checkpoint, stack)
-    checkpoint.check_all_used(_LEFTOVERS)
-    # T5's weights are large, so adapters need large steps to matter.
-    return backbone, tokenizer, Recipe(lora_learning_rate=3e-3)
+        name = t5_positions_name(stack)
+        weights.assign(stack.positions.embeddings, weights.take(name), name)
+        weights.fill(t5_names(stack))
+    weights.check_all_used(_LEFTOVERS)
+    return backbone
 
 
-def _fill_stack(checkpoint: Checkpoint, stack: Any) -> None:
-    name = f"{stack.name}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
-    checkpoint.assign(stack.positions.embeddings, checkpoint.take(name), name)
-    checkpoint.fill(stack.final_norm, f"{stack.name}.final_layer_norm")
-    for index, block in enumerate(stack.blocks):
-        prefix = f"{stack.name}.block.{index}.layer"
-        attentions = [("SelfAttention", block.self_attention, block.self_attention_norm)]
-        if stack.is_decoder:
-            attentions.append(("EncDecAttention", block.cross_attention, block.cross_attention_norm))
-        for place, (kind, attention, norm) in enumerate(attentions):
-            checkpoint.fill(norm, f"{prefix}.{place}.layer_norm")
-            for theirs, ours in {"q": "query", "k": "key", "v": "value", "o": "combine"}.items():
-                checkpoint.fill(getattr(attention, ours), f"{prefix}.{place}.{kind}.{theirs}")
-
-        prefix = f"{prefix}.{len(attentions)}"
-        checkpoint.fill(block.feed_forward_norm, f"{prefix}.layer_norm")
-        inner = {"wi_0": "expand", "wi_1": "linear"} if block.feed_forward.gated else {"wi": "expand"}
-        for theirs, ours in (inner | {"wo": "contract"}).items():
-            checkpoint.fill(getattr(block.feed_forward, ours), f"{prefix}.DenseReluDense.{theirs}")
-
-
-register(Family("t5", tokenizer_files, convert))
+for model_type in ("t5", "mt5"):
+    register(Family(model_type, ("spiece.model", "tokenizer.json"), convert))

@@ -1,0 +1,63 @@
+"""Sets a model to a pair of languages, for one call or for good."""
+
+from typing import Any
+
+from zoo.errors import ConfigError
+from zoo.languages import language_code, target_language_of
+from zoo.settings.framing import LANGUAGE
+from zoo.settings.recipe import Recipe
+from zoo.tokenizers.language_tags import code_of, find_tag, require_tag
+
+
+def directed(preprocessor: Any, recipe: Recipe, source: str | None, target: str | None) -> tuple[Any, Recipe]:
+    """The preprocessor and the recipe for these languages. One that the model lacks is refused."""
+    if source is None and target is None:
+        return preprocessor, recipe
+    tokenizer, framing = preprocessor.tokenizer, preprocessor.framing
+    tags = tokenizer.language_tags if tokenizer.has_vocabulary else []
+    if source is not None:
+        if framing.source_start == LANGUAGE:
+            source = code_of(require_tag(source, tags, "source"))
+            preprocessor = preprocessor.with_framing(source_language=source)
+        elif not tags:
+            _check_own(source, recipe.source_language, "source")
+        recipe = recipe.replace(source_language=language_code(source))
+    if target is not None:
+        if tags:
+            target = code_of(require_tag(target, tags, "target"))
+            preprocessor = preprocessor.with_framing(target_language=target)
+            tag = tokenizer.leading_tag(preprocessor.source_prefix)
+            preprocessor.source_prefix = preprocessor.source_prefix.removeprefix(f"{tag} " if tag else "")
+        elif framing.offered_prefixes and not preprocessor.source_prefix:
+            preprocessor = preprocessor.with_framing()
+            preprocessor.source_prefix = _offered_prefix(target, framing.offered_prefixes)
+        else:
+            _check_own(target, target_language_of(preprocessor.source_prefix, recipe.target_language), "target")
+        recipe = recipe.replace(target_language=language_code(target))
+    return preprocessor, recipe
+
+
+def directed_if_multilingual(
+    preprocessor: Any, recipe: Recipe, source: str | None, target: str | None
+) -> tuple[Any, Recipe]:
+    """For the languages of a corpus, on which any other model may be scored or trained as it is."""
+    tokenizer = preprocessor.tokenizer
+    if not tokenizer.has_vocabulary or not tokenizer.language_tags or tokenizer.leading_tag(preprocessor.source_prefix):
+        return preprocessor, recipe
+    if not preprocessor.framing.target_start and target and not find_tag(target, tokenizer.language_tags):
+        target = None  # each source may have a tag of its own, and a warning follows if not
+    return directed(preprocessor, recipe, source, target)
+
+
+def _check_own(language: str, own: str, side: str) -> None:
+    if language_code(own) not in (language_code(language), "und", "mul"):
+        raise ConfigError(f"This model has no {side} language {language!r}. It has {own}.")
+
+
+def _offered_prefix(language: str, prefixes: list[str]) -> str:
+    offered = {target_language_of(prefix, "und"): prefix for prefix in prefixes}
+    if language_code(language) not in offered:
+        raise ConfigError(
+            f"This model has no target language {language!r}. It has {', '.join(sorted(offered.keys() - {'und'}))}."
+        )
+    return offered[language_code(language)]

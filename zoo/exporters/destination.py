@@ -1,0 +1,27 @@
+"""What every export checks before it writes."""
+
+from pathlib import Path
+from typing import Any
+
+from zoo import storage
+from zoo.errors import ConfigError, PresetError
+from zoo.models.finite import check_finite
+
+NOTES_FILE = "zoo.json"
+
+
+def check_exportable(model: Any, folder: Path, library: str) -> None:
+    """The folder must be new, empty, or an earlier export for the same library."""
+    if patched := model.backbone.patched_layers():
+        raise ConfigError(f"{library} cannot express the changes made by hand to {', '.join(patched)}.")
+    model.engine()  # refuses a model without a vocabulary or weights
+    check_finite(model)
+    if (folder / NOTES_FILE).is_file():
+        earlier = storage.read_json(folder / NOTES_FILE, PresetError).get("format", "ctranslate2")
+        is_free = earlier == library.lower()
+    else:
+        is_free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+    if not is_free:
+        raise PresetError(
+            f"{folder} is neither empty nor an earlier export for {library}; give this one its own folder."
+        )

@@ -1,0 +1,1 @@
+"""A `Translator` as a folder that transformers loads without the zoo."""
