@@ -117,9 +117,18 @@ def onednn_linear(torch: Any, x: Tensor, weights: Tensor, bias: Tensor | None) -
     return torch.ops.mkldnn._linear_pointwise(x, weights, bias, "none", [], "")
 
 
-def replace_value(model: Any, variable: Any, value: Tensor) -> None:
-    """Gives one of the model's variables a value of another shape. It keeps its place among the weights."""
+def declare_shape(variable: Any, shape: tuple[int, ...]) -> None:
+    """Has Keras count the variable at a shape that `replace_value` will give it."""
+    variable._shape = shape
+
+
+def replace_value(variable: Any, value: Tensor) -> None:
+    """Gives a variable a value of another shape. It keeps its place among the weights. Call `track_variables` next."""
     variable._shape = tuple(value.shape)
     variable._initialize(keras.ops.convert_to_tensor(value, variable.dtype))
+
+
+def track_variables(model: Any) -> None:
+    """Brings torch's own list of the model's parameters up to date."""
     for layer in sublayers(model) if ON_TORCH else ():
-        layer._track_variables()  # torch's own list of parameters
+        layer._track_variables()

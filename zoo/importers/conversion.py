@@ -9,6 +9,7 @@ from zoo.importers import fairseq
 from zoo.importers.checkpoint import Checkpoint
 from zoo.importers.fairseq_files import FairseqFiles
 from zoo.importers.registry import Converted, family_of
+from zoo.layers.large_tables import tables_to_be_filled
 from zoo.models import Translator
 from zoo.settings.card import Card
 
@@ -25,7 +26,8 @@ def from_fairseq(files: FairseqFiles, origin: str, languages: tuple[str | None, 
 
 def _translator(convert: Callable[[], Converted], kind: str, folder: Path, origin: str) -> Translator:
     try:
-        backbone, preprocessor, recipe, licence = convert()
+        with tables_to_be_filled():
+            backbone, preprocessor, recipe, licence = convert()
     except ConfigError as error:
         raise PresetError(f"{origin} cannot be converted: {error}") from None
     licence = _licence(folder) or licence

@@ -61,25 +61,29 @@ class Weights:
             source_table, target_table, output_table, first == second, third == second if tied is None else tied
         )
 
-    def assign(self, variable: Any, stored: Stored, name: str, *, transpose: bool = False) -> None:
+    def _read(self, variable: Any, stored: Stored, name: str, *, transpose: bool = False) -> np.ndarray:
         expected = tuple(variable.shape)[:: -1 if transpose else 1]
         if stored.shape != expected:
             raise PresetError(f"{name} in {self.where} has shape {stored.shape}, but its config implies {expected}.")
-        value = stored.read()
-        variable.assign(np.require(value.T if transpose else value, "float32", ["C_CONTIGUOUS", "WRITEABLE"]))
+        return np.require(stored.read().T if transpose else stored.read(), "float32", ["C_CONTIGUOUS", "WRITEABLE"])
+
+    def assign(self, variable: Any, stored: Stored, name: str) -> None:
+        variable.assign(self._read(variable, stored, name))
 
     def fill(self, layers: Named) -> None:
         for layer_name, layer in layers:
             for variable in layer.weights:
                 name = torch_name(layer_name, variable)
-                self.assign(variable, self.take(name), name, transpose=True)
+                variable.assign(self._read(variable, self.take(name), name, transpose=True))
 
     def fill_tables(self, backbone: Any, tables: Tables) -> None:
-        self.assign(backbone.token_embedding.embeddings, tables.source, "The source embedding")
+        source, target = backbone.token_embedding, backbone.decoder_embedding
+        source.fill(source.embeddings, self._read(source.embeddings, tables.source, "The source embedding"))
         if not tables.share_embeddings:
-            self.assign(backbone.decoder_embedding.embeddings, tables.target, "The target embedding")
+            target.fill(target.embeddings, self._read(target.embeddings, tables.target, "The target embedding"))
         if not tables.tie_output:
-            self.assign(backbone.decoder_embedding.output_embeddings, tables.output, "The output projection")
+            variable = target.output_embeddings
+            target.fill(variable, self._read(variable, tables.output, "The output projection"))
 
     def check_all_used(self, leftovers: Iterable[str] = ()) -> None:
         if unused := sorted(set(self.tensors) - set(leftovers)):

@@ -5,7 +5,8 @@ from typing import Any
 import keras
 from keras import ops
 
-from zoo.backends import Tensor, kernel
+from zoo.backends import Tensor, backend, keras_internals, kernel
+from zoo.layers import large_tables
 from zoo.layers.base import Layer, Shape
 
 
@@ -56,7 +57,12 @@ class TiedEmbedding(Layer):
     def build(self, inputs_shape: Shape | None = None) -> None:
         def table(name: str, stddev: float) -> keras.Variable:
             initializer = keras.initializers.RandomNormal(stddev=stddev)
-            return self.add_weight(name=name, shape=(self.vocabulary_size, self.hidden_dim), initializer=initializer)
+            shape = self.vocabulary_size, self.hidden_dim
+            if not large_tables.will_be_filled():
+                return self.add_weight(name=name, shape=shape, initializer=initializer)
+            variable = self.add_weight(name=name, shape=(2, self.hidden_dim), initializer=initializer)
+            keras_internals.declare_shape(variable, shape)
+            return variable
 
         self.embeddings = table("embeddings", self.hidden_dim**-0.5)
         if not self.tie_output:
@@ -81,6 +87,25 @@ class TiedEmbedding(Layer):
             return ops.reshape(logits, (*ops.shape(inputs)[:-1], self.vocabulary_size))
         vectors = ops.cast(ops.take(self.embeddings, ops.cast(inputs, "int32"), axis=0), self.compute_dtype)
         return vectors * self.hidden_dim**0.5 if self.scale_embeddings else vectors
+
+    def save_own_variables(self, store: Any) -> None:
+        for index, variable in enumerate(self.weights):
+            store[str(index)] = backend.as_array(variable) if variable.dtype == "float32" else variable
+
+    def load_own_variables(self, store: Any) -> None:
+        if len(store.keys()) != len(self.weights):
+            raise ValueError(
+                f"{self.name} has {len(self.weights)} weights, but the file has {len(store.keys())} for it."
+            )
+        for index, variable in enumerate(self.weights):
+            self.fill(variable, store[str(index)])
+
+    def fill(self, variable: keras.Variable, values: Any) -> None:
+        """Assigns to one of its weights, which may not have its memory yet."""
+        if tuple(variable.value.shape) != tuple(variable.shape) == values.shape:
+            keras_internals.replace_value(variable, backend.as_tensor(values))
+        else:
+            variable.assign(values)
 
     def compute_output_shape(self, inputs_shape: Shape) -> Shape:
         return (*inputs_shape, self.hidden_dim)

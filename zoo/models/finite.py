@@ -12,7 +12,7 @@ from zoo.errors import PresetError
 def check_finite(model: Any) -> None:
     backend.sync(model)
     for weight in model.weights:
-        if not np.isfinite(ops.convert_to_numpy(weight)).all():
+        if not np.isfinite(ops.convert_to_numpy(ops.mean(weight.value))):  # which needs no copy of the weight
             raise PresetError(
                 f"{weight.path} is not finite, so nothing is saved and any earlier file is kept. Training has "
                 "diverged: load the last good weights, and lower the learning rate."

@@ -92,7 +92,7 @@ def _add_rows(backbone: Any, tokenizer: Any, kin: dict[str, list[Any]], known: d
             table[rows] = average + to_kin[:, None] * kin_step + to_unknown[:, None] * (rows_of[unknown] - average)
             table = table.reshape(-1, *old.shape[1:])
             with backend.scope(backbone):
-                keras_internals.replace_value(backbone, variable, table)
+                keras_internals.replace_value(variable, table)
     sizes = [layer.vocabulary_size for layer in layers.values()]
     backbone.set_vocabulary_sizes(sizes[0], None if backbone.share_embeddings else sizes[1])
 

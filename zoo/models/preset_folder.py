@@ -11,6 +11,7 @@ import keras
 from zoo import storage
 from zoo.decoding.directions import directed
 from zoo.errors import ConfigError, PresetError, ZooWarning
+from zoo.layers.large_tables import tables_to_be_filled
 from zoo.layers.own_classes import STOCK_CLASSES, config_with_names, find_subclass
 from zoo.models.backbone import TransformerBackbone
 from zoo.models.precision import check_fits_float16
@@ -87,7 +88,8 @@ def load(
         preprocessor.warn_without_prefix()
     card.warn_of_licence()
 
-    backbone = TransformerBackbone(**architecture.get_config(), dtype=dtype)
+    with tables_to_be_filled() if load_weights else contextlib.nullcontext():
+        backbone = TransformerBackbone(**architecture.get_config(), dtype=dtype)
     if load_weights:
         config = config_with_names(backbone.architecture)
         changed = [key for key in overrides if getattr(saved, key) != config.get(key)]

@@ -5,6 +5,7 @@ from typing import Any
 
 import h5py
 
+from zoo.backends import keras_internals
 from zoo.errors import PresetError
 from zoo.settings.card import check_weights
 
@@ -22,6 +23,7 @@ def load_backbone_weights(backbone: Any, path: Path, changed: list[str]) -> None
         if (stored := _count_weights(path)) != backbone.count_params():
             raise ValueError(f"it has {stored:,} weights, and the model {backbone.count_params():,}.")
         backbone.load_weights(path)
+        keras_internals.track_variables(backbone)
     except _DAMAGE as error:
         if not changed:
             raise _damaged(path, error) from error

@@ -10,7 +10,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from zoo.backends import backend
+from zoo.backends import backend, keras_internals
 from zoo.decoding.compiled import CompiledBackbone
 from zoo.decoding.directions import directed
 from zoo.decoding.engine import Engine
@@ -104,6 +104,7 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
         if added:
             self._compiled_backbone = self.predict_function = None
             self.card = self.card.replace(scores={})
+            keras_internals.track_variables(self)
             self.forget_weights_shapes()
         return added
 

@@ -4,6 +4,7 @@ from zoo.backends.jax import kernels
 from zoo.backends.jax.devices import compiling_pays, is_out_of_memory, on_gpu, replicas, scope, start_cluster
 from zoo.backends.jax.inference import compile_inference
 from zoo.backends.jax.training import compile_update, sync, test_step, train_step
+from zoo.backends.jax.variables import as_array, as_tensor
 
 COMPILES_EACH_SHAPE = True
 FIXED_SHAPES_UP_TO = float("inf")

@@ -4,5 +4,6 @@ from zoo.backends.tensorflow import kernels
 from zoo.backends.tensorflow.devices import compiling_pays, is_out_of_memory, on_gpu, replicas, scope, start_cluster
 from zoo.backends.tensorflow.inference import FIXED_SHAPES_UP_TO, compile_inference
 from zoo.backends.tensorflow.training import compile_update, sync, test_step, train_step
+from zoo.backends.tensorflow.variables import as_array, as_tensor
 
 COMPILES_EACH_SHAPE = False
