@@ -46,7 +46,7 @@ def nllb_in_shards(folder):
 
 with tempfile.TemporaryDirectory() as scratch:
     names = ("tokenizer.json", "config.json", "model.safetensors")
-    bart = [Path(huggingface_hub.hf_hub_download("facebook/bart-large-cnn", name)) for name in names][0].parent
+    bart = next(Path(huggingface_hub.hf_hub_download("facebook/bart-large-cnn", name)) for name in names).parent
     for name, folder in {"bart-large-cnn": bart, "NLLB's shape": nllb_in_shards(Path(scratch, "nllb"))}.items():
         size = sum(path.stat().st_size for path in folder.glob("*.safetensors"))
         for loader, parts in LOADERS.items():

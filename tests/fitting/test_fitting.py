@@ -90,7 +90,8 @@ def test_trained_weights_get_a_settable_rate_and_frozen_layers_stay():
 
     model.backbone.encoder.trainable = False  # after a fit, and without a new compile
     encoder, decoder = flat_weights(model.backbone.encoder), flat_weights(model.backbone.decoder)
-    model.fit(*PAIRS, verbose=0, callbacks=[keras.callbacks.LearningRateScheduler(lambda *_: 0.01)])
+    schedule = keras.callbacks.LearningRateScheduler(lambda *_: 0.01)
+    model.fit(*PAIRS, batch_size=len(PAIRS[0]), verbose=0, callbacks=[schedule])
     np.testing.assert_array_equal(flat_weights(model.backbone.encoder), encoder)
     assert np.abs(flat_weights(model.backbone.decoder) - decoder).max() == pytest.approx(0.01, rel=0.01)
 

@@ -35,8 +35,9 @@ def assert_alike(ours, theirs, tokenizer, pairs):
 def test_a_family_comes_in_trains_and_goes_out(name, data, pairs, tmp_path):
     theirs, tokenizer = getattr(families, name)(data, folder := tmp_path / name)
     languages = {} if name in ("bart", "mt5", "fsmt") else EN_DE
-    ours = zoo.from_preset(folder, **languages)
-    ours.recipe = ours.recipe.replace(extra_length=3)
+    # Without noise, a small step down the loss is a step up the score.
+    ours = zoo.from_preset(folder, dropout=0.0, attention_dropout=0.0, **languages)
+    ours.recipe = ours.recipe.replace(extra_length=3, label_smoothing=0.0)
     lines = assert_alike(ours, theirs, tokenizer, pairs)
 
     fast = zoo.from_preset(folder, engine="ctranslate2", **languages)
@@ -44,9 +45,10 @@ def test_a_family_comes_in_trains_and_goes_out(name, data, pairs, tmp_path):
     assert fast.best_translations(lines, beam_size=1) == ours.best_translations(lines, beam_size=1)
 
     before = ours.score(lines, lines).sum()
+    keras.utils.set_random_seed(0)
     ours.backbone.enable_lora(2)
-    ours.compile(keras.optimizers.Adam(0.01))
-    ours.fit(lines, lines, batch_size=6, verbose=0)
+    ours.compile(keras.optimizers.Adam(0.001))
+    ours.fit(lines, lines, batch_size=len(lines), verbose=0)
     assert ours.score(lines, lines).sum() > before
     assert_alike(ours, *peers.exported(ours, tmp_path / "out"), pairs)
 

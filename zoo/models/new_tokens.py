@@ -15,8 +15,8 @@ from zoo.tokenizers.language_tags import TAG, WRITTEN_TAG, find_tag, nearest_tag
 
 # A new row leans from the average letter's towards its kin's. Less than all the way, or the two would tie.
 _TOWARDS_KIN = 0.9
-# A model that has an unknown token has learned to write that wherever the letter belongs. A row between that and its kin
-# could never beat both, so it leans towards each. With these, t5-small writes most Ös and Äs at once, and few wrong ones.
+# A model that has an unknown token has learned to write that wherever the letter belongs. A row between that and its
+# kin could never beat both, so it leans towards each. With these, t5-small writes half of its Ös and Äs at once.
 _TOWARDS_KIN_AND_UNKNOWN = 0.6, 0.8
 
 
