@@ -151,6 +151,10 @@ def _save(model: Any, destination: Path, definition: Definition | None) -> None:
     if definition is not None:
         model.preprocessor.source_prefix = definition.source_prefix
         model.recipe = model.recipe.replace(**definition.recipe)
-        licence = model.card.licence or definition.licence
-        model.card = model.card.replace(description=definition.description, licence=licence, scores=definition.scores)
+        model.card = model.card.replace(
+            description=definition.description,
+            licence=model.card.licence or definition.licence,
+            scores=definition.scores,
+            alignment_heads=definition.alignment_heads,
+        )
     model.save_to_preset(destination)

@@ -18,10 +18,12 @@ from zoo.cli.flags import (
     define_preset_flags,
     define_reading_flags,
     define_search_flags,
+    define_steering_flags,
     reading_options,
     search_options,
+    steering_options,
 )
-from zoo.cli.loading import load_to_score
+from zoo.cli.loading import load_to_score, with_ensemble
 from zoo.cli.score_tables import print_scores
 from zoo.cli.streaming import open_output
 from zoo.corpora.corpus import corpus_files
@@ -30,11 +32,12 @@ from zoo.corpora.lines import read_lines
 from zoo.datasets import named
 from zoo.errors import ConfigError
 from zoo.evaluation.held_out import HeldOutSet
-from zoo.evaluation.scoring import evaluate
+from zoo.evaluation.scoring import evaluate, term_use
 from zoo.messages import say
 from zoo.metrics.bleu import References
 from zoo.metrics.bleu_tokenisers import choose_tokeniser
 from zoo.metrics.brackets import Rules
+from zoo.text.glossary import as_glossary
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -57,6 +60,7 @@ def define_flags(values: flags.FlagValues) -> None:
     text("output", help="Also writes the translations or trees to this file.")
     flags.DEFINE_bool("json", False, "Prints one JSON object.", flag_values=values)
     define_search_flags(values)
+    define_steering_flags(values)
     define_engine_flags(values)
 
 
@@ -67,9 +71,11 @@ def run(values: flags.FlagValues) -> None:
         raise ConfigError("Give one of --preset and --hypotheses.")
     if values.baseline and values.baseline_hypotheses:
         raise ConfigError("Give --baseline or --baseline_hypotheses, not both.")
+    if values.hypotheses and (values.ensemble or values.mbr is not None):
+        raise ConfigError("--ensemble and --mbr need --preset.")
     choose_tokeniser("und", values.tokenize)
     files = corpus_files(values.test) if values.test else named.fetch(values.dataset, "test")[0]
-    others = filter(None, [values.hypotheses, values.baseline_hypotheses, *values.reference])
+    others = filter(None, [values.hypotheses, values.baseline_hypotheses, values.glossary, *values.reference])
     inputs = files + [existing_file(name, or_folder=True) for name in others]
     rules = values.evalb_params and Rules.from_lines(
         read_lines(existing_file(values.evalb_params)), values.evalb_params
@@ -82,7 +88,8 @@ def run(values: flags.FlagValues) -> None:
     languages = values.source_language or source, values.target_language or target
 
     with open_output(values.output, inputs) if values.output else contextlib.nullcontext() as output:
-        model = load_to_score(values.preset, values, languages, values.source_prefix) if values.preset else None
+        load = functools.partial(load_to_score, values=values, languages=languages, source_prefix=values.source_prefix)
+        model = with_ensemble(values, load) if values.preset else None
         test = HeldOutSet.read(files, reading, model, values.target_language)
         if test.holds_trees:
             scores, hypotheses = _score_trees(values, test, model, rules)
@@ -99,9 +106,9 @@ def run(values: flags.FlagValues) -> None:
 def _score_trees(
     values: flags.FlagValues, test: HeldOutSet, model: Any, rules: Rules | None
 ) -> tuple[dict[str, Any], list[str]]:
-    for name in ("baseline", "baseline_hypotheses", "reference", "tokenize"):
+    for name in ("baseline", "baseline_hypotheses", "reference", "tokenize", "glossary", "mbr"):
         if values[name].value:
-            raise ConfigError(f"--{name} compares translations.")
+            raise ConfigError(f"--{name} is for translations.")
     if model:
         say(f"Parsing {len(test.corpus.sources):,} lines.")
         return evaluate(model, test.corpus, rules=rules, **search_options(values))
@@ -119,12 +126,17 @@ def _score_translations(
     # Whatever can be refused is read before the search takes its minutes.
     rival = load_to_score(values.baseline, values, languages) if values.baseline else None
     baseline = values.baseline_hypotheses and test.translations(Path(values.baseline_hypotheses), "hyp")
+    source_language = model.recipe.source_language if model else languages[0] or "en"
+    glossary = as_glossary(values.glossary, source_language, test.language)
     if model:
         say(f"Translating {len(test.corpus.sources):,} lines.")
-        scores, hypotheses = evaluate(model, test.corpus, references, **search_options(values))
+        options = search_options(values) | steering_options(values)
+        scores, hypotheses = evaluate(model, test.corpus, references, **options)
     else:
         hypotheses = test.translations(Path(values.hypotheses), "hyp")
         scores = references.scores(hypotheses) | {"perplexity": None}
+    if values.glossary:
+        scores |= term_use(glossary, test.corpus.sources, hypotheses)
     if rival:
         baseline = rival.best_translations(test.corpus.sources, **search_options(values))
     if baseline:

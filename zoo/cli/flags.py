@@ -4,6 +4,7 @@ from typing import Any
 
 from absl import flags
 
+from zoo.corpora.files import existing_file
 from zoo.corpora.reading import Reading
 
 
@@ -36,6 +37,19 @@ def define_search_flags(values: flags.FlagValues) -> None:
 
 def search_options(values: flags.FlagValues) -> dict[str, Any]:
     return {"beam_size": values.beam_size, "length_penalty": values.length_penalty}
+
+
+def define_steering_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("glossary", None, "A TSV, CSV or TBX file of terms to use.", flag_values=values)
+    about = "A further preset with the same vocabulary, to search with. May be repeated."
+    flags.DEFINE_multi_string("ensemble", [], about, flag_values=values)
+    flags.DEFINE_integer("mbr", None, "Takes the consensus of so many samples, by chrF.", flag_values=values)
+
+
+def steering_options(values: flags.FlagValues) -> dict[str, Any]:
+    """Those that are given."""
+    options = {"glossary": None if values.glossary is None else existing_file(values.glossary), "mbr": values.mbr}
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def define_encoding_flag(values: flags.FlagValues) -> None:

@@ -1,5 +1,6 @@
 """Loads the model that a command's flags name."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +28,25 @@ def trained_folder(preset: str | None, values: flags.FlagValues, languages: Lang
     return found
 
 
-def load_model(values: flags.FlagValues, **options: Any) -> Any:
-    """The model of `--preset`, with the flags' prefix and languages."""
+def load_model(values: flags.FlagValues, preset: str | None = None, **options: Any) -> Any:
+    """The model of `--preset`, or another, with the flags' prefix and languages."""
     source, target = values.source_language, values.target_language
-    folder = trained_folder(values.preset, values, (source, target))
+    folder = trained_folder(preset or values.preset, values, (source, target))
     return from_preset(
         folder, source_prefix=values.source_prefix, source_language=source, target_language=target, **options
     )
+
+
+def with_ensemble(values: flags.FlagValues, load: Callable[[str], Any]) -> Any:
+    """The model of `--preset`, together with those of `--ensemble`."""
+    if values.ensemble and values.engine == "ctranslate2":
+        raise ConfigError("CTranslate2 runs no ensemble; leave --engine or --ensemble out.")
+    members = [load(preset) for preset in (values.preset, *values.ensemble)]
+    if not values.ensemble:
+        return members[0]
+    from zoo.models import Ensemble
+
+    return Ensemble(members)
 
 
 def engine_options(values: flags.FlagValues) -> dict[str, Any]:

@@ -10,6 +10,8 @@ _TRANSLATION = {
     "paper_bleu": "BLEU as in the paper (tokenised, compounds split)",
     "perplexity": "perplexity per piece",
     "exact_match": "lines exactly right, %",
+    "terms": "glossary terms in the sources",
+    "term_use": "of them used, %",
 }
 _PARSING = {
     "f1": "bracket F1",
@@ -37,7 +39,7 @@ def print_scores(scores: dict[str, Any]) -> None:
         return
     rows = []
     for key, label in _TRANSLATION.items():
-        if scores[key] is not None:
+        if scores.get(key) is not None:
             rows.append([label, _number(scores[key])])
             if versus := scores.get("baseline", {}).get(key):
                 rows[-1] += [f"{versus['baseline']:.2f}", f"{versus['difference']:+.2f}", f"{versus['p_value']:.3f}"]

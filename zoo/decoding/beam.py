@@ -21,6 +21,11 @@ class Step(Protocol):
         """
 
 
+class WholeStep(Step, Protocol):
+    def log_probs(self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray) -> np.ndarray:
+        """The same step, for every token: `(sentences, beams, vocabulary)`."""
+
+
 def length_penalty(length: Any, alpha: float) -> Any:
     """The divisor that keeps short hypotheses from winning (Wu et al. 2016)."""
     return ((5.0 + length) / 6.0) ** alpha

@@ -18,6 +18,12 @@ def allowed_and_normaliser(logits: Tensor, banned: Tensor) -> Tensor:
     return logits + banned, ops.logsumexp(logits, axis=-1, keepdims=True)
 
 
+def every_token(logits: Tensor, banned: Tensor) -> Tensor:
+    """The log-probabilities of all of each row's tokens, once `banned` is added."""
+    allowed, normaliser = allowed_and_normaliser(logits, banned)
+    return allowed - normaliser
+
+
 def best_tokens(logits: Tensor, banned: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """The log-probabilities and ids of each row's `count` best tokens, once `banned` is added."""
     size = logits.shape[-1]

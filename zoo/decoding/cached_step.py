@@ -29,12 +29,22 @@ class CachedStep:
     def __call__(
         self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray, count: int
     ) -> tuple[np.ndarray, np.ndarray]:
+        log_probs, ids = self._advance(sentences, parents, prefixes, count)
+        return log_probs, ids
+
+    def log_probs(self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray) -> np.ndarray:
+        """The same step, for every token: `(sentences, beams, vocabulary)`."""
+        return self._advance(sentences, parents, prefixes, None)[0]
+
+    def _advance(
+        self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray, count: int | None
+    ) -> list[np.ndarray]:
         _, live_beams, position = prefixes.shape
         self._keep(sentences)
         tokens, banned = self.guide(sentences, parents, prefixes)
         self.cache.make_room(self._room_for(position + 1))
         self.cache.follow(self._in_rows(parents, "int32"), position)
-        log_probs, ids, self.cache.layers = self.compiled.step(count)(
+        outputs, self.cache.layers = self.compiled.step(count)(
             self.cache.layers,
             self._in_rows(tokens, "int32").reshape(self.cache.ancestors.shape[:2]),
             np.array(position, "int32"),
@@ -42,8 +52,7 @@ class CachedStep:
             self.source,
             self._as_tensor(banned, parents.shape),
         )
-        log_probs, ids = (ops.convert_to_numpy(x).reshape(self.size, self.beams, -1) for x in (log_probs, ids))
-        return log_probs[self.rows, :live_beams], ids[self.rows, :live_beams]
+        return [ops.convert_to_numpy(x).reshape(self.size, self.beams, -1)[self.rows, :live_beams] for x in outputs]
 
     def _keep(self, sentences: np.ndarray) -> None:
         self.rows = self.rows[sentences]

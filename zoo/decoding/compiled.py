@@ -9,8 +9,11 @@ from keras import ops
 
 from zoo.backends import Tensor, backend, keras_internals
 from zoo.backends.users_code import runs_users_code
-from zoo.decoding.best_tokens import best_tokens, take_rows
+from zoo.decoding.best_tokens import best_tokens, every_token, take_rows
 from zoo.optimization import SmoothedCrossEntropy
+
+# Each is a layer of the decoder, and one of its heads.
+Heads = tuple[tuple[int, int], ...]
 
 
 class CompiledBackbone:
@@ -24,7 +27,8 @@ class CompiledBackbone:
         self.select_source = backend.compile_inference(backbone, _select)
         self.select_cache = backend.compile_inference(backbone, _select)
         self.target_log_probs = backend.compile_inference(backbone, self._target_log_probs)
-        self._steps: dict[int, Callable[..., Any]] = {}
+        self._steps: dict[int | None, Callable[..., Any]] = {}
+        self._aligners: dict[Heads, Callable[..., Any]] = {}
 
     def _kinds_of_layers(self) -> Any:
         dense = [layer for layer in self._sublayers if isinstance(layer, keras.layers.Dense)]
@@ -36,24 +40,46 @@ class CompiledBackbone:
         """LoRA and quantising change which weights there are, and a patch or a hook changes what a layer does."""
         return self._compiled_for == self._kinds_of_layers()
 
-    def step(self, count: int) -> Callable[..., Any]:
-        """The decoder's step that gives each beam's `count` best tokens."""
+    def step(self, count: int | None) -> Callable[..., Any]:
+        """The decoder's step that gives each beam's `count` best tokens or, for None, every log-probability."""
         if count not in self._steps:
             step = backend.compile_inference(self.backbone, functools.partial(self._step, count), one_token=True)
             self._steps.setdefault(count, step)
         return self._steps[count]
+
+    def mean_attention(self, heads: Heads) -> Callable[..., Any]:
+        """From a batch's inputs to these heads' attention over the source, `(batch, targets, sources)`."""
+        if heads not in self._aligners:
+            aligner = backend.compile_inference(self.backbone, functools.partial(self._mean_attention, heads))
+            self._aligners.setdefault(heads, aligner)
+        return self._aligners[heads]
 
     def _encode(self, ids: Tensor, mask: Tensor) -> Any:
         """What the decoder needs of the source."""
         return self.backbone.decoder.project_memory(self.backbone.encode(ids, mask)), mask
 
     def _step(
-        self, count: int, cache: Any, tokens: Tensor, position: Tensor, ancestors: Tensor, source: Any, banned: Tensor
+        self,
+        count: int | None,
+        cache: Any,
+        tokens: Tensor,
+        position: Tensor,
+        ancestors: Tensor,
+        source: Any,
+        banned: Tensor,
     ) -> Any:
         embeddings = self.backbone.decoder_embedding(tokens)
         hidden, cache = self.backbone.decoder.step(embeddings, position, ancestors, cache, *source)
         logits = ops.cast(self.backbone.logits(ops.reshape(hidden, (-1, hidden.shape[-1]))), "float32")
-        return *best_tokens(logits, banned, count), cache
+        return (best_tokens(logits, banned, count) if count else [every_token(logits, banned)]), cache
+
+    def _mean_attention(self, heads: Heads, inputs: dict[str, Tensor]) -> Tensor:
+        mask, seen = inputs["encoder_padding_mask"], list[Tensor]()
+        memory = self.backbone.encode(inputs["encoder_token_ids"], mask)
+        embeddings = self.backbone.decoder_embedding(inputs["decoder_token_ids"])
+        self.backbone.decoder(embeddings, memory, inputs["decoder_padding_mask"], mask, observe=seen.append)
+        over_source = seen[1::2]
+        return sum(ops.cast(over_source[layer][:, head], "float32") for layer, head in heads) / len(heads)
 
     def _target_log_probs(self, inputs: dict[str, Tensor], labels: Tensor) -> Tensor:
         hidden = self.backbone(inputs)["decoder_sequence_output"]

@@ -1,10 +1,22 @@
-"""What runs a model for decoding. Keras, its samplers and CTranslate2 each have an engine."""
+"""What runs a model for decoding. Keras, an ensemble and CTranslate2 each have an engine."""
 
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
+from zoo.decoding.starts import Start
 from zoo.sequences import Ids
 from zoo.settings.architecture import Architecture
 from zoo.settings.recipe import Recipe
+from zoo.settings.sampling import Sampling
+
+
+class Request(NamedTuple):
+    """A source's ids, the most tokens that its translation may have, and how that must begin."""
+
+    source: list[int]
+    limit: int
+    start: Start
 
 
 class Finished(NamedTuple):
@@ -16,6 +28,8 @@ class Finished(NamedTuple):
 
 
 class Engine(Protocol):
+    """Sources and targets have their end tokens."""
+
     architecture: Architecture
 
     @property
@@ -25,13 +39,14 @@ class Engine(Protocol):
     def check_length(self, length: int) -> None:
         """Refuses a source over the limit, with the reason for it."""
 
-    def search(
-        self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int, start: list[int]
-    ) -> list[list[Finished]]:
-        """Each source's `n_best` hypotheses, best first, by the recipe's search and within that source's limit.
+    def search(self, requests: list[Request], recipe: Recipe, n_best: int) -> list[list[Finished]]:
+        """Each request's `n_best` hypotheses, best first, by the recipe's search."""
 
-        Each begins with the ids of `start`, such as a language's tag.
-        """
+    def sample(self, requests: list[Request], recipe: Recipe, sampling: Sampling) -> list[Finished]:
+        """One draw for each request. Equal requests get draws of their own."""
 
-    def log_probs(self, sources: Ids, targets: Ids) -> list[float]:
-        """Each target's summed log-probability. Both sides have their end tokens."""
+    def log_probs(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
+        """The log-probability of each target's every token."""
+
+    def alignment_weights(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
+        """For each target token but the last, the aligning heads' attention over the source as the decoder reads it."""

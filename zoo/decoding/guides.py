@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from zoo.decoding.starts import Start
 from zoo.trees import MAX_DEPTH
 
 
@@ -31,18 +32,31 @@ class FreeText:
 
 
 class ForcedStart:
-    """Every hypothesis begins with these ids, and `guide` takes over after them."""
+    """Each sentence's hypotheses begin in one of the ways of its `Start`, and `guide` takes over after that."""
 
-    def __init__(self, guide: Guide, start: Sequence[int]) -> None:
-        self.guide, self.start = guide, start
+    def __init__(self, guide: Guide, starts: Sequence[Start]) -> None:
+        self.guide, self.starts = guide, starts
+        self.longest = max(len(ids) for start in starts for ids in start.next_tokens) + 1
 
     def __call__(
         self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         inputs, banned = self.guide(sentences, parents, prefixes)
-        if (length := prefixes.shape[-1]) < len(self.start):
-            banned = np.full((1, banned.shape[-1]), -np.inf, "float32")
-            banned[0, self.start[length]] = 0
+        if prefixes.shape[-1] >= self.longest:
+            return inputs, banned
+        self.starts = [self.starts[sentence] for sentence in sentences]
+        allowed = [
+            start.next_tokens.get(tuple(ids))
+            for start, beams in zip(self.starts, prefixes.tolist(), strict=True)
+            for ids in beams
+        ]
+        if len(banned) == 1 and all(tokens == allowed[0] for tokens in allowed):
+            allowed = allowed[:1]
+        banned = np.broadcast_to(banned, (len(allowed), banned.shape[-1])).copy()
+        for row, tokens in enumerate(allowed):
+            if tokens:
+                banned[row] = -np.inf
+                banned[row, list(tokens)] = 0
         return inputs, banned
 
 

@@ -1,61 +1,64 @@
-"""The paper's search, on a Keras backbone."""
+"""The engine that runs one Keras backbone."""
 
 from collections.abc import Callable
 from typing import Any
 
-from zoo.backends import backend
-from zoo.decoding.beam import beam_search
+import numpy as np
+from keras import ops
+
+from zoo.backends import Tensor, backend
 from zoo.decoding.cached_step import CachedStep, FixedShapeStep
 from zoo.decoding.compiled import CompiledBackbone
-from zoo.decoding.engine import Finished
+from zoo.decoding.engine import Request
 from zoo.decoding.guides import ForcedStart
-from zoo.errors import UntrainedError
+from zoo.decoding.step_engine import StepEngine
 from zoo.sequences import Ids, Sequences, group_by_length
-from zoo.settings.recipe import Recipe
+from zoo.settings.card import Card
 
-# Bounds on one batch, counted over all beams. With fixed shapes, a larger batch would be mostly blank.
-_MOST_ROWS, _MOST_TOKENS = (256, 12_000) if backend.COMPILES_EACH_SHAPE else (512, 20_000)
+_SCORING_TOKENS = 2000
 
 
-class KerasEngine:
-    """Searches batches of sentences of like length. It keeps nothing between calls, so threads may share it."""
+class KerasEngine(StepEngine):
+    """`batch_of` makes the backbone's inputs and the labels from sources and targets."""
 
-    def __init__(self, compiled: CompiledBackbone, preprocessor: Any, score: Callable[[Ids, Ids], Any]) -> None:
-        self.compiled, self._score = compiled, score
-        self.preprocessor = preprocessor
+    def __init__(
+        self, compiled: CompiledBackbone, preprocessor: Any, card: Card, batch_of: Callable[[Ids, Ids], Any]
+    ) -> None:
+        self.compiled, self.preprocessor, self.card, self._batch_of = compiled, preprocessor, card, batch_of
         self.architecture = compiled.backbone.architecture
         self.length_limit = self.architecture.length_limit
 
     def check_length(self, length: int) -> None:
         self.architecture.check_length(length)
 
-    def log_probs(self, sources: Ids, targets: Ids) -> list[float]:
-        return self._score(sources, targets).tolist()
+    def step(self, requests: list[Request], beams: int) -> CachedStep:
+        sources, limits, starts = map(list, zip(*requests, strict=True))
+        guide = self.preprocessor.guide(sources, limits, self.architecture.target_vocabulary_size)
+        if any(start.ids for start in starts):
+            guide = ForcedStart(guide, starts)
+        step_class = FixedShapeStep if len(requests) <= backend.FIXED_SHAPES_UP_TO else CachedStep
+        return step_class(self.compiled, *Sequences.of(sources).padded(np.arange(len(sources)), 0), guide, beams)
 
-    def search(
-        self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int, start: list[int]
-    ) -> list[list[Finished]]:
-        results: list[list[Finished]] = [[] for _ in sources]
-        sequences = Sequences.of(sources)
-        most_tokens, most_rows = _MOST_TOKENS // recipe.beam_size, _MOST_ROWS // recipe.beam_size
-        for rows in group_by_length(sequences.lengths.tolist(), most_tokens, most_rows):
-            batch_limits = [limits[row] for row in rows]
-            guide = self.preprocessor.guide(
-                [sources[row] for row in rows], batch_limits, self.architecture.target_vocabulary_size
-            )
-            if start:
-                guide = ForcedStart(guide, start)
-            step_class = FixedShapeStep if len(rows) <= backend.FIXED_SHAPES_UP_TO else CachedStep
-            found = beam_search(
-                step_class(self.compiled, *sequences.padded(rows, 0), guide, recipe.beam_size),
-                batch_limits,
-                end_id=self.preprocessor.tokenizer.end_token_id,
-                beam_size=recipe.beam_size,
-                alpha=recipe.length_penalty,
-                n_best=n_best,
-            )
-            for row, hypotheses in zip(rows, found, strict=True):
-                results[row] = hypotheses
-        if not all(results):
-            raise UntrainedError("The model's scores are not finite, so its weights hold NaN or overflow its dtype.")
-        return results
+    def log_probs(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
+        padded = self._for_each_pair(self.compiled.target_log_probs, sources, targets)
+        return [values[: len(target)].astype("float64") for values, target in zip(padded, targets, strict=True)]
+
+    def alignment_weights(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
+        decoder = self.architecture.decoder
+        attention = self.compiled.mean_attention(
+            tuple(self.card.heads_that_align(decoder.num_layers, decoder.num_heads))
+        )
+        padded = self._for_each_pair(lambda inputs, labels: attention(inputs), sources, targets)
+        # The decoder reads the start token first.
+        return [
+            weights[1 : len(target), : len(source)]
+            for weights, source, target in zip(padded, sources, targets, strict=True)
+        ]
+
+    def _for_each_pair(self, function: Callable[[Any, Any], Tensor], sources: Ids, targets: Ids) -> list[np.ndarray]:
+        results = {}
+        lengths = [max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)]
+        for rows in group_by_length(lengths, _SCORING_TOKENS, _SCORING_TOKENS):
+            inputs, labels, _ = self._batch_of([sources[row] for row in rows], [targets[row] for row in rows])
+            results.update(zip(rows, ops.convert_to_numpy(function(inputs, labels)), strict=False))
+        return [results[row] for row in range(len(sources))]

@@ -1,41 +1,80 @@
 """From lines of text to an engine's ids, and back."""
 
 import dataclasses
+import itertools
+from collections.abc import Sequence
 from typing import Any
 
-from zoo.decoding.engine import Engine, Finished
+import numpy as np
+
+from zoo.decoding.engine import Engine, Finished, Request
+from zoo.decoding.starts import start_with
 from zoo.decoding.work import check_work
 from zoo.languages import language_code, target_language_of
+from zoo.metrics.consensus import by_consensus
 from zoo.sequences import Ids
 from zoo.settings.recipe import Recipe
+from zoo.settings.sampling import Sampling
+from zoo.text.alignment import TokenAlignment
 from zoo.text.gaps import restore_letters
 from zoo.text.model import Draft
+
+# Freitag et al. 2023 found these samples the best to choose from. The seed makes the choice repeatable.
+_FOR_CONSENSUS = Sampling(epsilon=0.02, seed=0)
 
 
 @dataclasses.dataclass(frozen=True)
 class LineSearch:
     """One call's search over lines that are taken as they are. It is the `SentenceModel` that `zoo.text` asks for.
 
-    `most_tokens` bounds every translation, beside the recipe's and the engine's own limits.
+    Args:
+        most_tokens: Bounds every translation, beside the recipe's and the engine's own limits.
+        sampling: If given, hypotheses are drawn and not searched for.
+        mbr: If given, they are the best by consensus of so many samples.
+        n_best, rank: A draft is the hypothesis of this rank, from 0, among so many.
     """
 
     engine: Engine
     preprocessor: Any
     recipe: Recipe
     most_tokens: int | None = None
+    sampling: Sampling | None = None
+    mbr: int | None = None
+    n_best: int = 1
+    rank: int = 0
+    # Copies with another rank share it, and so need no search of their own.
+    _found: dict[str, list[Finished]] = dataclasses.field(default_factory=dict)
 
-    def encode(self, lines: list[str]) -> tuple[Ids, list[int]]:
-        """Each line's ids, and the most tokens that its translation may have."""
+    def requests(self, lines: list[str], prefixes: Sequence[str] = ()) -> list[Request]:
         sources = self.preprocessor.encode_sources(lines)
         self.engine.check_length(max(map(len, sources), default=0))
+        tag, tokenizer = self.preprocessor.start_ids(target=True), self.preprocessor.tokenizer
         bounds = [bound for bound in (self.engine.length_limit, self.most_tokens) if bound is not None]
-        limits = [min([len(ids) + self.recipe.extra_length, *bounds]) for ids in sources]
+        requests = []
+        for source, prefix in itertools.zip_longest(sources, prefixes, fillvalue=""):
+            start = start_with(prefix, tag, tokenizer, most_tokens=min([self.recipe.max_length, *bounds]))
+            longer = max(len(source), len(start.ids))
+            requests.append(Request(list(source), min([longer + self.recipe.extra_length, *bounds]), start))
+        limits = [request.limit for request in requests]
         check_work(self.engine.architecture, lines, list(map(len, sources)), limits, beams=self.recipe.beam_size)
-        return sources, limits
+        return requests
 
-    def search(self, lines: list[str], n_best: int = 1) -> list[list[Finished]]:
-        sources, limits = self.encode(lines)
-        return self.engine.search(sources, limits, self.recipe, n_best, self.preprocessor.start_ids(target=True))
+    def search(self, lines: list[str], prefixes: Sequence[str] = ()) -> list[list[Finished]]:
+        """Each line's `n_best` hypotheses."""
+        requests = self.requests(lines, prefixes)
+        if self.sampling:
+            return self._samples(requests, self.n_best, self.sampling)
+        if not self.mbr:
+            return self.engine.search(requests, self.recipe, self.n_best)
+        found = []
+        for samples in self._samples(requests, self.mbr, _FOR_CONSENSUS):
+            texts = self.preprocessor.tokenizer.decode([sample.ids for sample in samples])
+            found.append([samples[place] for place in by_consensus(texts)[: self.n_best]])
+        return found
+
+    def _samples(self, requests: list[Request], count: int, sampling: Sampling) -> list[list[Finished]]:
+        drawn = self.engine.sample([request for request in requests for _ in range(count)], self.recipe, sampling)
+        return [drawn[first : first + count] for first in range(0, len(drawn), count)]
 
     def texts(self, lines: list[str], translations: Ids) -> list[str]:
         """The text of each line's translation, with the letters for which the model wrote its unknown token."""
@@ -48,12 +87,47 @@ class LineSearch:
         return texts
 
     def drafts(self, lines: list[str]) -> list[Draft]:
-        best, end = [hypotheses[0].ids for hypotheses in self.search(lines)], self.preprocessor.tokenizer.end_token_id
-        return [Draft(text, ids[-1] != end) for text, ids in zip(self.texts(lines, best), best, strict=True)]
+        if self.sampling:
+            best = [drawn for (drawn,) in self.search(lines)]
+        else:
+            new = [line for line in dict.fromkeys(lines) if line not in self._found]
+            self._found.update(zip(new, self.search(new), strict=True))
+            best = [self._found[line][: self.rank + 1][-1] for line in lines]
+        texts, end = self.texts(lines, [one.ids for one in best]), self.preprocessor.tokenizer.end_token_id
+        return [Draft(text, one.ids[-1] != end, one.log_prob, one.score) for text, one in zip(texts, best, strict=True)]
+
+    def encode_pairs(self, lines: list[str], translations: list[str]) -> tuple[Ids, Ids]:
+        """Refuses pairs that are too long to score."""
+        sources, targets = self.preprocessor.encode_pairs(lines, translations)
+        lengths = list(map(len, sources)), list(map(len, targets))
+        self.engine.check_length(max(lengths[0] + lengths[1], default=0))
+        check_work(self.engine.architecture, lines, *lengths)
+        return sources, targets
+
+    def _encode_drafts(self, lines: list[str], translations: list[str]) -> tuple[Ids, Ids]:
+        """A draft that reached the engine's limit has no room for its end token."""
+        sources, targets = self.preprocessor.encode_pairs(lines, translations)
+        return sources, [ids[: self.engine.length_limit] for ids in targets]
 
     def log_probs(self, lines: list[str], translations: list[str]) -> list[float]:
-        sources, targets = self.preprocessor.encode_pairs(lines, translations)
-        return self.engine.log_probs(sources, [ids[: self.engine.length_limit] for ids in targets])
+        return [own.sum() for own in self.engine.log_probs(*self._encode_drafts(lines, translations))]
+
+    def token_log_probs(self, lines: list[str], translations: list[str]) -> list[np.ndarray]:
+        """Those of the tokens that `alignments` has, and then that of the end."""
+        given = len(self.preprocessor.start_ids(target=True))
+        return [own[given:] for own in self.engine.log_probs(*self._encode_drafts(lines, translations))]
+
+    def alignments(self, lines: list[str], translations: list[str]) -> list[TokenAlignment]:
+        if not lines:
+            return []
+        sources, targets = self._encode_drafts(lines, translations)
+        spellings, given = self.preprocessor.tokenizer.spellings, len(self.preprocessor.start_ids(target=True))
+        prefix = self.count_tokens([""])[0] - 1  # such as T5's task, which is no part of the line
+        each = zip(sources, targets, self.engine.alignment_weights(sources, targets), strict=True)
+        return [
+            TokenAlignment(spellings(source[prefix:]), spellings(target[given:-1], target=True), own[given:, prefix:])
+            for source, target, own in each
+        ]
 
     def count_tokens(self, lines: list[str]) -> list[int]:
         return [len(ids) for ids in self.preprocessor.encode_sources(lines)]

@@ -1,75 +1,66 @@
-"""Decoding with one of KerasHub's samplers."""
+"""Sampling, as a greedy search whose step offers one token, drawn at random."""
 
-import math
-from typing import Any
+import collections
+import zlib
 
 import numpy as np
-from keras import ops
 
-from zoo.backends import Tensor
-from zoo.decoding.engine import Finished
-from zoo.sequences import Ids, Sequences, group_by_length
-from zoo.settings.recipe import Recipe
+from zoo.decoding.beam import WholeStep
+from zoo.sequences import Ids
+from zoo.settings.sampling import Sampling
 
-_MOST_ROWS = 32
-_MOST_TOKENS = 2000
+_BLOCK = 128
 
 
-class SamplerEngine:
-    """Draws one translation with the task's sampler. A sampler gives no scores, so they are NaN."""
+def generators_for(sources: Ids, seed: int | None) -> list[np.random.Generator]:
+    """A source's numbers depend on the seed, its ids, and how often it has come before; not on its neighbours."""
+    entropy, seen = np.random.SeedSequence(seed).entropy, collections.Counter[int]()
+    generators = []
+    for ids in sources:
+        source = zlib.crc32(np.array(ids, "<i4").tobytes())
+        generators.append(np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=(source, seen[source]))))
+        seen[source] += 1
+    return generators
 
-    def __init__(self, task: Any) -> None:
-        self.task, self.backbone, self.tokenizer = task, task.backbone, task.preprocessor.tokenizer
-        self.architecture = self.backbone.architecture
-        self.length_limit = self.architecture.length_limit
-        penalty = np.zeros(self.architecture.target_vocabulary_size, "float32")
-        penalty[task.banned_token_ids()] = -1e9
-        self.penalty = ops.convert_to_tensor(penalty)
 
-    def check_length(self, length: int) -> None:
-        self.architecture.check_length(length)
+class SampledStep:
+    """The token comes with the model's own log-probability, whatever the temperature."""
 
-    def log_probs(self, sources: Ids, targets: Ids) -> list[float]:
-        return self.task.engine().log_probs(sources, targets)
+    def __init__(self, step: WholeStep, sampling: Sampling, generators: list[np.random.Generator]) -> None:
+        self.step, self.sampling, self.generators = step, sampling, generators
 
-    def search(
-        self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int, start: list[int]
-    ) -> list[list[Finished]]:
-        results: list[list[Finished]] = [[] for _ in sources]
-        sequences, end_id = Sequences.of(sources), self.tokenizer.end_token_id
-        for rows in group_by_length(sequences.lengths.tolist(), _MOST_TOKENS, _MOST_ROWS):
-            drawn = self._draw(*sequences.padded(rows, 0), max(limits[row] for row in rows), start)
-            for row, ids in zip(rows, drawn, strict=True):
-                ids = ids[: limits[row]]
-                if end_id in ids:
-                    ids = ids[: ids.index(end_id) + 1]
-                results[row] = [Finished(ids, math.nan, math.nan)]
-        return results
+    def __call__(
+        self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        self.generators = [self.generators[sentence] for sentence in sentences]
+        log_probs = self.step.log_probs(sentences, parents, prefixes)
+        rows = zip(log_probs[:, 0], self.generators, strict=True)
+        tokens = np.array([draw(row, self.sampling, generator) for row, generator in rows], "int32")[:, None, None]
+        return np.take_along_axis(log_probs, tokens, axis=-1), tokens
 
-    def _draw(self, ids: np.ndarray, mask: np.ndarray, limit: int, start: list[int]) -> Ids:
-        # Samplers copy, reorder and revisit their cache as they please, so it holds the encoder's output alone.
-        source = (ops.stop_gradient(self.backbone.encode(ids, mask)), ops.convert_to_tensor(mask))
-        given = [self.tokenizer.start_token_id, *start]
-        row = np.array(given + [self.tokenizer.pad_token_id] * (limit + 1 - len(given)), "int32")
-        prompt = ops.convert_to_tensor(np.tile(row, (len(ids), 1)))
-        drawn = self.task.sampler(
-            next=self._next_logits,
-            prompt=prompt,
-            cache=source,
-            index=len(given),
-            mask=ops.convert_to_tensor(
-                np.tile(np.arange(len(row)) < len(given), (len(ids), 1))
-            ),  # the end may start it
-            stop_token_ids=[self.tokenizer.end_token_id],
-            hidden_states=ops.pad(self._decode(prompt, source), ((0, 0), (0, 1), (0, 0))),
-            model=self.task,
-        )
-        return ops.convert_to_numpy(drawn)[:, 1:].tolist()
 
-    def _decode(self, prompt: Tensor, source: Any) -> Tensor:
-        return self.backbone.decode(prompt[:, :-1], ops.ones_like(prompt[:, :-1], "bool"), *source)
+def draw(log_probs: np.ndarray, sampling: Sampling, generator: np.random.Generator) -> int:
+    """A token that the limits bar is drawn again from the likelier ones. That is exact, and needs no sorting."""
+    weights = np.exp((log_probs - log_probs.max()) / np.float32(sampling.temperature))  # the likeliest has 1
+    left, total = weights, weights.sum()
+    while True:
+        token = _in_proportion(left, generator)
+        if not weights[token] < 1 or not (sampling.top_k or sampling.top_p or sampling.epsilon):
+            return token
+        is_likelier = weights > weights[token]
+        left = weights * is_likelier
+        in_top_k = not sampling.top_k or np.count_nonzero(is_likelier) < sampling.top_k
+        in_top_p = not sampling.top_p or left.sum() < sampling.top_p * total
+        if in_top_k and in_top_p and weights[token] >= (sampling.epsilon or 0) * total:
+            return token
 
-    def _next_logits(self, prompt: Tensor, source: Any, index: Tensor) -> Any:
-        last = ops.minimum(index, ops.shape(prompt)[1] - 1) - 1
-        hidden = ops.take(self._decode(prompt, source), last, axis=1)
-        return ops.cast(self.backbone.logits(hidden), "float32") + self.penalty, hidden, source
+
+def _in_proportion(weights: np.ndarray, generator: np.random.Generator) -> int:
+    """First a block of tokens and then one of it, so that few random numbers are needed."""
+    first = _BLOCK * _race(np.add.reduceat(weights, np.arange(0, len(weights), _BLOCK)), generator)
+    return first + _race(weights[first : first + _BLOCK], generator)
+
+
+def _race(weights: np.ndarray, generator: np.random.Generator) -> int:
+    """The Gumbel-max trick. With a running sum, the rounding of another batch size would often change the winner."""
+    return int(np.argmax(weights / generator.standard_exponential(len(weights))))

@@ -1,5 +1,6 @@
 """A model's scores on a corpus."""
 
+import collections
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -7,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 from zoo.corpora.corpus import Corpus
 from zoo.metrics.bleu import References
 from zoo.metrics.brackets import Rules, bracket_scores
+from zoo.text.glossary import Glossary
+from zoo.text.stretches import runs_spelt_as
 from zoo.trees import Tree
 
 if TYPE_CHECKING:
@@ -28,13 +31,23 @@ def evaluate(
 ) -> tuple[dict[str, Any], list[str]]:
     """Every score, and the model's output. Perplexity is left to Keras, whose weights are exact."""
     model.check_search(corpus.sources, **search_options)  # so that too much work of either kind is refused at once
-    surprise = perplexity(model, corpus) if hasattr(model, "backbone") else None
+    surprise = perplexity(model, corpus) if hasattr(model, "backbone") or hasattr(model, "members") else None
     hypotheses = model.best_translations(corpus.sources, **search_options)
     if model.recipe.task == "parsing":
         scores = _parse_scores(hypotheses, corpus.targets, rules)
     else:
         scores = (references or References([corpus.targets], model.target_language)).scores(hypotheses)
     return scores | {"perplexity": surprise}, hypotheses
+
+
+def term_use(glossary: Glossary, sources: Sequence[str], hypotheses: Sequence[str]) -> dict[str, Any]:
+    """How many terms the sources have, and the percentage that their translations have as whole words."""
+    wanted = used = 0
+    for source, hypothesis in zip(sources, hypotheses, strict=True):
+        for target, count in collections.Counter(term.target for term in glossary.find(source)).items():
+            wanted += count
+            used += min(count, len(runs_spelt_as(target, hypothesis)))
+    return {"terms": wanted, "term_use": 100 * used / wanted if wanted else None}
 
 
 def greedy_score(model: "Translator", corpus: Corpus) -> float:

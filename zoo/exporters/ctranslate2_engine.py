@@ -7,12 +7,14 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import zoo
 from zoo import storage
 from zoo.decoding.directions import directed
-from zoo.decoding.engine import Engine, Finished
+from zoo.decoding.engine import Engine, Finished, Request
 from zoo.decoding.translating import Translating
-from zoo.errors import CorpusError, PresetError, ZooWarning
+from zoo.errors import ConfigError, CorpusError, PresetError, ZooWarning
 from zoo.exporters import ctranslate2_model
 from zoo.messages import say
 from zoo.models import Translator
@@ -24,6 +26,7 @@ from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_choice
 from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
+from zoo.settings.sampling import Sampling
 
 _BATCH_SIZE = 32
 
@@ -51,7 +54,7 @@ class CTranslate2Translator(Translating):
         self.preprocessor, self.recipe = directed(preprocessor, recipe, source_language, target_language)
         self.preprocessor.warn_without_prefix()
         self.card.warn_of_licence()
-        folder = storage.home() / "ctranslate2" / f"{_content_hash(preset)}-{quantize or 'float32'}"
+        folder = storage.home() / "ctranslate2" / f"{_content_hash(preset, self.card)}-{quantize or 'float32'}"
         if not ctranslate2_model.is_whole(folder):
             why = "again, as the kept copy is damaged," if folder.exists() else "once,"
             say(f"Converting the preset for CTranslate2, {why} into {folder}.")
@@ -83,31 +86,54 @@ class CTranslate2Engine:
                 f"A sentence has {length} tokens, but on CTranslate2 this model takes {self.length_limit}."
             )
 
-    def log_probs(self, sources: Ids, targets: Ids) -> list[float]:
+    def log_probs(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
         results = self._translator.score_batch(
-            [[self._source_pieces[token] for token in ids] for ids in sources],
-            [[self._target_pieces[token] for token in ids[:-1]] for ids in targets],  # it adds the end token itself
+            _pieces(sources, self._source_pieces),
+            _pieces([ids[:-1] for ids in targets], self._target_pieces),  # it adds the end token itself
             max_batch_size=_BATCH_SIZE,
             max_input_length=0,
         )
-        return [sum(result.log_probs) for result in results]
+        return [np.array(result.log_probs) for result in results]
 
-    def search(
-        self, sources: Ids, limits: list[int], recipe: Recipe, n_best: int, start: list[int]
-    ) -> list[list[Finished]]:
-        results = self._translator.translate_batch(
-            [[self._source_pieces[token] for token in ids] for ids in sources],
-            target_prefix=[[self._target_pieces[token] for token in start]] * len(sources) if start else None,
+    def alignment_weights(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
+        """It shows its attention only while it searches, so the whole target is forced."""
+        results = self._translate(sources, targets, max(map(len, targets)), beam_size=1, return_attention=True)
+        return [np.array(result.attention[0])[1 : len(ids)] for result, ids in zip(results, targets, strict=True)]
+
+    def search(self, requests: list[Request], recipe: Recipe, n_best: int) -> list[list[Finished]]:
+        return self._finished(requests, recipe, beam_size=recipe.beam_size, num_hypotheses=n_best)
+
+    def sample(self, requests: list[Request], recipe: Recipe, sampling: Sampling) -> list[Finished]:
+        if sampling.epsilon or sampling.seed is not None:
+            raise ConfigError("CTranslate2 samples without epsilon or a seed, and so has no mbr; use the Keras engine.")
+        found = self._finished(
+            requests,
+            recipe,
+            beam_size=1,
+            sampling_temperature=sampling.temperature,
+            sampling_topk=sampling.top_k or 0,
+            sampling_topp=sampling.top_p or 1,
+        )
+        return [drawn for (drawn,) in found]
+
+    def _translate(self, sources: Ids, starts: Ids, limit: int, **options: Any) -> Any:
+        return self._translator.translate_batch(
+            _pieces(sources, self._source_pieces),
+            target_prefix=_pieces(starts, self._target_pieces) if any(starts) else None,
             max_batch_size=_BATCH_SIZE,
-            beam_size=recipe.beam_size,
-            length_penalty=recipe.length_penalty,
-            num_hypotheses=n_best,
             max_input_length=0,  # never truncate
             min_decoding_length=0,
-            max_decoding_length=max(limits, default=1),
+            max_decoding_length=limit,
             return_end_token=True,
-            return_scores=True,
+            **options,
         )
+
+    def _finished(self, requests: list[Request], recipe: Recipe, **options: Any) -> list[list[Finished]]:
+        if not requests:
+            return []
+        sources, limits, starts = map(list, zip(*requests, strict=True))
+        options |= {"length_penalty": recipe.length_penalty, "return_scores": True}
+        results = self._translate(sources, [start.ids for start in starts], max(limits), **options)
         found = []
         for result, limit in zip(results, limits, strict=True):
             hypotheses = []
@@ -116,11 +142,27 @@ class CTranslate2Engine:
                 ids = [self._target_ids[piece] for piece in pieces[:limit]]
                 hypotheses.append(Finished(ids, score * len(pieces) ** recipe.length_penalty, score))
             found.append(hypotheses)
-        return found
+        return self._rescored(sources, found, recipe.length_penalty) if any(start.ids for start in starts) else found
+
+    def _rescored(self, sources: Ids, found: list[list[Finished]], alpha: float) -> list[list[Finished]]:
+        """Its search counts nothing for the tokens that it is given."""
+        # One id more is cut off and scored as the end, and then dropped.
+        pairs = [(source, [*one.ids, 0]) for source, own in zip(sources, found, strict=True) for one in own]
+        log_probs = iter(self.log_probs([source for source, _ in pairs], [target for _, target in pairs]))
+        results = []
+        for own in found:
+            totals = [(one.ids, float(next(log_probs)[:-1].sum())) for one in own]
+            hypotheses = [Finished(ids, total, total / len(ids) ** alpha) for ids, total in totals]
+            results.append(sorted(hypotheses, key=lambda one: -one.score))
+        return results
 
 
-def _content_hash(preset: Path) -> str:
-    digest = hashlib.sha256(f"{zoo.__version__} {ctranslate2_model.REVISION}".encode())
+def _pieces(sequences: Ids, vocabulary: list[str]) -> list[list[str]]:
+    return [[vocabulary[token] for token in ids] for ids in sequences]
+
+
+def _content_hash(preset: Path, card: Card) -> str:
+    digest = hashlib.sha256(f"{zoo.__version__} {ctranslate2_model.REVISION} {card.alignment_heads}".encode())
     for path in [
         preset / "config.json",
         preset / "tokenizer.json",

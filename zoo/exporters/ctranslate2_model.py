@@ -18,7 +18,7 @@ from zoo.settings.recipe import Recipe
 # CTranslate2 reads sinusoids from a table, so they have a last position there.
 SINUSOID_POSITIONS = 2048
 # Raise it when the same preset is written otherwise, so that kept conversions are made anew.
-REVISION = 3
+REVISION = 4
 _ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu_tanh": "GELUTanh", "swish": "SWISH"}
 # Files of an earlier export that this one may not write, and that would be read in place of its own.
 _OUTDATED = ("*.spm", "*vocab.json", "*_vocabulary.json", "pieces.json", "bpecodes")
@@ -101,6 +101,7 @@ def _spec(model: Translator) -> Any:
     spec = specs.TransformerSpec(
         _stack(specs.TransformerEncoderSpec, backbone.encoder), _stack(specs.TransformerDecoderSpec, backbone.decoder)
     )
+    _set_alignment(spec.decoder, model)
     table = backbone.decoder_embedding
     spec.encoder.embeddings[0].weight = _array(backbone.token_embedding.embeddings)
     spec.decoder.embeddings.weight = _array(table.embeddings)
@@ -119,6 +120,17 @@ def _spec(model: Translator) -> Any:
     spec.config.eos_token = targets[tokenizer.end_token_id]
     spec.config.layer_norm_epsilon = config.norm_epsilon
     return spec
+
+
+def _set_alignment(spec: Any, model: Translator) -> None:
+    """It aligns by the first few heads of one layer. So ours of the middle layer go first, which changes no output."""
+    sizes = model.backbone.architecture.decoder
+    heads = model.card.heads_that_align(sizes.num_layers, sizes.num_heads)
+    layer, _ = heads[len(heads) // 2]
+    order = sorted(range(sizes.num_heads), key=lambda head: (layer, head) not in heads)
+    block = model.backbone.decoder.blocks[layer]
+    _set_attention(spec.layer[layer].attention, block.cross_attention, block.cross_attention_norm, order)
+    spec.alignment_layer, spec.alignment_heads = np.int16(layer), np.int16(sum(own == layer for own, _ in heads))
 
 
 def _stack(spec_class: Any, stack: Any) -> Any:
@@ -186,15 +198,20 @@ def _set_norm(spec: Any, norm: Any) -> None:
         spec.beta = np.zeros_like(spec.gamma) if norm.beta is None else _array(norm.beta)
 
 
-def _set_attention(spec: Any, attention: Any, norm: Any) -> None:
-    def for_every_head(projection: Any) -> np.ndarray:
-        """Grouped keys and values are copied to each head of their group, which gives the same attention."""
-        rows, groups = _weights(projection), attention.num_key_value_heads
-        return rows.reshape(groups, -1).repeat(attention.num_heads // groups, axis=0).reshape(-1, rows.shape[1])
+def _set_attention(spec: Any, attention: Any, norm: Any, order: list[int] | None = None) -> None:
+    heads = np.array(order or range(attention.num_heads))
 
-    query, memory = _weights(attention.query), [for_every_head(attention.key), for_every_head(attention.value)]
+    def for_every_head(projection: Any, groups: int) -> np.ndarray:
+        """Grouped keys and values are copied to each head of their group, which gives the same attention."""
+        rows = _weights(projection)
+        return rows.reshape(groups, -1)[heads * groups // len(heads)].reshape(-1, rows.shape[1])
+
+    query = for_every_head(attention.query, len(heads))
+    memory = [for_every_head(own, attention.num_key_value_heads) for own in (attention.key, attention.value)]
+    combine = _weights(attention.combine)
+    combine[:, :-1] = combine[:, :-1].reshape(len(combine), len(heads), -1)[:, heads].reshape(len(combine), -1)
     inputs = [[query, *memory]] if len(spec.linear) == 2 else [[query], memory]
-    for linear, parts in zip(spec.linear, [*inputs, [_weights(attention.combine)]], strict=True):
+    for linear, parts in zip(spec.linear, [*inputs, [combine]], strict=True):
         _set_linear(linear, parts)
     spec.queries_scale = attention.key_dim**-0.5 if attention.scale_scores else 1.0
     _set_norm(spec.layer_norm, norm)

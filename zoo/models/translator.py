@@ -8,18 +8,16 @@ from typing import Any
 
 import keras
 import numpy as np
-from keras import ops
 
 from zoo.backends import backend, keras_internals
 from zoo.decoding.compiled import CompiledBackbone
 from zoo.decoding.directions import directed
-from zoo.decoding.engine import Engine
 from zoo.decoding.keras_engine import KerasEngine
+from zoo.decoding.keras_hub_samplers import sampler_engine
 from zoo.decoding.line_search import LineSearch
-from zoo.decoding.sampling import SamplerEngine
-from zoo.decoding.translating import Translating
+from zoo.decoding.translating import Translating, hypotheses
 from zoo.errors import ConfigError, CorpusError, UntrainedError
-from zoo.fitting.batches import INPUT_DTYPES
+from zoo.fitting.batches import INPUT_DTYPES, Batch
 from zoo.fitting.encoded import EncodedCorpus
 from zoo.fitting.inputs import as_array, holds_ids
 from zoo.fitting.streams import is_dataset
@@ -29,13 +27,12 @@ from zoo.models.attention_maps import Attention, attention_of
 from zoo.models.backbone import TransformerBackbone
 from zoo.models.finite import SavesOnlyFiniteWeights, check_finite
 from zoo.models.preprocessor import Preprocessor
-from zoo.sequences import Ids, Sequences, group_by_length
+from zoo.sequences import Ids, Sequences
 from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
 from zoo.text.translating import translate_texts
 from zoo.tokenizers.strings import as_pairs, as_strings
 
-_SCORING_TOKENS = 2000
 _COMPILING = threading.Lock()
 
 
@@ -114,27 +111,21 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
 
         export(self, Path(path).expanduser())
 
-    def engine(self) -> Engine:
+    def engine(self) -> KerasEngine:
         """What `translate` and `search` run on. It refuses a model that has no weights or no vocabulary yet."""
         self._text_preprocessor()
         if self.card.advice and self.backbone.is_fresh():
             raise UntrainedError(self.card.advice)
         return self._scoring_engine()
 
-    def _scoring_engine(self) -> Engine:
+    def _scoring_engine(self) -> KerasEngine:
         """Fresh weights have scores too."""
         self._text_preprocessor().tokenizer.require_vocabulary()
-        return KerasEngine(self._compiled(), self.preprocessor, self._score_ids)
+        return KerasEngine(self._compiled(), self.preprocessor, self.card, self._batch_of)
 
-    def _score_ids(self, sources: Ids, targets: Ids) -> np.ndarray:
+    def _batch_of(self, sources: Ids, targets: Ids) -> Batch:
         corpus = EncodedCorpus(Sequences.of(sources), Sequences.of(targets))
-        lengths = np.maximum(corpus.sources.lengths, corpus.targets.lengths).tolist()
-        compiled, batcher, scores = self._compiled(), self.batcher(), np.zeros(len(corpus))
-        for rows in group_by_length(lengths, _SCORING_TOKENS, _SCORING_TOKENS):
-            inputs, labels, weights = batcher.of_rows(corpus, rows)
-            log_probs = ops.convert_to_numpy(compiled.target_log_probs(inputs, labels))
-            scores[rows] = np.sum(log_probs * weights, axis=1, dtype="float64")[: len(rows)]
-        return scores
+        return self.batcher().of_rows(corpus, np.arange(len(corpus)))
 
     def attention(self, source: str, target: Any = None) -> Attention:
         """The tokens, and every layer's and head's attention weights. By default the target is the model's own."""
@@ -142,7 +133,7 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
         if not single:
             raise CorpusError("attention takes one sentence, as a string.")
         line_search = LineSearch(self.engine(), self.preprocessor, self.recipe)
-        (source_ids,), _ = line_search.encode(lines)
+        source_ids = line_search.requests(lines)[0].source
         if target is None:
             target_ids = line_search.search(lines)[0][0].ids
         else:
@@ -154,13 +145,13 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
     ) -> Any:
         """KerasHub's name for `translate`. After `compile(sampler=...)` it samples instead.
 
-        `max_length` bounds the target's tokens, its start token included, as in KerasHub. The end token
-        is the only stop, and there is no prompt to strip.
+        A `"decoder_text"` is continued, as `search` does a prefix, and `strip_prompt` leaves it out of the result.
+        `max_length` bounds the target's tokens, its start token included, as in KerasHub.
+        Only the end token stops it.
         """
+        prompts: Any = ""
         if isinstance(inputs, Mapping):
-            if any(as_strings(inputs.get("decoder_text", ""))[0]):
-                raise ConfigError('generate cannot continue a "decoder_text"; leave it empty.')
-            inputs = inputs.get("encoder_text")
+            inputs, prompts = inputs.get("encoder_text"), inputs.get("decoder_text", "")
         if stop_token_ids != "auto" and list(stop_token_ids or ()) != [
             self._text_preprocessor().tokenizer.end_token_id
         ]:
@@ -168,12 +159,15 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
         if max_length is not None and max_length < 2:
             raise ConfigError(f"max_length must leave room for a token after the start token, but is {max_length}.")
 
-        texts, single = as_strings(inputs)
-        engine = self.engine()
-        if self.sampler is not None:
-            engine = SamplerEngine(self)
-        line_search = LineSearch(engine, self.preprocessor, self.recipe, max_length and max_length - 1)
-        results = translate_texts(texts, line_search, split_sentences=True)
+        (texts, single), (prompts, for_all) = as_strings(inputs), as_strings(prompts, "decoder_text")
+        engine, sampling = (self.engine(), None) if self.sampler is None else sampler_engine(self)
+        line_search = LineSearch(engine, self.preprocessor, self.recipe, max_length and max_length - 1, sampling)
+        if any(prompts):
+            prompts = prompts * len(texts) if for_all else prompts
+            found = zip(hypotheses(line_search, texts, prompts), prompts, strict=True)
+            results = [best.text.removeprefix(prompt if strip_prompt else "") for (best,), prompt in found]
+        else:
+            results = [one.text for one in translate_texts(texts, line_search, each_anew=bool(sampling))]
         return results[0] if single else results
 
     def predict(self, x: Any = None, batch_size: int | None = None, **kwargs: Any) -> Any:

@@ -34,6 +34,11 @@ def check_choice(name: str, value: Any, choices: Iterable[Any]) -> None:
         raise ConfigError(f"{name} must be one of {', '.join(map(repr, choices))}, but is {value!r}.")
 
 
+def check_count(name: str, value: Any, most: int) -> None:
+    if not 1 <= _checked(name, value, int) <= most:
+        raise ConfigError(f"{name} must be from 1 to {most:,}, but is {value}.")
+
+
 def _checked(name: str, value: Any, hint: Any) -> Any:
     """`value` as the plain Python type that `hint` names."""
     if hint == ClassOrName:

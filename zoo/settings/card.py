@@ -21,7 +21,8 @@ _NOT_COMMERCIAL = re.compile(r"\bnc\b|non-?commercial", re.IGNORECASE)
 class Card(Settings):
     """Whether weights are trained, where they came from, their licence and their scores.
 
-    `advice` is set on a preset that has no weights yet, and says how to get some.
+    `advice` is set on a preset that has no weights yet, and says how to get some. `alignment_heads` are those whose
+    attention over the source aligns words, each as `[layer, head]` from 0.
     """
 
     description: str = ""
@@ -30,6 +31,25 @@ class Card(Settings):
     licence: str | None = None
     scores: dict[str, Any] = dataclasses.field(default_factory=dict)
     advice: str | None = None
+    alignment_heads: list[list[int]] | None = None
+
+    def heads_that_align(self, layers: int, heads: int) -> list[tuple[int, int]]:
+        """By default, all in the first third of the decoder: later layers look at the word that comes next."""
+        every = [(layer, head) for layer in range(layers) for head in range(heads)]
+        if not self.alignment_heads:
+            return every[: heads * max(1, round(layers / 3))]
+        if unknown := [head for head in self.alignment_heads if head not in map(list, every)]:
+            raise PresetError(
+                f"The card's alignment_heads hold {unknown[0]!r}, which is no [layer, head] of a decoder "
+                f"with {layers} layers of {heads} heads."
+            )
+        return [head for head in every if list(head) in self.alignment_heads]
+
+    def get_config(self) -> dict[str, Any]:
+        config = super().get_config()
+        if not self.alignment_heads:
+            del config["alignment_heads"]
+        return config
 
     def after_training(self) -> "Card":
         """The card once the weights have changed, so that the scores no longer hold."""

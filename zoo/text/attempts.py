@@ -3,12 +3,16 @@
 import bisect
 from collections.abc import Iterator
 
+import numpy as np
 import regex
 
 from zoo.languages import word_for_and
+from zoo.text.alignment import TokenAlignment, best_cut
 from zoo.text.capitals import is_in_capitals
 from zoo.text.sentence import Edit, Sentence, edited
 from zoo.text.spans import Span
+from zoo.text.stretches import overlaps, words_and_marks
+from zoo.text.tags import Pair, Placer, nested_edits, pairs_of, tags_in
 
 _NAMES = ("Tom", "John", "Ken", "Bob", "Jim", "Bill", "Jack", "Paul")
 _NUMBERS = ("20", "30", "50", "40", "60", "70", "80", "90")
@@ -62,8 +66,15 @@ class Attempt:
     def leaves_nouns_out(self) -> bool:
         return any(span.noun for span in self._places)
 
-    def restore(self, translation: str, language: str) -> str | None:
-        """The translation with every span in it, or None unless each stand-in came through exactly once."""
+    @property
+    def has_tags(self) -> bool:
+        return bool(tags_in(self.sentence.text, self._places))
+
+    def restore(self, translation: str, language: str, tokens: TokenAlignment | None) -> str | None:
+        """The translation with every span in it, or None unless each stand-in came through exactly once.
+
+        With `tokens`, what was left out is placed by them, and else by proportion.
+        """
         translation = translation.upper() if self.in_capitals else translation
         edits: list[Edit] = []
         for span, word in self.stand_ins.items():
@@ -77,14 +88,32 @@ class Attempt:
             end += right.isalnum() and translation[end : end + 1] == " "
             edits.append((start, end, self._content(span)))
         ampersands = self._ampersands(translation, language)
-        left_out = {span: place for span, place in self._places.items() if span not in ampersands}
-        edits += [*ampersands.values(), *self._insertions(left_out, translation)]
+        pairs = self._placed_pairs(translation, tokens) if tokens else []
+        left_out = _without_tags_of(pairs, [span for span in self._places if span not in ampersands])
+        loose = list(zip(left_out, self._insertions(left_out, translation, tokens), strict=True))
+        edits += [*ampersands.values(), *nested_edits(self.sentence.text, pairs, loose, (0, len(translation)))]
         return edited(translation, sorted(edits, key=lambda edit: edit[:2]))
 
-    def _content(self, span: Span) -> str:
-        return self.sentence.text[span.start : span.end]
+    def _placed_pairs(self, translation: str, tokens: TokenAlignment) -> list[Pair]:
+        ours, theirs = words_and_marks(self._shown), words_and_marks(translation)
+        pairs, holdings = pairs_of(self.sentence.text, self.sentence.spans), {}
+        for pair in (own for outer in pairs for own in outer.with_inner()):
+            holdings[pair.opening] = overlaps([(self._place(pair.opening), self._place(pair.closing))], ours)[0]
+        is_word = np.array([translation[start].isalnum() for start, _ in theirs], bool)
+        is_source_word = np.array([self._shown[start].isalnum() for start, _ in ours], bool)
+        strengths = tokens.strengths(self._shown, ours, translation, theirs)
+        Placer(strengths, holdings, theirs, is_word, is_source_word).place(pairs, (0, len(translation)))
+        return pairs
 
-    def _neighbours(self, span: Span) -> tuple[str, str]:
+    def _place(self, part: Span) -> int:
+        """Where in the shown text it was left out."""
+        return self._places[self.sentence.span_around(part)]
+
+    def _content(self, span: Span) -> str:
+        return self.sentence.arriving(span)
+
+    def _neighbours(self, part: Span) -> tuple[str, str]:
+        span = self.sentence.span_around(part)
         return self.sentence.text[max(0, span.start - 1) : span.start], self.sentence.text[span.end : span.end + 1]
 
     def _is_ampersand(self, span: Span) -> bool:
@@ -103,18 +132,22 @@ class Attempt:
         found = {span: partners[place] for span, place in places.items() if place in partners}
         return {span: (word.start(), word.end(), self._content(span)) for span, word in found.items()}
 
-    def _insertions(self, places: dict[Span, int], translation: str) -> Iterator[Edit]:
+    def _insertions(self, spans: list[Span], translation: str, tokens: TokenAlignment | None) -> Iterator[Edit]:
         """Puts each span that was left out beside the word that it touched, or as far through the words as it was."""
         ours, theirs = (list(_WORD.finditer(text)) for text in (self._shown, translation))
         ends, spelt = [word.end() for word in ours], [word[0] for word in theirs]
+        if tokens and spans:
+            strengths = tokens.strengths(self._shown, [w.span() for w in ours], translation, [w.span() for w in theirs])
         earliest = least = 0
-        for span, place in places.items():
-            content, (left, right) = self._content(span), self._neighbours(span)
+        for span in spans:
+            place, content, (left, right) = self._place(span), self._content(span), self._neighbours(span)
             passed = bisect.bisect_right(ends, place)
             opens = bool(right.strip()) and (not left.strip() or left == "(") and not span.noun  # as "<b>" does
             touched = ours[passed : passed + 1] if opens else ours[passed - 1 : passed] if left.isalnum() else []
             if touched and spelt.count(touched[0][0]) == 1:
                 count = spelt.index(touched[0][0]) + (not opens)
+            elif tokens and 0 < passed < len(ours):
+                count = best_cut(strengths, passed)
             else:
                 count = round(passed * len(theirs) / max(1, len(ours)))
             # What opens gets a word to hold, so that no link is left without text.
@@ -135,3 +168,16 @@ class Attempt:
         at = word_end if self._shown[place:].strip() else len(translation)
         follows_punctuation = _PUNCTUATION.match(self._shown[:place].rstrip()[-1:])
         return match.end() if follows_punctuation and (match := _PUNCTUATION.match(translation, at)) else at
+
+
+def _without_tags_of(pairs: list[Pair], spans: list[Span]) -> list[Span]:
+    """What is left of the spans."""
+    tags = sorted(tag for outer in pairs for pair in outer.with_inner() for tag in (pair.opening, pair.closing))
+    parts = []
+    for span in spans:
+        inside = [edge for tag in tags if span.start <= tag.start < span.end for edge in tag[:2]]
+        edges = [span.start, *inside, span.end]
+        parts += [
+            Span(start, end, span.noun) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end
+        ]
+    return parts

@@ -2,12 +2,17 @@
 
 from typing import NamedTuple, Protocol
 
+from zoo.text.alignment import TokenAlignment
+
 
 class Draft(NamedTuple):
-    """What a search made of one sentence."""
+    """What a search made of one sentence. `lost_terms` are the glossary's that found no place in it."""
 
     text: str
     reached_limit: bool
+    log_prob: float = 0.0
+    score: float = 0.0
+    lost_terms: tuple[str, ...] = ()
 
 
 class SentenceModel(Protocol):
@@ -35,3 +40,5 @@ class SentenceModel(Protocol):
     def drafts(self, lines: list[str]) -> list[Draft]: ...
 
     def log_probs(self, lines: list[str], translations: list[str]) -> list[float]: ...
+
+    def alignments(self, lines: list[str], translations: list[str]) -> list[TokenAlignment]: ...

@@ -16,11 +16,16 @@ Edit = tuple[int, int, str]
 
 @dataclasses.dataclass(frozen=True)
 class Sentence:
-    """`tag` goes before the text to pick a target language, as `>>deu<<` does."""
+    """`tag` goes before the text to pick a target language, as `>>deu<<` does.
+
+    `terms` has what a glossary puts in place of some spans. Sentences that differ in `copy` are translated apart.
+    """
 
     text: str
     spans: tuple[Span, ...] = ()
     tag: str = ""
+    terms: tuple[tuple[Span, str], ...] = ()
+    copy: int = 0
 
     def part(self, start: int, end: int) -> "Sentence":
         """A stretch that cuts no span."""
@@ -29,7 +34,15 @@ class Sentence:
         return Sentence(self.text[start:end], spans, self.tag)
 
     def protecting(self, spans: Iterable[Span]) -> "Sentence":
-        return Sentence(self.text, tuple(in_order([*self.spans, *spans])), self.tag)
+        return dataclasses.replace(self, spans=tuple(in_order([*self.spans, *spans])))
+
+    def span_around(self, part: Span) -> Span:
+        return self.spans[bisect.bisect_left(self.spans, (part.start + 1,)) - 1]
+
+    def arriving(self, span: Span) -> str:
+        """What a span is in the translation."""
+        own = [(start - span.start, end - span.start, term) for (start, end, _), term in self.terms]
+        return edited(self.text[span.start : span.end], [edit for edit in own if 0 <= edit[0] < span.end - span.start])
 
     def is_inside_span(self, place: int) -> bool:
         earlier = bisect.bisect_left(self.spans, (place,))

@@ -24,15 +24,13 @@ _ADDRESS = r"""
     (?:[^\s<>"()]*\([^\s<>()]*\))*(?:[^\s<>"]*[^\s<>".,;:!?'’”»)\]])?
   | (?<![\w.+%-])[\w.+%-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+ | (?<!\w)[@\#][a-z_]\w+
 """
-_MARKUP = r"""
-    </?(?:[A-Za-z][\w:.-]*|\d{1,2})(?:\s(?:"[^"]{0,2000}"|[^<>]){0,500}+|/)?> | <%.{0,500}?%> | <\?.{0,500}?\?>
-  | <!--.{0,2000}?--> | &\#?\w{2,8}; | \\[nrt] | \*\*+ | ~~
-"""
+_TAG = r"""</?(?:[A-Za-z][\w:.-]*|\d{1,2})(?:\s(?:"[^"]{0,2000}"|[^<>]){0,500}+|/)?> | \*\*+ | ~~"""
+_MARKUP = rf"""{_TAG} | <%.{{0,500}}?%> | <\?.{{0,500}}?\?> | <!--.{{0,2000}}?--> | &\#?\w{{2,8}}; | \\[nrt]"""
 # A Markdown link's brackets and its target. The text between them is translated.
-_LINK = r"""
-    !?\[(?=(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,500}+\][(\[]) | ^\s*\[[^\[\]]{1,200}\]:\s*\S+$
-  | \]\((?:[^()]|\([^()]{0,200}\)){0,2000}+\) | \]\[[^\[\]]{0,200}\]
-"""
+_LINK_END = r"\]\((?:[^()]|\([^()]{0,200}\)){0,2000}+\) | \]\[[^\[\]]{0,200}\]"
+_LINK = r"!?\[(?=(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,500}+\][(\[]) | ^\s*\[[^\[\]]{1,200}\]:\s*\S+$ | " + _LINK_END
+# Within a protected span, one mark that may open or close.
+TAG = regex.compile(rf"<!--.*?-->(*SKIP)(*FAIL) | {_TAG} | {_LINK_END} | !?\[", regex.VERBOSE)
 _MARKED = regex.compile(rf"{_LINK} | (?P<noun>(?i:{_ADDRESS})|{_PLACEHOLDER}) | {_MARKUP}", regex.VERBOSE)
 _EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}\u20e3]")
 _NUMBER_BEFORE = regex.compile(r"(?r)(?:\d[.,]?)*\d")

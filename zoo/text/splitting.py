@@ -8,6 +8,7 @@ import sentencex
 
 from zoo.text.sentence import Sentence
 from zoo.text.spans import protected_spans
+from zoo.text.tags import pairs_of, parts_blocks
 from zoo.text.typography import QUOTE, without_typesetting
 
 # Tabs too, as they part a table's cells.
@@ -52,7 +53,8 @@ def _sentence_starts(line: Sentence, language: str) -> list[int]:
             gap = _LAST_SPACE.search(line.text, place, found)  # a tag or a mark that touches a sentence belongs to it
             starts.append(gap.end() if gap else _OPENERS.match(line.text, place, found).start())
         place = found + len(segment)
-    return [start for start in starts if not line.is_inside_span(start)]
+    starts += [span.end for span in line.spans if parts_blocks(line.text, span)]
+    return sorted({start for start in starts if not line.is_inside_span(start)})
 
 
 def _trimmed(sentence: Sentence) -> Iterator[Part]:
@@ -62,6 +64,12 @@ def _trimmed(sentence: Sentence) -> Iterator[Part]:
         return
     shown = sentence.blanked("X", " ")
     start, end = _LEAD.match(shown).end(), len(shown.rstrip())
+    # A tag whose partner is among the words may have to move with them.
+    for pair in (own for outer in pairs_of(sentence.text, sentence.spans) for own in outer.with_inner()):
+        if pair.opening.start < start < pair.closing.start < end:
+            start = sentence.span_around(pair.opening).start
+        if start < pair.opening.end < end < pair.closing.end:
+            end = sentence.span_around(pair.closing).end
     yield from (sentence.text[:start], sentence.part(start, end), sentence.text[end:])
 
 

@@ -1,15 +1,20 @@
 """One output for each input, with nothing lost silently."""
 
 import collections
+import dataclasses
+import itertools
 import warnings
+from typing import NamedTuple
 
 from zoo.corpora.lines import MAX_LINE_LENGTH
 from zoo.errors import CorpusError, ZooWarning
 from zoo.text import typography
+from zoo.text.glossary import Glossary
 from zoo.text.model import SentenceModel
 from zoo.text.rounds import Outcome, Rounds
 from zoo.text.sentence import Sentence
 from zoo.text.splitting import Part, cut_to_fit, split_text
+from zoo.text.terms import warn_of_lost_terms, with_unreadable_terms_protected
 
 _PROBLEMS = {
     "long": "was too long for the model, and was translated in parts",
@@ -20,42 +25,68 @@ _PROBLEMS = {
 }
 
 
-def translate_texts(texts: list[str], model: SentenceModel, *, split_sentences: bool) -> list[str]:
-    job = _Job(model, split_sentences)
-    split = {text: job.parts_of(text) for text in dict.fromkeys(texts)}
-    outcomes = job.rounds.translate(part for parts in split.values() for part in parts if isinstance(part, Sentence))
-    for sentence, outcome in outcomes.items():
-        if outcome.problem:
-            job.problems[outcome.problem].append(sentence.text)
-        if outcome.lost_numbers:  # one warning each, as each needs a look
-            numbers = " and ".join(dict.fromkeys(outcome.lost_numbers))
-            message = f"The translation of {sentence.text[:60]!r} lacks {numbers}, or has another number for it."
-            warnings.warn(message, ZooWarning, stacklevel=3)
-    for kind, examples in job.problems.items():
-        more = f" The same goes for {len(examples) - 1:,} more." if len(examples) > 1 else ""
-        warnings.warn(f"{examples[0][:60]!r} {_PROBLEMS[kind]}.{more}", ZooWarning, stacklevel=3)
-    return [_joined(split[text], outcomes) for text in texts]
+class Translated(NamedTuple):
+    """A sentence, and where it starts in its text and in the translation."""
+
+    source: str
+    outcome: Outcome
+    source_start: int
+    start: int
 
 
-def _joined(parts: list[Part], outcomes: dict[Sentence, Outcome]) -> str:
-    pieces, gap, previous = [], "", None
+class Translation(NamedTuple):
+    source: str
+    text: str
+    sentences: list[Translated]
+
+
+def translate_texts(
+    texts: list[str],
+    model: SentenceModel,
+    *,
+    split_sentences: bool = True,
+    glossary: Glossary | None = None,
+    each_anew: bool = False,
+    warn: bool = True,
+) -> list[Translation]:
+    """Equal sentences are translated once, unless `each_anew` says that the model draws at random."""
+    job = _Job(model, split_sentences, glossary or Glossary())
+    known = {text: job.parts_of(text) for text in dict.fromkeys(texts)}
+    split = [known[text] for text in texts]
+    if each_anew:
+        copies = itertools.count()
+        split = [
+            [part if isinstance(part, str) else dataclasses.replace(part, copy=next(copies)) for part in parts]
+            for parts in split
+        ]
+    outcomes = job.rounds.translate(part for parts in split for part in parts if isinstance(part, Sentence))
+    if warn:
+        job.warn(outcomes)
+    return [_joined(parts, outcomes) for parts in split]
+
+
+def _joined(parts: list[Part], outcomes: dict[Sentence, Outcome]) -> Translation:
+    source, text, gap, sentences, previous = "", "", "", [], None
     for part in parts:
         if isinstance(part, str):
+            source += part
             gap += part
             continue
         if previous:
             was_unspaced = typography.is_unspaced(previous.blanked(" ", " "))
             gap = typography.respaced(gap, was_unspaced=was_unspaced, is_now_unspaced=outcomes[previous].is_unspaced)
-        pieces += [gap, outcomes[part].text]
+        sentences.append(Translated(part.text, outcomes[part], len(source), len(text) + len(gap)))
+        source += part.text
+        text += gap + outcomes[part].text
         gap, previous = "", part
-    return "".join([*pieces, gap])
+    return Translation(source, text + gap, sentences)
 
 
 class _Job:
     """One call's sentences, and the problems that they meet."""
 
-    def __init__(self, model: SentenceModel, split_sentences: bool) -> None:
-        self.model, self.rounds = model, Rounds(model)
+    def __init__(self, model: SentenceModel, split_sentences: bool, glossary: Glossary) -> None:
+        self.model, self.glossary, self.rounds = model, glossary, Rounds(model, glossary)
         self.language = model.source_language if split_sentences else None
         self.problems: dict[str, list[str]] = collections.defaultdict(list)
         # A prefix and a tag count too, and must leave room for some text.
@@ -81,5 +112,21 @@ class _Job:
             pieces = list(cut_to_fit(part, self.fits))
             if len(pieces) > 1:
                 self.problems["long"].append(part.text)
-            parts += pieces
+            parts += [
+                piece if isinstance(piece, str) else with_unreadable_terms_protected(piece, self.glossary)
+                for piece in pieces
+            ]
         return parts
+
+    def warn(self, outcomes: dict[Sentence, Outcome]) -> None:
+        for sentence, outcome in outcomes.items():
+            if outcome.problem:
+                self.problems[outcome.problem].append(sentence.text)
+            if outcome.lost_numbers:  # one warning each, as each needs a look
+                numbers = " and ".join(dict.fromkeys(outcome.lost_numbers))
+                message = f"The translation of {sentence.text[:60]!r} lacks {numbers}, or has another number for it."
+                warnings.warn(message, ZooWarning, stacklevel=5)
+        warn_of_lost_terms((sentence.text, outcome.draft) for sentence, outcome in outcomes.items())
+        for kind, examples in self.problems.items():
+            more = f" The same goes for {len(examples) - 1:,} more." if len(examples) > 1 else ""
+            warnings.warn(f"{examples[0][:60]!r} {_PROBLEMS[kind]}.{more}", ZooWarning, stacklevel=5)

@@ -91,6 +91,14 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
         """Each id's piece, with a space where a word begins."""
         return [self._table(target).pieces[token].replace(WORD_START, " ") for token in ids]
 
+    def spellings(self, ids: Sequence[int], *, target: bool = False) -> list[str]:
+        """What each id adds to a text, with any space that it brings. Of the special ones, the unknown adds a mark."""
+        pieces, special = self._table(target).pieces, dict.fromkeys(self.special_tokens, "") | {"<unk>": GAP}
+        return [special[pieces[token]] if pieces[token] in special else self._spell(pieces[token]) for token in ids]
+
+    def _spell(self, piece: str) -> str:
+        return self._join(["a", piece, "a"])[1:-1]  # at a text's ends a space would be dropped
+
     def boundary_ids(self, *, target: bool) -> tuple[int, int]:
         """The end and padding ids of one side."""
         return self.end_token_id, self.pad_token_id

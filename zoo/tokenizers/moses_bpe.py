@@ -83,6 +83,10 @@ class MosesBpeTokenizer(Tokenizer):
         words = "".join(piece.removesuffix(GOES_ON) if piece.endswith(GOES_ON) else f"{piece} " for piece in pieces)
         return self._target.detokenizer.detokenize(words.split())
 
+    def _spell(self, piece: str) -> str:
+        text = html.unescape(piece).replace("@-@", "-")
+        return text.removesuffix(GOES_ON) if text.endswith(GOES_ON) else f"{text} "
+
     def forms_of(self, character: str) -> list[str]:
         return [character, character + GOES_ON]
 

@@ -23,7 +23,7 @@ def table_pairs(lines: Iterator[str], name: str, suffixes: Sequence[str], readin
     head = list(itertools.islice(rows, _SAMPLE))
     if not head:
         return
-    start, header, sides = _find_header(head, name, reading)
+    start, header, sides = find_header(head, name, reading)
     if start:
         titles = "; ".join(" ".join(filter(None, cells))[:40] for _, cells in head[:start])
         warnings.warn(f"{name} begins with a title, which is left out: {titles}", ZooWarning, stacklevel=2)
@@ -49,7 +49,7 @@ def table_pairs(lines: Iterator[str], name: str, suffixes: Sequence[str], readin
     yield from row_pairs(headings, sample, itertools.chain(sample, checked(rows)), sides, name, reading)
 
 
-def _find_header(rows: list[Row], name: str, reading: Reading) -> tuple[int, list[str] | None, tuple[int, int] | None]:
+def find_header(rows: list[Row], name: str, reading: Reading) -> tuple[int, list[str] | None, tuple[int, int] | None]:
     """The number of title rows, the header after them, and the columns that it chooses."""
     first = next((place for place, (_, cells) in enumerate(rows[:_MOST_TITLES]) if sum(map(bool, cells)) > 1), 0)
     for place, (_, cells) in enumerate(rows[:_MOST_TITLES]):

@@ -1,0 +1,63 @@
+"""The paper's search and sampling, over batches, for whatever can take a step."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from zoo.backends import backend
+from zoo.decoding.beam import Step, WholeStep, beam_search
+from zoo.decoding.engine import Finished, Request
+from zoo.decoding.sampling import SampledStep, generators_for
+from zoo.errors import UntrainedError
+from zoo.sequences import group_by_length
+from zoo.settings.recipe import Recipe
+from zoo.settings.sampling import Sampling
+
+# Bounds on one batch, counted over all beams. With fixed shapes, a larger batch would be mostly blank.
+_MOST_ROWS, _MOST_TOKENS = (256, 12_000) if backend.COMPILES_EACH_SHAPE else (512, 20_000)
+
+
+class StepEngine:
+    """Searches batches of sentences of like length. It keeps nothing between calls, so threads may share it."""
+
+    preprocessor: Any
+
+    def step(self, requests: list[Request], beams: int) -> WholeStep:
+        raise NotImplementedError
+
+    def search(self, requests: list[Request], recipe: Recipe, n_best: int) -> list[list[Finished]]:
+        return self._search(requests, recipe, n_best, lambda step, rows: step)
+
+    def sample(self, requests: list[Request], recipe: Recipe, sampling: Sampling) -> list[Finished]:
+        generators = generators_for([request.source for request in requests], sampling.seed)
+
+        def sampled(step: WholeStep, rows: np.ndarray) -> Step:
+            return SampledStep(step, sampling, [generators[row] for row in rows])
+
+        return [drawn for (drawn,) in self._search(requests, recipe.replace(beam_size=1), 1, sampled)]
+
+    def _search(
+        self, requests: list[Request], recipe: Recipe, n_best: int, wrap: Callable[[WholeStep, np.ndarray], Step]
+    ) -> list[list[Finished]]:
+        results: list[list[Finished]] = [[] for _ in requests]
+        for rows in _batches(requests, recipe.beam_size):
+            batch = [requests[row] for row in rows]
+            found = beam_search(
+                wrap(self.step(batch, recipe.beam_size), rows),
+                [request.limit for request in batch],
+                end_id=self.preprocessor.tokenizer.end_token_id,
+                beam_size=recipe.beam_size,
+                alpha=recipe.length_penalty,
+                n_best=n_best,
+            )
+            for row, hypotheses in zip(rows, found, strict=True):
+                results[row] = hypotheses
+        if not all(results):
+            raise UntrainedError("The model's scores are not finite, so its weights hold NaN or overflow its dtype.")
+        return results
+
+
+def _batches(requests: list[Request], beams: int) -> Iterator[np.ndarray]:
+    lengths = [len(request.source) for request in requests]
+    return group_by_length(lengths, _MOST_TOKENS // beams, _MOST_ROWS // beams)

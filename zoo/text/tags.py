@@ -1,0 +1,136 @@
+"""Tags that hold words, as HTML's, XML's and Markdown's do: which two make a pair, and where it goes."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import regex
+
+from zoo.text.alignment import best_run
+from zoo.text.sentence import Edit
+from zoo.text.spans import TAG, Span
+from zoo.text.stretches import Stretch, overlaps
+
+_NAME = regex.compile(r"</?([^\s/>]+)")
+_BLOCK = regex.compile(r"(?i)</?(?:p|div|[uod]l|li|d[td]|t[rdh]|table|h[1-6]|blockquote|title|option)[\s>]")
+
+
+@dataclasses.dataclass
+class Pair:
+    """Two tags, the pairs between them, and once it is placed, the stretch of the translation that it holds."""
+
+    opening: Span
+    closing: Span
+    inner: list["Pair"]
+    place: Stretch = (0, 0)
+
+    def holds(self, span: Span) -> bool:
+        return self.opening.end <= span.start and span.end <= self.closing.start
+
+    def with_inner(self) -> Iterator["Pair"]:
+        yield self
+        for pair in self.inner:
+            yield from pair.with_inner()
+
+
+def tags_in(text: str, spans: Iterable[Span]) -> list[Span]:
+    """Each tag by itself, as one span may hold several."""
+    return [
+        Span(*match.span(), False)
+        for span in spans
+        if not span.noun
+        for match in TAG.finditer(text, span.start, span.end)
+    ]
+
+
+def parts_blocks(text: str, span: Span) -> bool:
+    """Whether it has a tag such as `<li>`, which no sentence runs across."""
+    return not span.noun and bool(_BLOCK.search(text, span.start, span.end))
+
+
+def pairs_of(text: str, spans: Iterable[Span], *, deepest: int = 50) -> list[Pair]:
+    """The outermost pairs. Tags without a partner, around no word, or inside a word, are in none."""
+    spans = list(spans)
+    is_protected = np.zeros(len(text), bool)
+    for span in spans:
+        is_protected[span.start : span.end] = not span.noun
+    words_before = np.cumsum([0, *(np.array(list(map(str.isalnum, text)), bool) & ~is_protected)])
+
+    opened: list[tuple[str, Span]] = []
+    done: list[Pair] = []
+    for tag in tags_in(text, spans):
+        name, may_open, may_close = _meaning(text[tag.start : tag.end])
+        names = [own for own, _ in opened]
+        if may_close and name in names:
+            depth = len(names) - 1 - names[::-1].index(name)
+            opening = opened[depth][1]
+            del opened[depth:]
+            if words_before[tag.start] > words_before[opening.end] and not _is_in_word(text, opening, tag):
+                outside = [pair for pair in done if pair.opening < opening]
+                done = [*outside, Pair(opening, tag, done[len(outside) :])]
+        elif may_open and len(opened) < deepest:
+            opened.append((name, tag))
+    return done
+
+
+def _meaning(tag: str) -> tuple[str, bool, bool]:
+    """A tag's name, and whether it can open and close."""
+    if tag.startswith("<"):
+        return _NAME.match(tag)[1].lower(), not tag.startswith("</") and not tag.endswith("/>"), tag.startswith("</")
+    if tag.startswith(("[", "![", "]")):
+        return "[", not tag.startswith("]"), tag.startswith("]")
+    return tag, True, True
+
+
+def _is_in_word(text: str, *tags: Span) -> bool:
+    return any(
+        regex.fullmatch(r"[\p{Cased}\d]{2}", text[max(0, start - 1) : start] + text[end : end + 1])
+        for start, end, _ in tags
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Placer:
+    """Gives each pair the run of words that translates its own, inside its parent's and apart from its siblings'.
+
+    Args:
+        holdings: For each opening tag, which of the source's words its pair holds.
+        words: The translation's.
+        is_word, is_source_word: False at punctuation, which ends a run only if it ended the source's.
+    """
+
+    strengths: np.ndarray
+    holdings: dict[Span, np.ndarray]
+    words: list[Stretch]
+    is_word: np.ndarray
+    is_source_word: np.ndarray
+
+    def place(self, pairs: list[Pair], room: Stretch) -> None:
+        is_free = overlaps([room], self.words)[0]
+        for pair in sorted(pairs, key=lambda pair: -self._best_run(pair, is_free)[0]):  # the surest chooses first
+            _, run = self._best_run(pair, is_free)
+            pair.place = (self.words[run[0]][0], self.words[run[-1]][1]) if run else (room[1], room[1])
+            is_free[run] = False
+            self.place(pair.inner, pair.place)
+
+    def _best_run(self, pair: Pair, is_free: np.ndarray) -> tuple[float, range]:
+        rows = self.holdings[pair.opening]
+        own = self.is_source_word[rows]
+        return best_run(self.strengths, rows, is_free, self.is_word | (not own[:1].all() or not own[-1:].all()))
+
+
+def nested_edits(text: str, pairs: list[Pair], loose: list[tuple[Span, Edit]], room: Stretch) -> list[Edit]:
+    """The placed pairs' tags and the other insertions, in order. Each stays within the same pairs as in `text`."""
+    groups: list[list[Edit]] = []
+    for span, (start, end, content) in loose:
+        if not any(pair.holds(span) for pair in pairs):
+            at = min(max(start, room[0]), room[1])
+            for pair in pairs:
+                if pair.place[0] < at < pair.place[1]:
+                    at = pair.place[span.start > pair.opening.start]
+            groups.append([(at, end if at == start < room[1] else at, content)])
+    for pair in pairs:
+        (start, end), own = pair.place, [(span, edit) for span, edit in loose if pair.holds(span)]
+        opening, closing = (text[tag.start : tag.end] for tag in (pair.opening, pair.closing))
+        groups.append([(start, start, opening), *nested_edits(text, pair.inner, own, pair.place), (end, end, closing)])
+    return [edit for group in sorted(groups, key=lambda group: (group[0][0], group[-1][0])) for edit in group]

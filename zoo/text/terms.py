@@ -1,0 +1,132 @@
+"""Gets a glossary's terms into translations, each where its source word belongs.
+
+A translation that has its terms is kept. Otherwise the source is searched again with the terms written into it: a
+model copies them, and makes the words around agree. Any that is still missing replaces the words aligned to its source.
+"""
+
+import dataclasses
+import itertools
+import warnings
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from zoo.errors import ZooWarning
+from zoo.text.alignment import TokenAlignment, best_run
+from zoo.text.glossary import Glossary, Term
+from zoo.text.model import Draft, SentenceModel
+from zoo.text.sentence import Sentence, edited
+from zoo.text.spans import Span
+from zoo.text.stretches import overlaps, runs_spelt_as, stretches_of, words_and_marks
+from zoo.text.tags import tags_in
+
+# With a weaker link, a word that is spelt as the term translates something else.
+_LEAST_STRENGTH = 0.1
+
+
+def drafts_with_terms(model: SentenceModel, lines: list[str], terms: Sequence[Sequence[Term]]) -> list[Draft]:
+    drafts = model.drafts(lines)
+    rows = [row for row, own in enumerate(terms) if own]
+    trials = _trials(model, {row: (lines[row], terms[row]) for row in rows}, [drafts[row] for row in rows])
+
+    hinted = {row: trial.with_missing_terms_written_in() for row, trial in trials.items() if trial.missing}
+    hinted = {row: own for row, own in hinted.items() if model.count_tokens([own[0]])[0] <= model.longest_source}
+    for row, trial in _trials(model, hinted, model.drafts([line for line, _ in hinted.values()])).items():
+        if len(trial.missing) < len(trials[row].missing) and not trial.draft.reached_limit:
+            trials[row] = trial
+    return [trials[row].finished() if row in trials else draft for row, draft in enumerate(drafts)]
+
+
+def _trials(
+    model: SentenceModel, sources: dict[int, tuple[str, Sequence[Term]]], drafts: list[Draft]
+) -> dict[int, "_Trial"]:
+    if not sources:
+        return {}
+    alignments = model.alignments([line for line, _ in sources.values()], [draft.text for draft in drafts])
+    each = zip(sources.items(), drafts, alignments, strict=True)
+    return {row: _Trial(line, terms, draft, tokens) for (row, (line, terms)), draft, tokens in each}
+
+
+class _Trial:
+    """A draft, and the run of its words that each term has."""
+
+    def __init__(self, line: str, terms: Sequence[Term], draft: Draft, tokens: TokenAlignment) -> None:
+        self.line, self.terms, self.draft = line, terms, draft
+        source_words, self.words = words_and_marks(line), words_and_marks(draft.text)
+        self.strengths = tokens.strengths(line, source_words, draft.text, self.words)
+        self.rows = dict(zip(terms, overlaps([term[:2] for term in terms], source_words), strict=True))
+        self.runs: dict[Term, range] = {}
+        self.is_free = np.ones(len(self.words), bool)
+        found = [(term, run) for term in terms for run in runs_spelt_as(term.target, draft.text)]
+        for term, run in sorted(found, key=lambda pair: -self._strength(*pair)):
+            if term not in self.runs:
+                self._claim(term, run)
+        self.missing = [term for term in terms if term not in self.runs]
+
+    def _strength(self, term: Term, run: range) -> float:
+        return self.strengths[self.rows[term]][:, run].max(initial=0)
+
+    def _claim(self, term: Term, run: range) -> None:
+        if self.is_free[run].all() and self._strength(term, run) >= _LEAST_STRENGTH:
+            self.runs[term], self.is_free[run] = run, False
+
+    def with_missing_terms_written_in(self) -> tuple[str, list[Term]]:
+        line, terms, done = "", [], 0
+        for term in self.terms:
+            line += self.line[done : term.start]
+            text = (
+                _in_place(term.target, self.line, term.start)
+                if term in self.missing
+                else self.line[term.start : term.end]
+            )
+            terms.append(Term(len(line), len(line) + len(text), term.target))
+            line, done = line + text, term.end
+        return line + self.line[done:], terms
+
+    def finished(self) -> Draft:
+        text = self.draft.text
+        is_word = np.array([text[start].isalnum() for start, _ in self.words], bool)
+        for term in self.missing:
+            self._claim(term, best_run(self.strengths, self.rows[term], self.is_free, is_word)[1])
+        edits = []
+        for term, run in self.runs.items():
+            start, end = self.words[run[0]][0], self.words[run[-1]][1]
+            edits.append((start, end, _in_place(term.target, text, start)))
+        lost = tuple(term.target for term in self.terms if term not in self.runs)
+        return self.draft._replace(text=edited(text, sorted(edits)), lost_terms=lost)
+
+
+def _in_place(target: str, text: str, start: int) -> str:
+    """A term in small letters takes over the capital that begins a sentence."""
+    begins_sentence = text[start : start + 1].isupper() and not any(map(str.isalnum, text[:start]))
+    return target[0].upper() + target[1:] if begins_sentence and target.split()[0].islower() else target
+
+
+def carried(terms: Sequence[Term], source: str, line: str) -> list[Term]:
+    """The terms' places in a line that is the source, but for its case and marks."""
+    if not terms or line == source:
+        return list(terms)
+    edges = [0, *(edge for term in terms for edge in term[:2]), len(source)]
+    places = stretches_of([source[start:end] for start, end in itertools.pairwise(edges)], line)
+    return [Term(*place, term.target) for term, place in zip(terms, places[1::2], strict=True)]
+
+
+def with_unreadable_terms_protected(sentence: Sentence, glossary: Glossary) -> Sentence:
+    """The model would never see a term such as "R&D" or "user_id" whole, so it arrives as a placeholder does."""
+    spans = [span for span in sentence.spans if not tags_in(sentence.text, [span])]
+    terms = [
+        (Span(start, end, True), target)
+        for start, end, target in (glossary.find(sentence.text) if spans else ())
+        if any(start <= span.start < end for span in spans)
+        and not (sentence.is_inside_span(start) or sentence.is_inside_span(end))
+    ]
+    return (
+        dataclasses.replace(sentence.protecting(span for span, _ in terms), terms=tuple(terms)) if terms else sentence
+    )
+
+
+def warn_of_lost_terms(drafts: Iterable[tuple[str, Draft]]) -> None:
+    for source, draft in drafts:
+        if terms := " or ".join(map(repr, dict.fromkeys(draft.lost_terms))):
+            message = f"The translation of {source[:60]!r} has no place for the glossary's {terms}."
+            warnings.warn(message, ZooWarning, stacklevel=4)
