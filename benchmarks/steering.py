@@ -66,8 +66,10 @@ def terms(model):
     steered = [text for own, members in groups for text in model.translate([r["en"] for r in members], glossary=own)]
     for name, texts in (("without", plain), ("with", steered)):
         pairs = [(term, text) for row, text in zip(rows, texts, strict=True) for term in row["terms"].values()]
-        used = np.mean([bool(re.search(rf"(?<!\w){re.escape(term)}(?!\w)", text)) for term, text in pairs])
-        print(f"{name} terms: {used:.1%} of {len(pairs)} appear; {scores(texts, [row['de'] for row in rows])}")
+        used = np.mean([term in text for term, text in pairs])
+        alone = np.mean([bool(re.search(rf"(?<!\w){re.escape(term)}(?!\w)", text)) for term, text in pairs])
+        quality = scores(texts, [row["de"] for row in rows])
+        print(f"{name} terms: {used:.1%} of {len(pairs)} appear, {alone:.1%} with no ending; {quality}")
 
 
 def terms_speed(model):
@@ -82,6 +84,12 @@ def terms_speed(model):
             rounds=1,
         ),
     )
+    rows = records("terms/iate.jsonl")[::4]
+    calls = {
+        "without": lambda: [model.translate(row["en"]) for row in rows],
+        "with": lambda: [model.translate(row["en"], glossary=row["terms"]) for row in rows],
+    }
+    print("every fourth line, one a call:", best_times(calls, rounds=1))
     glossary, lines = groups[0]
     sizes = {
         size: {f"term{n} word": f"Wort{n}" for n in range(size - len(glossary))} | glossary for size in (50, 50_000)
@@ -143,9 +151,8 @@ def mbr(model):
     lines, references = news(500)
     for name, options in {"beam 4": {"beam_size": 4}, "mbr=16": {"mbr": 16}}.items():
         start = time.perf_counter()
-        print(
-            f"{name}: {scores(model.best_translations(lines, **options), references)}, {time.perf_counter() - start:.0f} s"
-        )
+        texts = model.best_translations(lines, **options)
+        print(f"{name}: {scores(texts, references)}, {time.perf_counter() - start:.0f} s")
 
 
 def sampling_speed(model):

@@ -40,6 +40,7 @@ def write_files(folder):
     write_pairs(folder / "mine.dev.tsv", slice(3, 5))
     for name in ("in.txt", "a.txt", "sentences.txt", "raw.txt"):
         (folder / name).write_text("mice grew\ncells grew\n")
+    (folder / "terms.tsv").write_text("ticket\tStörungsmeldung\n", "utf-8")
     (folder / "b.txt.gz").write_bytes(gzip.compress(b"Run!\n"))
     for section in ("02-21", "22", "23"):
         (folder / "wsj" / section).mkdir(parents=True)

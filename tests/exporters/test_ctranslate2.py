@@ -7,6 +7,8 @@ from tests.support.models import SOURCES, TARGETS, translator
 from tests.support.scores import bleu
 from zoo.catalog.locating import locate
 from zoo.data import read_corpus
+from zoo.decoding.engine import Request
+from zoo.decoding.starts import Start
 from zoo.errors import ConfigError
 from zoo.exporters.ctranslate2_engine import CTranslate2Translator
 from zoo.exporters.ctranslate2_model import export
@@ -34,7 +36,7 @@ def test_an_export_scores_as_the_formula_does(variant, tmp_path):
     (result,) = served.score_batch([[pieces[i] for i in source]], [[pieces[i] for i in target[:-1]]])
     assert result.log_probs == pytest.approx(reference.log_softmax(logits)[range(len(target)), target], abs=1e-4)
     (greedy,) = served.translate_batch([[pieces[i] for i in source]], beam_size=1, max_decoding_length=5)
-    (best,) = model.engine().search([source], [5], model.recipe.replace(beam_size=1), 1, [])[0]
+    (best,) = model.engine().search([Request(source, 5, Start([]))], model.recipe.replace(beam_size=1), 1)[0]
     assert greedy.hypotheses[0] == [pieces[i] for i in best.ids]
 
 
@@ -80,7 +82,7 @@ def test_the_engines_hypotheses_have_the_log_probabilities_of_keras_even_after_i
     texts = [hypothesis.text for hypothesis in found]
     assert len(set(texts)) == 2
     assert [hypothesis.log_prob for hypothesis in found] == pytest.approx(tiny.score([line] * 2, texts), abs=1e-3)
-    scores = fast.engine().log_probs(*tiny.preprocessor.encode_pairs([line] * 2, texts))
+    scores = fast.score([line] * 2, texts)
     assert scores == pytest.approx(tiny.score([line] * 2, texts), abs=1e-3)
 
 

@@ -71,5 +71,5 @@ def gradient_of(model, update, **compile_options):
 
 def searched(model, lines, n_best=1):
     """Each line's source ids, and its hypotheses as ids."""
-    line_search = LineSearch(model.engine(), model.preprocessor, model.recipe)
-    return zip(line_search.encode(lines)[0], line_search.search(lines, n_best), strict=True)
+    line_search = LineSearch(model.engine(), model.preprocessor, model.recipe, n_best=n_best)
+    return zip(model.preprocessor.encode_sources(lines), line_search.search(lines), strict=True)

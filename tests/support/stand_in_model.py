@@ -4,11 +4,26 @@ import re
 import string
 import types
 
+import numpy as np
+
+from zoo.text.alignment import TokenAlignment
+from zoo.text.glossary import as_glossary
 from zoo.text.model import Draft
 from zoo.text.translating import translate_texts
 
 
-def translate(text, model, *, limit=False, most=256, split=True, tags=False, knows=string.printable.__contains__):
+def by_spelling(line, translation):
+    """Each word attends to those that are spelt alike, or else to the one that is as far through the line."""
+    ours, theirs = (re.findall(r"\w+|\S", text) for text in (line, translation))
+    weights = np.array([[a.lower() == b.lower() for a in ours] for b in theirs], float).reshape(len(theirs), len(ours))
+    for row in range(len(theirs)):
+        weights[row, row * len(ours) // len(theirs)] += 0.1 if weights[row].any() else 1
+    return TokenAlignment(ours, theirs, weights)
+
+
+def translate(
+    text, model, *, limit=False, most=256, split=True, tags=False, knows=string.printable.__contains__, glossary=None
+):
     def search(lines):
         assert all(all(map(knows, line)) and 0 < len(line) < most for line in lines)
         return [Draft(model(line), limit) for line in lines]
@@ -22,6 +37,9 @@ def translate(text, model, *, limit=False, most=256, split=True, tags=False, kno
         leading_tag=lambda line: "".join(re.findall(r"^>>\w+<<", line)) if tags else "",
         count_tokens=lambda lines: [len(line) + 1 for line in lines],
         drafts=search,
+        alignments=lambda lines, translations: list(map(by_spelling, lines, translations)),
     )
-    (result,) = translate_texts([text], sentence_model, split_sentences=split)
-    return result
+    (result,) = translate_texts(
+        [text], sentence_model, split_sentences=split, glossary=as_glossary(glossary, "en", "de")
+    )
+    return result.text

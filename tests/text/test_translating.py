@@ -214,7 +214,7 @@ def test_a_number_is_mended_in_place_or_through_a_stand_in_and_only_then_warned_
         ("Tom and Bo &amp; Al", "Tom and Bo and Al", "Tom und Bo und Al", "Tom und Bo &amp; Al"),
         ("I don&#39;t", "I don't", "Ich nicht", "Ich nicht"),
         ('See [it](a_b.md "The end") now', "See it now", "Sieh es jetzt", 'Sieh [es](a_b.md "The end") jetzt'),
-        ("We saw it in [one][1] of them", "We saw it in one of them", "Wir sahen", "Wir [sahen][1]"),
+        ("We saw it in [one][1] of them", "We saw it in one of them", "Wir sahen", "[Wir][1] sahen"),
     ],
 )
 def test_what_is_shown_and_what_comes_back(text, shown, output, expected):

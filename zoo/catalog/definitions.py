@@ -16,8 +16,18 @@ from zoo.settings.recipe import Recipe
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the presets inside the package; a checkout has them beside it.
 FOLDER = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "presets"
-_KEYS = ("extends", "description", "backbone", "recipe", "published", "source", "source_prefix", "licence")
-_KEYS += ("scores", "alignment_heads")
+_KEYS = (
+    "extends",
+    "description",
+    "backbone",
+    "recipe",
+    "published",
+    "source",
+    "source_prefix",
+    "licence",
+    "scores",
+    "alignment_heads",
+)
 _NAME = re.compile(r"\w[\w.-]*")
 
 

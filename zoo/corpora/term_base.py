@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from zoo.corpora.files import peek_text
 from zoo.corpora.formats.cells import Row, read_rows
+from zoo.corpora.formats.headings import FILLERS, role_of
 from zoo.corpora.formats.tables import find_header
 from zoo.corpora.formats.tbx import tbx_terms
 from zoo.corpora.lines import line_arrivals
@@ -55,6 +56,9 @@ def _table_terms(rows: list[Row], name: str, languages: Pair) -> Iterator[tuple[
         raise CorpusError(
             f"{name}, line {rows[0][0]}: the header must have one column for {languages[0]} and one for {languages[1]}."
         ) from None
+    first = rows[0][1]
+    if not header and len(first) > 1 and first[0].lower() in FILLERS and role_of(first[1]) == "target":
+        titles, header = 0, first  # "term" and "translation"
     source, target = sides or (0, 1)
     for line, cells in rows[titles + 1 :] if header else rows:
         width = len(header or "12")

@@ -49,4 +49,4 @@ class Engine(Protocol):
         """The log-probability of each target's every token."""
 
     def alignment_weights(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
-        """For each target token but the last, the aligning heads' attention over the source as the decoder reads it."""
+        """For each target token but the last, the aligning heads' attention over the source."""

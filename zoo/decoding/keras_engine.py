@@ -49,14 +49,12 @@ class KerasEngine(StepEngine):
             tuple(self.card.heads_that_align(decoder.num_layers, decoder.num_heads))
         )
         padded = self._for_each_pair(lambda inputs, labels: attention(inputs), sources, targets)
-        # The decoder reads the start token first.
-        return [
-            weights[1 : len(target), : len(source)]
-            for weights, source, target in zip(padded, sources, targets, strict=True)
-        ]
+        first = int(self.card.aligns_at_input(decoder.num_layers))  # the decoder's first input is the start token
+        each = zip(padded, sources, targets, strict=True)
+        return [weights[first : first + len(target) - 1, : len(source)] for weights, source, target in each]
 
     def _for_each_pair(self, function: Callable[[Any, Any], Tensor], sources: Ids, targets: Ids) -> list[np.ndarray]:
-        results = {}
+        results: dict[int, np.ndarray] = {}
         lengths = [max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)]
         for rows in group_by_length(lengths, _SCORING_TOKENS, _SCORING_TOKENS):
             inputs, labels, _ = self._batch_of([sources[row] for row in rows], [targets[row] for row in rows])

@@ -1,7 +1,6 @@
 """From lines of text to an engine's ids, and back."""
 
 import dataclasses
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -51,10 +50,10 @@ class LineSearch:
         tag, tokenizer = self.preprocessor.start_ids(target=True), self.preprocessor.tokenizer
         bounds = [bound for bound in (self.engine.length_limit, self.most_tokens) if bound is not None]
         requests = []
-        for source, prefix in itertools.zip_longest(sources, prefixes, fillvalue=""):
+        for source, prefix in zip(sources, prefixes or [""] * len(lines), strict=True):
             start = start_with(prefix, tag, tokenizer, most_tokens=min([self.recipe.max_length, *bounds]))
             longer = max(len(source), len(start.ids))
-            requests.append(Request(list(source), min([longer + self.recipe.extra_length, *bounds]), start))
+            requests.append(Request(source, min([longer + self.recipe.extra_length, *bounds]), start))
         limits = [request.limit for request in requests]
         check_work(self.engine.architecture, lines, list(map(len, sources)), limits, beams=self.recipe.beam_size)
         return requests

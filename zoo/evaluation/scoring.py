@@ -10,6 +10,7 @@ from zoo.metrics.bleu import References
 from zoo.metrics.brackets import Rules, bracket_scores
 from zoo.text.glossary import Glossary
 from zoo.text.stretches import runs_spelt_as
+from zoo.text.terms import COMPOUND
 from zoo.trees import Tree
 
 if TYPE_CHECKING:
@@ -41,12 +42,12 @@ def evaluate(
 
 
 def term_use(glossary: Glossary, sources: Sequence[str], hypotheses: Sequence[str]) -> dict[str, Any]:
-    """How many terms the sources have, and the percentage that their translations have as whole words."""
+    """How many terms the sources have, and the percentage that their translations have at the start of a word."""
     wanted = used = 0
     for source, hypothesis in zip(sources, hypotheses, strict=True):
         for target, count in collections.Counter(term.target for term in glossary.find(source)).items():
             wanted += count
-            used += min(count, len(runs_spelt_as(target, hypothesis)))
+            used += min(count, len(runs_spelt_as(target, hypothesis, ending=COMPOUND)))
     return {"terms": wanted, "term_use": 100 * used / wanted if wanted else None}
 
 

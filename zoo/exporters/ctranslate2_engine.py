@@ -62,7 +62,7 @@ class CTranslate2Translator(Translating):
             with warnings.catch_warnings(action="ignore", category=ZooWarning):  # they are given above
                 model = Translator.from_preset(preset)
             ctranslate2_model.export(model, folder, quantize=quantize)
-        self._engine = CTranslate2Engine(folder, self.preprocessor.tokenizer, architecture)
+        self._engine = CTranslate2Engine(folder, self.preprocessor.tokenizer, architecture, self.card)
 
     def engine(self) -> Engine:
         return self._engine
@@ -71,8 +71,8 @@ class CTranslate2Translator(Translating):
 class CTranslate2Engine:
     """CTranslate2's own search. A hypothesis's score is its log-probability over its length to the power α."""
 
-    def __init__(self, folder: Path, tokenizer: Any, architecture: Architecture) -> None:
-        self.architecture = architecture
+    def __init__(self, folder: Path, tokenizer: Any, architecture: Architecture, card: Card) -> None:
+        self.architecture, self.card = architecture, card
         self.length_limit = architecture.length_limit or ctranslate2_model.SINUSOID_POSITIONS
         library = ctranslate2_model.library()
         self._translator = library.Translator(str(folder), device="auto", intra_threads=os.cpu_count() or 0)
@@ -98,7 +98,9 @@ class CTranslate2Engine:
     def alignment_weights(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
         """It shows its attention only while it searches, so the whole target is forced."""
         results = self._translate(sources, targets, max(map(len, targets)), beam_size=1, return_attention=True)
-        return [np.array(result.attention[0])[1 : len(ids)] for result, ids in zip(results, targets, strict=True)]
+        first = int(self.card.aligns_at_input(self.architecture.decoder.num_layers))
+        each = zip(results, targets, strict=True)
+        return [np.array(result.attention[0])[first : first + len(ids) - 1] for result, ids in each]
 
     def search(self, requests: list[Request], recipe: Recipe, n_best: int) -> list[list[Finished]]:
         return self._finished(requests, recipe, beam_size=recipe.beam_size, num_hypotheses=n_best)
@@ -162,7 +164,8 @@ def _pieces(sequences: Ids, vocabulary: list[str]) -> list[list[str]]:
 
 
 def _content_hash(preset: Path, card: Card) -> str:
-    digest = hashlib.sha256(f"{zoo.__version__} {ctranslate2_model.REVISION} {card.alignment_heads}".encode())
+    settings = zoo.__version__, ctranslate2_model.REVISION, card.alignment_heads, card.alignment_step
+    digest = hashlib.sha256(repr(settings).encode())
     for path in [
         preset / "config.json",
         preset / "tokenizer.json",

@@ -109,9 +109,24 @@ class Parser(Translator):
 
     def search(self, lines: Any, *arguments: Any, **options: Any) -> Any:
         """As a `Translator`'s. A line is words between spaces, and a hypothesis's text is a tree in brackets."""
-        strings, single = as_strings(lines, "lines")
-        _check_word_counts(strings)
-        return super().search(strings[0] if single else strings, *arguments, **options)
+        return super().search(_checked(lines, options), *arguments, **options)
+
+    def sample(self, lines: Any, *arguments: Any, **options: Any) -> Any:
+        """As `search`, with trees that are drawn at random."""
+        return super().sample(_checked(lines, options), *arguments, **options)
+
+    def _for_translators(self, *_: Any, **__: Any) -> Any:
+        raise ConfigError("align, explain and alternatives are for translators; a parser has search and attention.")
+
+    align = explain = alternatives = _for_translators
+
+
+def _checked(lines: Any, options: dict[str, Any]) -> Any:
+    if options.get("prefix"):
+        raise ConfigError("A prefix would break the trees; a parser takes none.")
+    strings, single = as_strings(lines, "lines")
+    _check_word_counts(strings)
+    return strings[0] if single else strings
 
 
 def _check_word_counts(lines: list[str]) -> None:

@@ -4,7 +4,7 @@ import dataclasses
 import re
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from zoo import storage
 from zoo.errors import ConfigError, PresetError, ZooWarning
@@ -14,6 +14,7 @@ from zoo.settings.base import Settings
 CARD_FILE = "card.json"
 ASSETS = Path("assets", "tokenizer")
 FORMAT_VERSION = 1
+_DEEP = 4
 _NOT_COMMERCIAL = re.compile(r"\bnc\b|non-?commercial", re.IGNORECASE)
 
 
@@ -22,7 +23,8 @@ class Card(Settings):
     """Whether weights are trained, where they came from, their licence and their scores.
 
     `advice` is set on a preset that has no weights yet, and says how to get some. `alignment_heads` are those whose
-    attention over the source aligns words, each as `[layer, head]` from 0.
+    attention over the source aligns words, each as `[layer, head]` from 0; and `alignment_step` says
+    whether they do so as a word is the decoder's input, or its output.
     """
 
     description: str = ""
@@ -32,12 +34,17 @@ class Card(Settings):
     scores: dict[str, Any] = dataclasses.field(default_factory=dict)
     advice: str | None = None
     alignment_heads: list[list[int]] | None = None
+    alignment_step: Literal["input", "output"] | None = None
+
+    def aligns_at_input(self, layers: int) -> bool:
+        """A deep decoder's first layers look at the word that it has read. A shallow one has none to spare for that."""
+        return self.alignment_step == "input" if self.alignment_step else layers >= _DEEP
 
     def heads_that_align(self, layers: int, heads: int) -> list[tuple[int, int]]:
-        """By default, all in the first third of the decoder: later layers look at the word that comes next."""
+        """By default, all in the decoder's first third for its input, and all in its last layer for its output."""
         every = [(layer, head) for layer in range(layers) for head in range(heads)]
         if not self.alignment_heads:
-            return every[: heads * max(1, round(layers / 3))]
+            return every[: heads * max(1, round(layers / 3))] if self.aligns_at_input(layers) else every[-heads:]
         if unknown := [head for head in self.alignment_heads if head not in map(list, every)]:
             raise PresetError(
                 f"The card's alignment_heads hold {unknown[0]!r}, which is no [layer, head] of a decoder "
@@ -47,9 +54,7 @@ class Card(Settings):
 
     def get_config(self) -> dict[str, Any]:
         config = super().get_config()
-        if not self.alignment_heads:
-            del config["alignment_heads"]
-        return config
+        return {key: value for key, value in config.items() if value or not key.startswith("alignment_")}
 
     def after_training(self) -> "Card":
         """The card once the weights have changed, so that the scores no longer hold."""

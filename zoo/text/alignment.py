@@ -16,7 +16,7 @@ _UNLINKED = 0.15
 
 
 class TokenAlignment(NamedTuple):
-    """What each token spells, and the attention over the source's as the decoder reads each of the target's."""
+    """What each token spells, and the attention over the source's for each of the target's."""
 
     source: list[str]
     target: list[str]

@@ -12,7 +12,7 @@ from zoo.text.capitals import is_in_capitals
 from zoo.text.sentence import Edit, Sentence, edited
 from zoo.text.spans import Span
 from zoo.text.stretches import overlaps, words_and_marks
-from zoo.text.tags import Pair, Placer, nested_edits, pairs_of, tags_in
+from zoo.text.tags import Pair, Placer, has_far_partner, nested_edits, pairs_of, tags_in
 
 _NAMES = ("Tom", "John", "Ken", "Bob", "Jim", "Bill", "Jack", "Paul")
 _NUMBERS = ("20", "30", "50", "40", "60", "70", "80", "90")
@@ -88,22 +88,27 @@ class Attempt:
             end += right.isalnum() and translation[end : end + 1] == " "
             edits.append((start, end, self._content(span)))
         ampersands = self._ampersands(translation, language)
-        pairs = self._placed_pairs(translation, tokens) if tokens else []
+        pairs = pairs_of(self.sentence.text, self.sentence.spans) if tokens else []
         left_out = _without_tags_of(pairs, [span for span in self._places if span not in ampersands])
         loose = list(zip(left_out, self._insertions(left_out, translation, tokens), strict=True))
+        if tokens and pairs:
+            self._place_pairs(pairs, loose, translation, tokens)
         edits += [*ampersands.values(), *nested_edits(self.sentence.text, pairs, loose, (0, len(translation)))]
         return edited(translation, sorted(edits, key=lambda edit: edit[:2]))
 
-    def _placed_pairs(self, translation: str, tokens: TokenAlignment) -> list[Pair]:
+    def _place_pairs(
+        self, pairs: list[Pair], loose: list[tuple[Span, Edit]], translation: str, tokens: TokenAlignment
+    ) -> None:
         ours, theirs = words_and_marks(self._shown), words_and_marks(translation)
-        pairs, holdings = pairs_of(self.sentence.text, self.sentence.spans), {}
+        text, holdings = self.sentence.text, {}
         for pair in (own for outer in pairs for own in outer.with_inner()):
             holdings[pair.opening] = overlaps([(self._place(pair.opening), self._place(pair.closing))], ours)[0]
         is_word = np.array([translation[start].isalnum() for start, _ in theirs], bool)
         is_source_word = np.array([self._shown[start].isalnum() for start, _ in ours], bool)
         strengths = tokens.strengths(self._shown, ours, translation, theirs)
-        Placer(strengths, holdings, theirs, is_word, is_source_word).place(pairs, (0, len(translation)))
-        return pairs
+        outside = [(span, at) for span, (at, _, _) in loose if not any(pair.holds(span) for pair in pairs)]
+        walls = [(tag, at) for span, at in outside for tag in tags_in(text, [span]) if has_far_partner(text, tag)]
+        Placer(strengths, holdings, theirs, is_word, is_source_word).place(pairs, (0, len(translation)), walls)
 
     def _place(self, part: Span) -> int:
         """Where in the shown text it was left out."""

@@ -2,6 +2,7 @@
 
 import bisect
 import dataclasses
+import itertools
 from collections.abc import Iterable
 
 import regex
@@ -35,6 +36,13 @@ class Sentence:
 
     def protecting(self, spans: Iterable[Span]) -> "Sentence":
         return dataclasses.replace(self, spans=tuple(in_order([*self.spans, *spans])))
+
+    def with_spans_cut_at(self, places: list[int]) -> "Sentence":
+        spans = []
+        for start, end, noun in self.spans:
+            inside = places[bisect.bisect_right(places, start) : bisect.bisect_left(places, end)]
+            spans += [Span(first, last, noun) for first, last in itertools.pairwise([start, *inside, end])]
+        return dataclasses.replace(self, spans=tuple(spans))
 
     def span_around(self, part: Span) -> Span:
         return self.spans[bisect.bisect_left(self.spans, (part.start + 1,)) - 1]

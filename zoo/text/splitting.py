@@ -8,7 +8,7 @@ import sentencex
 
 from zoo.text.sentence import Sentence
 from zoo.text.spans import protected_spans
-from zoo.text.tags import pairs_of, parts_blocks
+from zoo.text.tags import block_ends, pairs_of
 from zoo.text.typography import QUOTE, without_typesetting
 
 # Tabs too, as they part a table's cells.
@@ -35,7 +35,10 @@ def split_text(
             continue
         line = without_typesetting(line)
         whole = Sentence(line, tuple(protected_spans(line, knows)), tag)
-        starts = _sentence_starts(whole, language) if language else [0]
+        starts = [0]
+        if language:
+            blocks = block_ends(line, whole.spans)
+            starts, whole = sorted({*_sentence_starts(whole, language), *blocks}), whole.with_spans_cut_at(blocks)
         for start, end in itertools.pairwise([*starts, len(line)]):
             yield from _trimmed(whole.part(start, end))
 
@@ -53,8 +56,7 @@ def _sentence_starts(line: Sentence, language: str) -> list[int]:
             gap = _LAST_SPACE.search(line.text, place, found)  # a tag or a mark that touches a sentence belongs to it
             starts.append(gap.end() if gap else _OPENERS.match(line.text, place, found).start())
         place = found + len(segment)
-    starts += [span.end for span in line.spans if parts_blocks(line.text, span)]
-    return sorted({start for start in starts if not line.is_inside_span(start)})
+    return [start for start in starts if not line.is_inside_span(start)]
 
 
 def _trimmed(sentence: Sentence) -> Iterator[Part]:

@@ -22,10 +22,18 @@ def words_and_marks(text: str) -> list[Stretch]:
     return [match.span() for match in _UNIT.finditer(text)]
 
 
-def runs_spelt_as(phrase: str, text: str) -> list[range]:
-    """Each run of the text's `words_and_marks` that is the phrase, in any case."""
+def runs_spelt_as(phrase: str, text: str, *, ending: int = 0) -> list[range]:
+    """Each run of the text's `words_and_marks` that is the phrase, in any case.
+
+    A word of three letters or more may go on for `ending` more.
+    """
     wanted, spelt = ([own[start:end].lower() for start, end in words_and_marks(own)] for own in (phrase, text))
-    return [range(at, at + len(wanted)) for at in range(len(spelt)) if spelt[at : at + len(wanted)] == wanted]
+
+    def fits(word: str, own: str) -> bool:
+        return word == own or (word.startswith(own) and len(own) >= 3 and len(word) - len(own) <= ending)
+
+    runs = (range(first, first + len(wanted)) for first in range(len(spelt) - len(wanted) + 1))
+    return [run for run in runs if all(map(fits, spelt[run.start : run.stop], wanted))]
 
 
 def overlaps(rows: Sequence[Stretch], columns: Sequence[Stretch]) -> np.ndarray:

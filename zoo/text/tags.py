@@ -1,7 +1,7 @@
 """Tags that hold words, as HTML's, XML's and Markdown's do: which two make a pair, and where it goes."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import regex
@@ -36,16 +36,21 @@ class Pair:
 def tags_in(text: str, spans: Iterable[Span]) -> list[Span]:
     """Each tag by itself, as one span may hold several."""
     return [
-        Span(*match.span(), False)
+        Span(match.start(), match.end(), False)
         for span in spans
         if not span.noun
         for match in TAG.finditer(text, span.start, span.end)
     ]
 
 
-def parts_blocks(text: str, span: Span) -> bool:
-    """Whether it has a tag such as `<li>`, which no sentence runs across."""
-    return not span.noun and bool(_BLOCK.search(text, span.start, span.end))
+def block_ends(text: str, spans: Iterable[Span]) -> list[int]:
+    """Where each tag such as `<li>` ends, which no sentence runs across."""
+    return [tag.end for tag in tags_in(text, spans) if _BLOCK.match(text, tag.start)]
+
+
+def has_far_partner(text: str, tag: Span) -> bool:
+    """Whether a tag that is in no pair still opens or closes something, perhaps in another sentence."""
+    return any(_meaning(text[tag.start : tag.end])[1:])
 
 
 def pairs_of(text: str, spans: Iterable[Span], *, deepest: int = 50) -> list[Pair]:
@@ -105,11 +110,19 @@ class Placer:
     is_word: np.ndarray
     is_source_word: np.ndarray
 
-    def place(self, pairs: list[Pair], room: Stretch) -> None:
-        is_free = overlaps([room], self.words)[0]
-        for pair in sorted(pairs, key=lambda pair: -self._best_run(pair, is_free)[0]):  # the surest chooses first
-            _, run = self._best_run(pair, is_free)
-            pair.place = (self.words[run[0]][0], self.words[run[-1]][1]) if run else (room[1], room[1])
+    def place(self, pairs: list[Pair], room: Stretch, walls: Sequence[tuple[Span, int]] = ()) -> None:
+        """No pair crosses one of the `walls`, which are tags with their places in the translation."""
+        is_free, rooms = np.ones(len(self.words), bool), {}
+        for pair in pairs:
+            start = max((at for tag, at in walls if tag < pair.opening), default=room[0])
+            rooms[pair.opening] = start, min((at for tag, at in walls if tag > pair.closing), default=room[1])
+
+        def best(pair: Pair) -> tuple[float, range]:
+            return self._best_run(pair, is_free & overlaps([rooms[pair.opening]], self.words)[0])
+
+        for pair in sorted(pairs, key=lambda pair: -best(pair)[0]):  # the surest chooses first
+            (_, run), (_, end) = best(pair), rooms[pair.opening]
+            pair.place = (self.words[run[0]][0], self.words[run[-1]][1]) if run else (end, end)
             is_free[run] = False
             self.place(pair.inner, pair.place)
 
@@ -121,16 +134,17 @@ class Placer:
 
 def nested_edits(text: str, pairs: list[Pair], loose: list[tuple[Span, Edit]], room: Stretch) -> list[Edit]:
     """The placed pairs' tags and the other insertions, in order. Each stays within the same pairs as in `text`."""
-    groups: list[list[Edit]] = []
+    groups: list[tuple[Stretch, Span, list[Edit]]] = []
     for span, (start, end, content) in loose:
         if not any(pair.holds(span) for pair in pairs):
             at = min(max(start, room[0]), room[1])
             for pair in pairs:
                 if pair.place[0] < at < pair.place[1]:
                     at = pair.place[span.start > pair.opening.start]
-            groups.append([(at, end if at == start < room[1] else at, content)])
+            groups.append(((at, at), span, [(at, end if at == start < room[1] else at, content)]))
     for pair in pairs:
         (start, end), own = pair.place, [(span, edit) for span, edit in loose if pair.holds(span)]
         opening, closing = (text[tag.start : tag.end] for tag in (pair.opening, pair.closing))
-        groups.append([(start, start, opening), *nested_edits(text, pair.inner, own, pair.place), (end, end, closing)])
-    return [edit for group in sorted(groups, key=lambda group: (group[0][0], group[-1][0])) for edit in group]
+        inner = nested_edits(text, pair.inner, own, pair.place)
+        groups.append((pair.place, pair.opening, [(start, start, opening), *inner, (end, end, closing)]))
+    return [edit for _, _, edits in sorted(groups) for edit in edits]

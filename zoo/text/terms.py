@@ -7,7 +7,7 @@ model copies them, and makes the words around agree. Any that is still missing r
 import dataclasses
 import itertools
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -22,6 +22,10 @@ from zoo.text.tags import tags_in
 
 # With a weaker link, a word that is spelt as the term translates something else.
 _LEAST_STRENGTH = 0.1
+# So many letters may inflect a term. A longer word may be another term, as "Automobil" is beside "Auto".
+_INFLECTION = 2
+# Once the model has been shown the term, a word that begins with it is a compound that the sentence needs.
+COMPOUND = 40
 
 
 def drafts_with_terms(model: SentenceModel, lines: list[str], terms: Sequence[Sequence[Term]]) -> list[Draft]:
@@ -29,16 +33,16 @@ def drafts_with_terms(model: SentenceModel, lines: list[str], terms: Sequence[Se
     rows = [row for row, own in enumerate(terms) if own]
     trials = _trials(model, {row: (lines[row], terms[row]) for row in rows}, [drafts[row] for row in rows])
 
-    hinted = {row: trial.with_missing_terms_written_in() for row, trial in trials.items() if trial.missing}
+    hinted = {row: trial.with_terms_written_in() for row, trial in trials.items() if trial.unsettled}
     hinted = {row: own for row, own in hinted.items() if model.count_tokens([own[0]])[0] <= model.longest_source}
     for row, trial in _trials(model, hinted, model.drafts([line for line, _ in hinted.values()])).items():
-        if len(trial.missing) < len(trials[row].missing) and not trial.draft.reached_limit:
+        if trial.faults < trials[row].faults and not trial.draft.reached_limit:
             trials[row] = trial
     return [trials[row].finished() if row in trials else draft for row, draft in enumerate(drafts)]
 
 
 def _trials(
-    model: SentenceModel, sources: dict[int, tuple[str, Sequence[Term]]], drafts: list[Draft]
+    model: SentenceModel, sources: Mapping[int, tuple[str, Sequence[Term]]], drafts: list[Draft]
 ) -> dict[int, "_Trial"]:
     if not sources:
         return {}
@@ -57,11 +61,18 @@ class _Trial:
         self.rows = dict(zip(terms, overlaps([term[:2] for term in terms], source_words), strict=True))
         self.runs: dict[Term, range] = {}
         self.is_free = np.ones(len(self.words), bool)
-        found = [(term, run) for term in terms for run in runs_spelt_as(term.target, draft.text)]
+        self.unsettled = self._left_after_finding(_INFLECTION)
+        self.missing = self._left_after_finding(COMPOUND)
+        self.faults = len(self.missing), len(self.unsettled)
+
+    def _left_after_finding(self, ending: int) -> list[Term]:
+        found = [
+            (term, run) for term in self.terms for run in runs_spelt_as(term.target, self.draft.text, ending=ending)
+        ]
         for term, run in sorted(found, key=lambda pair: -self._strength(*pair)):
             if term not in self.runs:
                 self._claim(term, run)
-        self.missing = [term for term in terms if term not in self.runs]
+        return [term for term in self.terms if term not in self.runs]
 
     def _strength(self, term: Term, run: range) -> float:
         return self.strengths[self.rows[term]][:, run].max(initial=0)
@@ -70,13 +81,13 @@ class _Trial:
         if self.is_free[run].all() and self._strength(term, run) >= _LEAST_STRENGTH:
             self.runs[term], self.is_free[run] = run, False
 
-    def with_missing_terms_written_in(self) -> tuple[str, list[Term]]:
+    def with_terms_written_in(self) -> tuple[str, list[Term]]:
         line, terms, done = "", [], 0
         for term in self.terms:
             line += self.line[done : term.start]
             text = (
                 _in_place(term.target, self.line, term.start)
-                if term in self.missing
+                if term in self.unsettled
                 else self.line[term.start : term.end]
             )
             terms.append(Term(len(line), len(line) + len(text), term.target))
@@ -91,7 +102,12 @@ class _Trial:
         edits = []
         for term, run in self.runs.items():
             start, end = self.words[run[0]][0], self.words[run[-1]][1]
-            edits.append((start, end, _in_place(term.target, text, start)))
+            target = _in_place(term.target, text, start)
+            if term in self.missing:
+                edits.append((start, end, target))
+            else:  # each word gets the glossary's case, and keeps its ending
+                for place, (first, last) in zip(run, words_and_marks(target), strict=False):
+                    edits.append((self.words[place][0], self.words[place][0] + last - first, target[first:last]))
         lost = tuple(term.target for term in self.terms if term not in self.runs)
         return self.draft._replace(text=edited(text, sorted(edits)), lost_terms=lost)
 
