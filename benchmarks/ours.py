@@ -45,7 +45,7 @@ def prepare_corpus(name, folder):
         Path(folder, f"{side}.txt").write_text("".join(f"{line}\n" for line in lines), "utf-8")
     preprocessor = zoo.models.Preprocessor()
     preprocessor.learn(pairs, vocabulary_size=work.TINY["vocabulary_size"])
-    prepared.write_prepared(Path(folder), pairs, preprocessor.encode_pairs, 256)
+    prepared.write_prepared(Path(folder), [(pairs, preprocessor.encode_pairs)], 256)
     corpus = prepared.open_prepared(Path(folder))
     tokens = [int(side.lengths.sum()) for side in (corpus.sources, corpus.targets)]
     return {"tokens": tokens[1], "flops": training_flops(work.SHAPES["tiny"].architecture, len(corpus), *tokens)}

@@ -19,12 +19,12 @@ from zoo.data import read_corpus
 PREPARE = """
 import sys
 from zoo.fitting.batch_plan import BatchPlan
-from zoo.training import corpora
+from zoo.training import corpora, prepared, preparing
 from zoo.training.options import RunOptions
 from zoo.training.plan import resolve
 plan = resolve(RunOptions(preset="transformer_base_ende", train=[sys.argv[1]], output_dir=sys.argv[2]))
-corpora.prepare(plan, corpora.find_corpora(plan))
-corpus = corpora.load_prepared(plan)
+preparing.prepare(plan, corpora.find_corpora(plan))
+corpus = prepared.open_prepared(plan.corpus_dir)
 batches = BatchPlan(corpus.sources.lengths, corpus.targets.lengths, batch_tokens=25_000).epoch(0)
 print(corpus.report(), len(batches), "batches;", len(corpus.targets.ids), "target tokens")
 """

@@ -42,6 +42,13 @@ def is_widely_written(code: str) -> bool:
     return language.language == code and language.writing_population() >= _MANY_WRITERS
 
 
+def is_language(name: str) -> bool:
+    import langcodes
+
+    code = language_code(name)
+    return bool(re.fullmatch("[a-z]{2,3}", code)) and langcodes.tag_is_valid(code)
+
+
 def target_language_of(prefix: str, default: str) -> str:
     """The language that a source's prefix names, as `>>deu<<` and "translate English to German:" do."""
     match = _ASKED_FOR.match(prefix)

@@ -86,6 +86,8 @@ def case(page):
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_files(tmp_path)
+    if page.name == "mixing.md":  # it leaves the test sentences out
+        write_pairs(tmp_path / "test.tsv", slice(3, 5))
     if page.name == "translating.md":  # it uses what other pages made
         for name in ("runs/base/preset", "tuned"):
             translator().save_to_preset(name)
@@ -97,6 +99,8 @@ def test_examples(page, tmp_path, monkeypatch):
                 exec(text, names)
             except DownloadError as error:
                 missing(str(error))
+        elif language == "toml":
+            Path("mix.toml").write_text(text, "utf-8")
         elif language == "console":
             line, command, expected = re.fullmatch(r'\$ echo "(.*)" \| zoo (.*)\n(.*\n)', text).groups()
             assert commands.zoo(*command.split(), stdin=line.encode()).out == expected

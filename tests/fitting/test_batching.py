@@ -41,7 +41,9 @@ def test_a_prepared_corpus_holds_the_ids_and_says_what_was_left_out(tmp_path, mo
         return tuple([list(map(ord, text)) for text in side] for side in sides)
 
     monkeypatch.setattr(prepared, "_CHUNK", 2)
-    prepared.write_prepared(tmp_path, [("ab", "c"), (" ", "x"), ("toolong", "x"), ("d", "e🐈"), ("f", "")], encode, 3)
+    prepared.write_prepared(
+        tmp_path, [([("ab", "c"), (" ", "x"), ("toolong", "x"), ("d", "e🐈"), ("f", "")], encode)], 3
+    )
     corpus = prepared.open_prepared(tmp_path)
     assert corpus.targets.padded(np.array([1, 0]), -1)[0].tolist() == [[101, ord("🐈")], [99, -1]]
     assert corpus.report() == "2 pairs kept; left out: 2 with an empty side, 1 over 3 tokens (max_length)."

@@ -57,6 +57,10 @@ def test_languages_are_chosen_by_code_or_name_and_one_that_is_lacking_is_refused
     _, tokenizer = families.nllb(data, folder := tmp_path / "nllb")
     with pytest.warns(ZooWarning, match="cc-by-nc-4.0, which forbids commercial use"):
         model = zoo.from_preset(folder, source_language="en")
+    tagged = model.preprocessor.with_target_tags(["A dog."] * 2, ["de", "French"])
+    for language, *ids in zip(["de", "fr"], *model.preprocessor.encode_pairs(tagged, ["Hund"] * 2), strict=True):
+        own = model.preprocessor.with_framing(target_language=language)
+        assert [[side] for side in ids] == list(own.encode_pairs(["A dog."], ["Hund"]))
     with pytest.raises(ConfigError, match=r"give target_language.* deu_Latn"):
         model.translate("A dog.")
     with pytest.raises(ConfigError, match=r"no target language 'Klingon'. It has ace_Arab, "):

@@ -27,5 +27,5 @@ def test_each_fault_is_counted(tmp_path):
 
 def test_proportion_is_judged_by_the_corpuss_own_ratio(data):
     sources, targets = read_corpus([data / "wmt22/en-zh.src.en", data / "wmt22/en-zh.ref.A.zh"])
-    assert corpus_report(zip(sources, targets, strict=True))["disproportionate"] < 20
-    assert corpus_report(zip(sources, targets[::-1], strict=True))["disproportionate"] > 300
+    assert corpus_report(zip(sources, targets, strict=True))[0]["disproportionate"] < 20
+    assert corpus_report(zip(sources, targets[::-1], strict=True))[0]["disproportionate"] > 300

@@ -1,18 +1,24 @@
-"""usage: zoo inspect CORPUS [--test=CORPUS] [--json]
+"""usage: zoo inspect CORPUS [--test=CORPUS] [--output=CORPUS [--preset=NAME]] [--json]
 
 Reports a corpus's pairs and lengths, its empty, repeated, untranslated and badly proportioned pairs,
-and how much of a test set it holds."""
+and how much of a test set it holds. With --output it also writes the corpus without those pairs."""
 
+import dataclasses
 import itertools
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from absl import flags
 
-from zoo.cli.flags import define_reading_flags, reading_options
+from zoo.cli.flags import define_engine_flags, define_preset_flags, define_reading_flags, reading_options
+from zoo.cli.loading import load_to_score
 from zoo.cli.tables import print_table
-from zoo.corpora.corpus import Corpus, holds_trees, stream_pairs
-from zoo.errors import ConfigError
+from zoo.corpora.corpus import Corpus, corpus_files, holds_trees, stream_pairs
+from zoo.corpora.reading import Pair
+from zoo.corpora.writing import output_files, write_pairs
+from zoo.errors import ConfigError, CorpusError
+from zoo.inspection.cleaning import choose
 from zoo.inspection.corpus_report import corpus_report
 
 _FAULTS = {
@@ -21,22 +27,61 @@ _FAULTS = {
     "untranslated": "untranslated",
     "disproportionate": "badly proportioned",
 }
+_REASONS = _FAULTS | {
+    "in_test": "with a test sentence",
+    "too_long": "too long for the model",
+    "unlikely": "least likely",
+}
+_DEFAULT_SHARE = 0.1
 
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("test", None, "A test set, whose sentences are looked for in the corpus.", flag_values=values)
     flags.DEFINE_bool("json", False, "Prints one JSON object.", flag_values=values)
     define_reading_flags(values)
+    about = "Writes the pairs without faults to a .tsv or .jsonl file, or to SOURCE,TARGET."
+    flags.DEFINE_string("output", None, about, flag_values=values)
+    define_preset_flags(values)
+    about = (
+        f"With --preset, the share of the rest that it finds least likely is dropped too; by default {_DEFAULT_SHARE}."
+    )
+    flags.DEFINE_float("drop", None, about, flag_values=values)
+    define_engine_flags(values)
 
 
 def run(values: flags.FlagValues, *corpora: str) -> None:
     if len(corpora) != 1:
         raise ConfigError("Give one corpus: a file, or SOURCE,TARGET with no space.")
-    reading = reading_options(values)
+    if (values.preset and not values.output) or (values.drop is not None and not values.preset):
+        raise ConfigError("--drop needs --preset, and --preset needs --output.")
+    if not 0 <= (share := _DEFAULT_SHARE if values.drop is None else values.drop) < 1:
+        raise ConfigError(f"--drop is a share, at least 0 and below 1, but is {share}.")
+    reading, files = reading_options(values), corpus_files(corpora[0])
+    outputs = values.output and output_files(values.output, files + (corpus_files(values.test) if values.test else []))
+    if outputs and not all(path.is_file() for path in files):
+        raise CorpusError("--output needs files that can be read more than once, and no pipe or folder.")
+    model = (
+        load_to_score(values.preset, values, reading.languages or (None, None), values.source_prefix)
+        if values.preset
+        else None
+    )
+    reading = reading.for_recipe(model.recipe) if model else reading
+
     test = Corpus.read(values.test, reading) if values.test else None
-    pairs = stream_pairs(corpora[0], reading)
+    pairs = stream_pairs(files, reading)
     first = next(pairs)
-    report = {"first_pair": first} | corpus_report(itertools.chain([first], pairs), test, trees=holds_trees(first[1]))
+    if outputs and holds_trees(first[1]):
+        raise ConfigError("--output writes pairs of sentences, and no trees.")
+    report, faults = corpus_report(itertools.chain([first], pairs), test, trees=holds_trees(first[1]))
+    report = {"first_pair": first} | report
+    if outputs:
+
+        def again() -> Iterator[Pair]:
+            return stream_pairs(files, dataclasses.replace(reading, quiet=True))
+
+        is_kept, dropped = choose(again, faults, model, share)
+        write_pairs(outputs, itertools.compress(again(), is_kept))
+        report |= {"dropped": dropped, "kept": int(is_kept.sum())}
     if values.json:
         print(json.dumps(report))
     else:
@@ -59,6 +104,9 @@ def _rows(report: dict[str, Any]) -> list[tuple[str, str]]:
     if overlap := report.get("overlap"):
         for part in ("sources", "targets", "pairs"):
             rows.append((f"overlap: test {part} found", f"{overlap[part]:,} of {overlap['test_pairs']:,}"))
+    if "kept" in report:
+        rows += [(f"dropped: {_REASONS[reason]}", f"{count:,}") for reason, count in report["dropped"].items()]
+        rows.append(("kept", f"{report['kept']:,}"))
     return rows
 
 

@@ -53,7 +53,8 @@ def engine_options(values: flags.FlagValues) -> dict[str, Any]:
     """Checked, with the search's, before a model takes its seconds to load."""
     if values.quantize and values.engine != "ctranslate2":
         raise ConfigError("--quantize needs --engine=ctranslate2.")
-    Recipe().for_search(**search_options(values))
+    if "beam_size" in values:
+        Recipe().for_search(**search_options(values))
     return {"engine": values.engine, "quantize": values.quantize}
 
 

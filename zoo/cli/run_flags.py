@@ -9,6 +9,7 @@ from absl import flags
 from zoo.backends.startup import load_quietly
 from zoo.cli.flags import define_preset_flags, define_reading_flags, define_search_flags
 from zoo.cli.own_code import import_own_code
+from zoo.corpora.mix import Mix
 from zoo.errors import ConfigError
 from zoo.messages import console
 from zoo.settings.architecture import Architecture
@@ -26,6 +27,7 @@ def define_run_flags(values: flags.FlagValues) -> None:
     )
     define_preset_flags(values)
     texts("train", [], "A training corpus. May be repeated.")
+    text("corpora", None, "In place of --train, a TOML file that lists corpora with their languages and weights.")
     text("dev", None, "A corpus that is scored at intervals.")
     text("dataset", None, "A named dataset, downloaded if need be. Without --train, by default the preset's.")
     define_reading_flags(values)
@@ -47,7 +49,10 @@ def run_options(values: flags.FlagValues) -> RunOptions:
     overrides |= {name: values[name].value for name in _RECIPE_FLAGS if values[name].value is not None}
     check_keys(overrides, Architecture.names() + Recipe.names())
     given = {name: values[name].value for name in RunOptions.names() if name in values}
-    return RunOptions.from_config(given | {"overrides": overrides})
+    options = RunOptions.from_config(given | {"overrides": overrides})
+    if options.corpora is not None:
+        Mix.read(options.corpora)  # a mistake is named before the frameworks take their seconds to load
+    return options
 
 
 def start_frameworks(values: flags.FlagValues, *, join: bool) -> Any:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from zoo.corpora.files import peek_text
 from zoo.corpora.formats.cells import Row, read_rows
-from zoo.corpora.formats.headings import FILLERS, role_of
+from zoo.corpora.formats.headings import FILLERS, meanings_of, role_of
 from zoo.corpora.formats.tables import find_header
 from zoo.corpora.formats.tbx import tbx_terms
 from zoo.corpora.lines import line_arrivals
@@ -56,6 +56,8 @@ def _table_terms(rows: list[Row], name: str, languages: Pair) -> Iterator[tuple[
         raise CorpusError(
             f"{name}, line {rows[0][0]}: the header must have one column for {languages[0]} and one for {languages[1]}."
         ) from None
+    if header and not is_known and any(meaning.language for meaning in meanings_of(header, None)):
+        raise CorpusError(f"{name} names its languages, so the model needs a source_language and a target_language.")
     first = rows[0][1]
     if not header and len(first) > 1 and first[0].lower() in FILLERS and role_of(first[1]) == "target":
         titles, header = 0, first  # "term" and "translation"

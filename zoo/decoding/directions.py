@@ -19,6 +19,10 @@ def directed(preprocessor: Any, recipe: Recipe, source: str | None, target: str 
         if framing.source_start == LANGUAGE:
             source = code_of(require_tag(source, tags, "source"))
             preprocessor = preprocessor.with_framing(source_language=source)
+        elif framing.source_languages and language_code(source) not in framing.source_languages:
+            raise ConfigError(
+                f"This model has no source language {source!r}. It has {', '.join(sorted(framing.source_languages))}."
+            )
         elif not tags:
             _check_own(source, recipe.source_language, "source")
         recipe = recipe.replace(source_language=language_code(source))
@@ -44,7 +48,8 @@ def directed_if_multilingual(
     tokenizer = preprocessor.tokenizer
     if not tokenizer.has_vocabulary or not tokenizer.language_tags or tokenizer.leading_tag(preprocessor.source_prefix):
         return preprocessor, recipe
-    if not preprocessor.framing.target_start and target and not find_tag(target, tokenizer.language_tags):
+    is_imported = not preprocessor.framing.target_start and not preprocessor.framing.source_languages
+    if is_imported and target and not find_tag(target, tokenizer.language_tags):
         target = None  # each source may have a tag of its own, and a warning follows if not
     return directed(preprocessor, recipe, source, target)
 

@@ -36,6 +36,7 @@ class Translating:
 
     preprocessor: Any
     recipe: Recipe
+    runs_on_keras = True
 
     def engine(self) -> Engine:
         raise NotImplementedError

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from zoo.corpora.corpus import Corpus
+from zoo.decoding.directions import directed
+from zoo.languages import language_code
 from zoo.metrics.bleu import References
 from zoo.metrics.brackets import Rules, bracket_scores
 from zoo.text.glossary import Glossary
@@ -21,10 +23,12 @@ _LARGEST_EXPONENT = 700
 MAIN_SCORES = {"translation": ("bleu", "chrf", "perplexity"), "parsing": ("f1", "precision", "recall", "perplexity")}
 
 
-def perplexity(model: "Translator", corpus: Corpus) -> float:
+def perplexity(model: "Translator", corpus: Corpus, **languages: str | None) -> float:
     """Per piece, end tokens included, without smoothing."""
-    tokens = sum(map(len, model.preprocessor.encode_pairs(*corpus)[1]))
-    return math.exp(min(-model.score(*corpus).sum() / tokens, _LARGEST_EXPONENT))
+    direction = languages.get("source_language"), languages.get("target_language")
+    preprocessor, _ = directed(model.preprocessor, model.recipe, *direction)
+    tokens = sum(map(len, preprocessor.encode_pairs(*corpus)[1]))
+    return math.exp(min(-model.score(*corpus, **languages).sum() / tokens, _LARGEST_EXPONENT))
 
 
 def evaluate(
@@ -32,12 +36,13 @@ def evaluate(
 ) -> tuple[dict[str, Any], list[str]]:
     """Every score, and the model's output. Perplexity is left to Keras, whose weights are exact."""
     model.check_search(corpus.sources, **search_options)  # so that too much work of either kind is refused at once
-    surprise = perplexity(model, corpus) if hasattr(model, "backbone") or hasattr(model, "members") else None
+    languages = {key: value for key, value in search_options.items() if key.endswith("_language")}
+    surprise = perplexity(model, corpus, **languages) if model.runs_on_keras else None
     hypotheses = model.best_translations(corpus.sources, **search_options)
     if model.recipe.task == "parsing":
         scores = _parse_scores(hypotheses, corpus.targets, rules)
     else:
-        scores = (references or References([corpus.targets], model.target_language)).scores(hypotheses)
+        scores = (references or _references(model, corpus, languages)).scores(hypotheses)
     return scores | {"perplexity": surprise}, hypotheses
 
 
@@ -51,12 +56,16 @@ def term_use(glossary: Glossary, sources: Sequence[str], hypotheses: Sequence[st
     return {"terms": wanted, "term_use": 100 * used / wanted if wanted else None}
 
 
-def greedy_score(model: "Translator", corpus: Corpus) -> float:
+def greedy_score(model: "Translator", corpus: Corpus, **languages: str | None) -> float:
     """The task's first score alone, and quickly."""
-    hypotheses = model.best_translations(corpus.sources, beam_size=1)
+    hypotheses = model.best_translations(corpus.sources, beam_size=1, **languages)
     if model.recipe.task == "parsing":
         return _parse_scores(hypotheses, corpus.targets, None)["f1"]
-    return References([corpus.targets], model.target_language).bleu(hypotheses)
+    return _references(model, corpus, languages).bleu(hypotheses)
+
+
+def _references(model: Any, corpus: Corpus, languages: dict[str, Any]) -> References:
+    return References([corpus.targets], language_code(languages.get("target_language") or model.target_language))
 
 
 def _parse_scores(hypotheses: Sequence[str], gold: Sequence[str], rules: Rules | None) -> dict[str, Any]:

@@ -34,6 +34,8 @@ _BATCH_SIZE = 32
 class CTranslate2Translator(Translating):
     """A preset folder on CTranslate2. It is converted on first use, and kept in `ZOO_HOME`."""
 
+    runs_on_keras = False
+
     def __init__(
         self,
         preset: Path,

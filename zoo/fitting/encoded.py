@@ -14,12 +14,13 @@ PairEncoder = Callable[[Sequence[str], Sequence[str]], tuple[Ids, Ids]]
 
 @dataclasses.dataclass
 class EncodedCorpus:
-    """Encoded pairs, with a count for each reason that others were left out."""
+    """Encoded pairs, with a count for each reason that others were left out. `parts` has a mix's sizes."""
 
     sources: Sequences
     targets: Sequences
     weights: np.ndarray | None = None
     left_out: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
+    parts: list[int] = dataclasses.field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.sources)

@@ -11,19 +11,21 @@ import keras_hub
 from keras import ops
 
 from zoo.backends import backend, keras_internals
+from zoo.decoding.directions import directed
 from zoo.errors import ConfigError, TrainingError
 from zoo.fitting import optimizers
 from zoo.fitting.batch_plan import LEAST_FINETUNING_BATCHES
 from zoo.fitting.batcher import Batcher
 from zoo.fitting.batches import Batch
 from zoo.fitting.compiling import CompilesItsOwnStep
-from zoo.fitting.inputs import hold_out
+from zoo.fitting.inputs import hold_out, holds_ids, split_text
 from zoo.fitting.objective import TokenLoss, has_stock_loss, objective_of
 from zoo.fitting.packed_shapes import ShapeChooser
 from zoo.fitting.streams import is_stream
 from zoo.optimization import SmoothedCrossEntropy
 from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
+from zoo.tokenizers.strings import as_strings
 
 MICRO_BATCH_TOKENS = 4096
 
@@ -110,15 +112,22 @@ class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.
         *,
         batch_tokens: int | None = None,
         shuffle: bool = True,
+        target_language: Any = None,
         **kwargs: Any,
     ) -> keras.callbacks.History:
         """Trains on text or on ids: in lists or arrays, or from a dataset, a `DataLoader` or a generator.
 
         Pairs are shuffled and batched by `batch_tokens` (by default the recipe's), unless `batch_size`
-        gives a number of sentences. `sample_weight` is per pair. The rest is as in `keras.Model.fit`.
+        gives a number of sentences. `sample_weight` is per pair. For a multilingual model, `target_language` is
+        that of all pairs, or a list with each one's. The rest is as in `keras.Model.fit`.
         """
         if kwargs.get("class_weight") is not None:
             raise ConfigError("class_weight does not apply to sequences; use sample_weight.")
+        if target_language is not None:
+            x, y = self._with_target_languages(x, y, target_language)
+            if validation_data is not None and isinstance(target_language, str):
+                sources, targets, weights = keras.utils.unpack_x_y_sample_weight(validation_data)
+                validation_data = *self._with_target_languages(sources, targets, target_language), weights
         if validation_split and validation_data is None:
             if is_stream(x, y):
                 raise ConfigError("validation_split needs lists or arrays; with a Dataset, give validation_data.")
@@ -151,6 +160,18 @@ class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.
             self.prepare_to_train()
             with self._changing_weights():
                 return keras.Model.fit(self, data, validation_data=validation_data, shuffle=False, **kwargs)
+
+    def _with_target_languages(self, x: Any, y: Any, languages: Any) -> tuple[Any, Any]:
+        if is_stream(x, y) or holds_ids(x):
+            raise ConfigError(
+                "target_language needs lists of text; elsewhere, begin each source with its target's tag."
+            )
+        sources, targets = split_text(x, y)
+        if self.preprocessor.tokenizer.language_tags:
+            return self.preprocessor.with_target_tags(sources, languages), targets
+        for language in set(as_strings(languages, "target_language")[0]):
+            directed(self.preprocessor, self.recipe, None, language)  # refuses any but its own
+        return sources, targets
 
     def evaluate(
         self, x: Any = None, y: Any = None, batch_size: int | None = None, sample_weight: Any = None, **kwargs: Any

@@ -8,15 +8,12 @@ import numpy as np
 
 from zoo.corpora.corpus import Corpus
 from zoo.corpora.reading import Pair
+from zoo.corpora.sameness import as_compared
 
 # One side has over this many times the characters that the other would lead one to expect.
 # Short pairs get some slack.
 _RATIO, _SLACK = 2.5, 10
 _EXAMPLES = 3
-
-
-def _key(text: str) -> str:
-    return " ".join(text.casefold().split())
 
 
 def _disproportionate(sizes: np.ndarray) -> np.ndarray:
@@ -27,17 +24,26 @@ def _disproportionate(sizes: np.ndarray) -> np.ndarray:
     return filled & (alike.max(axis=1) > _RATIO * alike.min(axis=1) + _SLACK)
 
 
-def corpus_report(pairs: Iterable[Pair], test: Corpus | None = None, *, trees: bool = False) -> dict[str, Any]:
-    """Counts, lengths in words, and under `"examples"` the numbers of the first pairs with each fault."""
-    test_pairs = [(_key(source), _key(target)) for source, target in zip(*test, strict=True)] if test else []
+def corpus_report(
+    pairs: Iterable[Pair], test: Corpus | None = None, *, trees: bool = False
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The report, and for each fault which pairs have it.
+
+    The report has counts, lengths in words, and under `"examples"` the numbers of the first pairs with each fault.
+    """
+    test_pairs = (
+        [(as_compared(source), as_compared(target)) for source, target in zip(*test, strict=True)] if test else []
+    )
     unseen = [{side for side in sides if side} for sides in zip(*test_pairs, strict=True)] + [set(test_pairs)]
     words, characters, hashes, copies = array.array("i"), array.array("i"), array.array("q"), array.array("b")
+    held_out, in_test = {side for pair in test_pairs for side in pair} - {""}, array.array("b")
     for pair in pairs:
-        source, target = keys = _key(pair[0]), _key(pair[1])
+        source, target = keys = as_compared(pair[0]), as_compared(pair[1])
         words.extend((len(source.split()), len(target.split())))
         hashes.append(hash(pair))
         characters.extend(map(len, keys))
         copies.append(source == target and any(map(str.isalpha, source)))
+        in_test.append(not held_out.isdisjoint(keys))
         if test_pairs:  # either way round, as the two files may order their languages differently
             for remaining, found in zip(unseen, (keys, keys, (keys, keys[::-1])), strict=True):
                 remaining.difference_update(found)
@@ -66,4 +72,5 @@ def corpus_report(pairs: Iterable[Pair], test: Corpus | None = None, *, trees: b
             "targets": sum(bool(target) and target not in unseen[1] for _, target in test_pairs),
             "pairs": sum(pair not in unseen[2] for pair in test_pairs),
         }
-    return report
+        faults["in_test"] = np.array(in_test, bool)
+    return report, faults

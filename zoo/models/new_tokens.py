@@ -40,6 +40,9 @@ def extend(
     for language in filter(None, named) if old_tags else ():
         tags[find_tag(language, old_tags) or tag_like(old_tags[0], language)] = None
 
+    if source_language and (known_sources := preprocessor.framing.source_languages):
+        preprocessor.add_languages([*known_sources, source_language], [])
+
     characters = sorted(_lacking(tokenizer, sources, False) | _lacking(tokenizer, targets, True))
     new_tags = [tag for tag in tags if tag not in old_tags]
     kin = {tag: [nearest_tag(tag, old_tags)] for tag in new_tags}

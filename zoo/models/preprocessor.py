@@ -11,16 +11,17 @@ import numpy as np
 from zoo.backends import tf_values
 from zoo.corpora.sample import sample_text
 from zoo.decoding.guides import FreeText, Guide
-from zoo.errors import ConfigError, ZooWarning
+from zoo.errors import ConfigError, CorpusError, ZooWarning
 from zoo.fitting.batches import Batch, make_batch
 from zoo.fitting.encoded import EncodedCorpus
 from zoo.fitting.inputs import as_pair_weights, split_text
+from zoo.languages import language_code
 from zoo.models.backbone import TransformerBackbone
 from zoo.sequences import Ids, Sequences
 from zoo.settings.framing import LANGUAGE, Framing
 from zoo.tokenizers import SubwordTokenizer
 from zoo.tokenizers.base import Tokenizer
-from zoo.tokenizers.language_tags import listed, require_tag
+from zoo.tokenizers.language_tags import TAG, listed, require_tag, written_tag
 from zoo.tokenizers.strings import as_pairs, as_strings
 
 # KerasHub's `Tokenizer.from_preset` looks for a subclass that names the backbone, and then builds the saved class.
@@ -69,6 +70,21 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         """Learns the tokenizer's vocabulary from a sample of the pairs."""
         self.tokenizer.learn(sample_text(pairs), **options)
 
+    def add_languages(self, sources: Sequence[str], targets: Sequence[str]) -> None:
+        """Makes a vocabulary of our own multilingual: it records the sources' languages, and tags the targets'."""
+        self.framing = self.framing.replace(source_languages=list(dict.fromkeys(map(language_code, sources))))
+        if targets:
+            self.tokenizer.add_control_tokens(list(dict.fromkeys(map(written_tag, targets))))
+
+    def with_target_tags(self, sources: Any, languages: Any) -> list[str]:
+        """The sources, each begun with the tag of its target's language. Give one language, or one for each."""
+        sources, (languages, for_all) = as_strings(sources, "sources")[0], as_strings(languages, "target_language")
+        languages = languages * len(sources) if for_all else languages
+        if len(languages) != len(sources):
+            raise CorpusError(f"There are {len(sources)} pairs but {len(languages)} in target_language.")
+        tags = {language: require_tag(language, self.tokenizer.language_tags, "target") for language in set(languages)}
+        return [f"{tags[language]} {source}" for language, source in zip(languages, sources, strict=True)]
+
     def with_framing(self, **changes: Any) -> "Preprocessor":
         """Another preprocessor on the same tokenizer."""
         return type(self)(self.tokenizer, source_prefix=self.source_prefix, framing=self.framing.replace(**changes))
@@ -109,11 +125,25 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         texts = [untagged + source if tokenizer.leading_tag(source) else prefix + source for source in sources]
         if len(tags) > 1 and any(text and tokenizer.leading_tag(text) not in tags for text in texts):
             message = f"This model has several target languages, so give target_language: {listed(tags)}."
+            if self.framing.source_languages:  # ours have never seen a source without a tag
+                raise ConfigError(f"{message} In a command it is --target_language.")
             warnings.warn(f"{message} Or begin each source with a tag such as {tags[0]}.", ZooWarning, stacklevel=2)
         return self._encode(texts, target=False)
 
     def encode_pairs(self, sources: Sequence[str], targets: Sequence[str]) -> tuple[Ids, Ids]:
+        if self.framing.target_start == LANGUAGE and any(map(TAG.match, sources)):
+            return self._encode_tagged_pairs(sources, targets)
         return self.encode_sources(sources), self._encode(targets, target=True)
+
+    def _encode_tagged_pairs(self, sources: Sequence[str], targets: Sequence[str]) -> tuple[Ids, Ids]:
+        """Where the target begins with its language, a tag from `with_target_tags` moves there."""
+        tags, untagged, starts = set(self.tokenizer.language_tags), [], []
+        for source in sources:
+            tag, _, rest = source.partition(" ")
+            untagged.append(rest if tag in tags else source)
+            starts.append([self.tokenizer.token_to_id(tag)] if tag in tags else self.start_ids(target=True))
+        encoded, end = self.tokenizer.encode(targets, target=True), self.tokenizer.end_token_id
+        return self.encode_sources(untagged), [[*start, *ids, end] for start, ids in zip(starts, encoded, strict=True)]
 
     def _encode(self, texts: Sequence[str], *, target: bool) -> Ids:
         sequences, (end, _) = self.tokenizer.encode(texts, target=target), self.tokenizer.boundary_ids(target=target)

@@ -31,6 +31,7 @@ from zoo.sequences import Ids, Sequences
 from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
 from zoo.text.translating import translate_texts
+from zoo.tokenizers.language_tags import written_tag
 from zoo.tokenizers.strings import as_pairs, as_strings
 
 _COMPILING = threading.Lock()
@@ -73,17 +74,24 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
         logits = backbone.logits(backbone(backbone.input)["decoder_sequence_output"])
         super().__init__(inputs=backbone.input, outputs=logits, **kwargs)
 
-    def adapt(self, sources: Any, targets: Any) -> None:
-        """Learns a vocabulary from the pairs. The token table keeps its size, and spare rows are never emitted."""
+    def adapt(self, sources: Any, targets: Any, *, target_language: Any = ()) -> None:
+        """Learns a vocabulary from the pairs. The token table keeps its size, and spare rows are never emitted.
+
+        If `target_language` lists several, as it may for `fit`, the vocabulary gets a tag for each.
+        """
         tokenizer = self._text_preprocessor().tokenizer
         if tokenizer.has_vocabulary:
             raise ConfigError("This model has a vocabulary already, and a new one would not match its weights.")
         architecture = self.backbone.architecture
+        tags = sorted(set(map(written_tag, as_strings(target_language, "target_language")[0])))
+        tags = tags if len(tags) > 1 else []
         self.preprocessor.learn(
             zip(*as_pairs(sources, targets), strict=True),
-            vocabulary_size=min(architecture.vocabulary_size, architecture.target_vocabulary_size),
+            vocabulary_size=min(architecture.vocabulary_size, architecture.target_vocabulary_size) - len(tags),
             algorithm=self.recipe.vocabulary_algorithm,
         )
+        if tags:
+            tokenizer.add_control_tokens(tags)
 
     def extend_vocabulary(
         self, sources: Any, targets: Any, *, source_language: str | None = None, target_language: str | None = None

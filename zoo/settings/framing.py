@@ -12,7 +12,8 @@ class Framing(Settings):
     """Each side may begin with a token, such as BART's `<s>`, or with `LANGUAGE`: the tag of that side's language.
 
     A model with tags but no such side, as Marian's and MADLAD are, has the target's tag written before the source.
-    `offered_prefixes` are those of the tasks that a T5 was trained on.
+    `offered_prefixes` are those of the tasks that a T5 was trained on. `source_languages` are those that
+    one of our own multilingual models reads.
     """
 
     source_start: str | None = None
@@ -20,3 +21,4 @@ class Framing(Settings):
     source_language: str | None = None
     target_language: str | None = None
     offered_prefixes: list[str] = dataclasses.field(default_factory=list)
+    source_languages: list[str] = dataclasses.field(default_factory=list)

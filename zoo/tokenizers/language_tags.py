@@ -21,6 +21,11 @@ def code_of(tag: str) -> str:
     return next(filter(None, match.groups())) if match else tag
 
 
+def written_tag(language: str) -> str:
+    """The tag that our own models have for a language."""
+    return f">>{language_code(language)}<<"
+
+
 def find_tag(language: str, tags: Sequence[str]) -> str | None:
     """The tag with that very code; else the nearest for that language, so that `zh` is `zho_Hans`."""
     exact = [tag for tag in tags if code_of(tag).lower() == code_of(language).lower().replace("-", "_")]

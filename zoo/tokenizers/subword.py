@@ -99,6 +99,14 @@ class SubwordTokenizer(SentencePieceTokenizer):
         """A word is better translated with a plain letter as a byte than not at all."""
         return (character.isascii() and character.isalpha()) or super().knows(character)
 
+    def _encode_composed(self, texts: list[str], target: bool) -> Ids:
+        """Every text begins as if after a space, so the one after a language's tag would be a token of its own."""
+        tags = map(self.leading_tag, texts)
+        tight = [
+            tag + text[len(tag) :].removeprefix(" ") if tag else text for tag, text in zip(tags, texts, strict=True)
+        ]
+        return super()._encode_composed(tight, target)
+
     def _encode(self, texts: list[str], target: bool) -> Ids:
         return super()._encode([text.replace(_MARK, _ESCAPED_MARK) for text in texts], target)
 

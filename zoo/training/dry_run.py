@@ -1,10 +1,12 @@
-"""What a run would do, without reading data or building the model."""
+"""What a run would do, without building the model. Only a mix's data is read, to count it."""
 
 from typing import Any
 
 from zoo.backends.cluster import Cluster
 from zoo.corpora.corpus import corpus_files
+from zoo.corpora.mix import Mix
 from zoo.training import cost
+from zoo.training.corpora import parts_of
 from zoo.training.plan import Plan
 from zoo.training.precision_advice import bfloat16_advice
 
@@ -24,7 +26,8 @@ def describe(plan: Plan, cluster: Cluster) -> dict[str, Any]:
     recipe = plan.recipe_for(batches=1) if known_length else plan.recipe
     return {
         "preset": plan.preset,
-        "data": plan.dataset or " ".join(options.train),
+        "data": plan.dataset or options.corpora or " ".join(options.train),
+        **(_shares(plan.mix) if plan.mix else {}),
         "output_dir": str(plan.output_dir),
         "devices": cluster.description,
         **{key: getattr(options, key) for key in ("finetune", "seed", "precision", "micro_batch_tokens")},
@@ -38,3 +41,12 @@ def describe(plan: Plan, cluster: Cluster) -> dict[str, Any]:
         "FLOPs per step": f"about {flops:.1e}",
         "FLOPs in all": f"about {flops * recipe.steps:.1e}" if known_length else "depends on the corpus's size",
     }
+
+
+def _shares(mix: Mix) -> dict[str, str]:
+    sizes = [sum(1 for _ in part.pairs(quiet=False)) for part in parts_of(mix)]
+    rows = {}
+    for direction, size, share in zip(mix.directions, sizes, mix.shares(sizes), strict=True):
+        names = ", ".join(path.name for files in direction.corpus.files for path in files)
+        rows[f"share of {direction.name}"] = f"{share:.1%}, from {size:,} pairs of {names}"
+    return rows

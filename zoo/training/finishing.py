@@ -1,6 +1,7 @@
 """The end of a run: the final weights, their scores, and the preset."""
 
 import dataclasses
+import statistics
 from pathlib import Path
 
 from zoo.catalog import definitions
@@ -39,13 +40,16 @@ def finish(plan: Plan, loop: Loop, data: Corpora, record: Record) -> Result:
         steps = list(loop.averager.average(state.step))
         say(f"The preset is the mean of steps {', '.join(map(str, steps))}.")
 
-    names = plan.dataset or ", ".join(path.name for paths in data.train for path in paths)
+    names = plan.dataset or ", ".join(path.name for path in data.files)
     how = f"{short_name(plan.preset)} {'fine-tuned' if plan.start else 'trained from fresh weights'} on {names}"
+    start = Card.read(plan.start) if plan.start else Card()
     model.card = Card(
         description=f"{how}.",
         trained=True,
         origin=f"{how} for {state.step:,} steps, with seed {options.seed}",
-        licence=Card.read(plan.start).licence if plan.start else None,
+        licence=start.licence,
+        alignment_heads=start.alignment_heads,
+        alignment_step=start.alignment_step,
     )
     # Saved before it is scored, so that nothing is lost if scoring fails.
     destination = plan.output_dir / "preset"
@@ -73,10 +77,11 @@ def finish(plan: Plan, loop: Loop, data: Corpora, record: Record) -> Result:
 
 
 def _held_out_scores(model: Translator, data: Corpora) -> Scores:
-    scores = {}
-    for name, corpus in (("dev", data.dev), ("general", data.general)):
-        if corpus is not None:
-            say(f"Scoring the {name} set.")
-            found = evaluate(model, corpus)[0]
-            scores[name] = {key: round(found[key], 2) for key in MAIN_SCORES[model.recipe.task]}
+    scores, keys = {}, MAIN_SCORES[model.recipe.task]
+    for name, held_out in (data.dev | data.general).items():
+        say(f"Scoring the {name} set.")
+        found = evaluate(model, held_out.corpus, **held_out.options)[0]
+        scores[name] = {key: round(found[key], 2) for key in keys}
+    if data.dev and "dev" not in data.dev:  # the mean of the directions
+        scores["dev"] = {key: round(statistics.fmean(scores[name][key] for name in data.dev), 2) for key in keys}
     return scores

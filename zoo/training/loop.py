@@ -3,13 +3,13 @@
 import collections
 import dataclasses
 import math
+import statistics
 import time
 from collections.abc import Iterator
 
 import numpy as np
 
 from zoo.backends.cluster import Cluster
-from zoo.corpora.corpus import Corpus
 from zoo.errors import TrainingError
 from zoo.evaluation.scoring import MAIN_SCORES, greedy_score, perplexity
 from zoo.fitting.batch_plan import BatchPlan
@@ -20,6 +20,7 @@ from zoo.messages import say
 from zoo.models import Translator
 from zoo.training.averaging import Averager
 from zoo.training.checkpoints import StepFiles
+from zoo.training.corpora import HeldOut
 from zoo.training.cost import training_flops
 from zoo.training.plan import Plan
 from zoo.training.progress import ProgressBar
@@ -54,7 +55,7 @@ class Loop:
         model: Translator,
         corpus: EncodedCorpus,
         batches: BatchPlan,
-        dev: Corpus | None,
+        dev: dict[str, HeldOut],
     ) -> None:
         self.plan, self.options, self.cluster = plan, plan.options, cluster
         self.model, self.corpus, self.batches, self.dev = model, corpus, batches, dev
@@ -161,17 +162,23 @@ class Loop:
         self.averager.after_step(self.state.step, expected_end)
         tenth = min(max(self.steps // 10, 100), _MOST_STEPS_BETWEEN_EVALS)
         if self.dev and self._is_due(options.eval_steps or tenth):
-            self._evaluate(self.dev, record)
+            self._evaluate(record)
         overdue = time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS
         if self._is_due(options.checkpoint_steps) if options.checkpoint_steps else overdue:
             self._save()
 
-    def _evaluate(self, dev: Corpus, record: Record) -> None:
-        state = self.state
-        name = MAIN_SCORES[self.model.recipe.task][0]
-        score, surprise = greedy_score(self.model, dev), perplexity(self.model, dev)
-        record.add(state.step, dev_perplexity=surprise, **{f"dev_{name}": score})
-        say(f"step {state.step:,}  dev perplexity {surprise:.2f}  greedy {name.upper()} {score:.2f}")
+    def _evaluate(self, record: Record) -> None:
+        """With several dev sets, their mean counts."""
+        state, model = self.state, self.model
+        name = MAIN_SCORES[model.recipe.task][0]
+        scores = {key: greedy_score(model, dev.corpus, **dev.options) for key, dev in self.dev.items()}
+        score = statistics.fmean(scores.values())
+        surprise = statistics.fmean(perplexity(model, dev.corpus, **dev.options) for dev in self.dev.values())
+        each = {key.removeprefix("dev "): own for key, own in scores.items() if key != "dev"}
+        entries = {f"dev_{name}": score} | {f"dev_{name}_{key}": own for key, own in each.items()}
+        record.add(state.step, dev_perplexity=surprise, **entries)
+        details = "".join(f"  {key} {own:.2f}" for key, own in each.items())
+        say(f"step {state.step:,}  dev perplexity {surprise:.2f}  greedy {name.upper()} {score:.2f}{details}")
         state.evals_since_best += 1
         # Perplexity breaks ties, as BLEU stays at 0 for a while.
         if (score, -surprise) > (state.best_bleu, -state.best_perplexity):

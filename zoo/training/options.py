@@ -15,6 +15,7 @@ class RunOptions(Settings):
     preset: str | None = None
     source_prefix: str | None = None
     train: list[str] = dataclasses.field(default_factory=list)
+    corpora: str | None = None
     dev: str | None = None
     general: str | None = None
     dataset: str | None = None
@@ -46,6 +47,9 @@ class RunOptions(Settings):
             raise ConfigError(f"seed must be from 0 to {2**31 - 1}, but is {self.seed}.")
         if self.train and self.dataset:
             raise ConfigError("Give --train or --dataset, not both.")
+        for name in ("train", "dataset", "languages", "columns", "encoding") if self.corpora else ():
+            if getattr(self, name):
+                raise ConfigError(f"--corpora names the data and how to read it; leave --{name} out.")
         if self.extend_vocabulary and self.lora_rank:
             raise ConfigError(
                 "--lora_rank leaves the token table as it is, so --extend_vocabulary's rows would not learn."

@@ -6,6 +6,7 @@ from typing import Any
 
 from zoo.catalog import definitions
 from zoo.catalog.locating import advice, definition_of, locate, short_name
+from zoo.corpora.mix import Mix
 from zoo.datasets import named
 from zoo.errors import ConfigError, UntrainedError
 from zoo.fitting.batch_plan import LEAST_FINETUNING_BATCHES
@@ -47,11 +48,12 @@ class Plan:
     start: Path | None
     corpus_dir: Path
     least_batches: int = 1
+    mix: Mix | None = None
 
     @property
     def languages(self) -> tuple[str | None, str | None]:
         """As the user gave them, since a multilingual model may tell `zh_Hant` from `zh`."""
-        return _given_languages(self.options)
+        return _given_languages(self.options, self.mix)
 
     @property
     def first_weights(self) -> Path | None:
@@ -75,11 +77,12 @@ class Plan:
 
 
 def resolve(options: RunOptions) -> Plan:
-    own_data = options.train or options.finetune or options.dataset not in (None, "numbers_ende")
+    mix = Mix.read(options.corpora) if options.corpora else None
+    own_data = options.train or mix or options.finetune or options.dataset not in (None, "numbers_ende")
     preset = options.preset or (DEFAULT_PRESET if own_data else DEMO_PRESET)
     if options.save_as is not None:
         definitions.folder_to_save_as(options.save_as)
-    architecture, recipe, start = _starting_point(preset, options)
+    architecture, recipe, start = _starting_point(preset, options, mix)
 
     overrides = dict(options.overrides)
     check_keys(overrides, Architecture.names() + Recipe.names())
@@ -92,10 +95,13 @@ def resolve(options: RunOptions) -> Plan:
         overrides["finetune_batch_tokens"] = overrides.pop("batch_tokens")
     recipe = recipe.replace(**overrides).replace(steps=recipe.steps)  # `recipe_for` scales from the preset's steps
 
-    dataset = None if options.train else options.dataset or recipe.dataset
-    if not (options.train or dataset):
-        raise ConfigError(f"{preset} names no dataset; give --train or --dataset.")
+    dataset = None if options.train or mix else options.dataset or recipe.dataset
+    if not (options.train or mix or dataset):
+        raise ConfigError(f"{preset} names no dataset; give --train, --corpora or --dataset.")
     languages = named.languages(dataset) if dataset else {}
+    if mix:
+        source, target = (language_code(language or "und") for language in _given_languages(options, mix))
+        languages = {"source_language": source, "target_language": target}
     if given := options.reading().languages:
         codes = {"source_language": language_code(given[0]), "target_language": language_code(given[1])}
         if languages and codes != languages:
@@ -110,20 +116,25 @@ def resolve(options: RunOptions) -> Plan:
     least = LEAST_FINETUNING_BATCHES if options.finetune and "finetune_batch_tokens" not in overrides else 1
     if any(output_dir.glob("checkpoints/*.npz")):  # a run goes on with its own batches, and older ones had no least
         least = folder.saved_settings(output_dir).get("least_batches", 1)
-    return Plan(options, preset, architecture, recipe, dataset, output_dir, start, output_dir / "corpus", least)
+    return Plan(options, preset, architecture, recipe, dataset, output_dir, start, output_dir / "corpus", least, mix)
 
 
-def _given_languages(options: RunOptions) -> tuple[str | None, str | None]:
+def _given_languages(options: RunOptions, mix: Mix | None) -> tuple[str | None, str | None]:
+    if mix:  # a side with several languages has none of its own
+        first = mix.directions[0].languages
+        return first[0] if len(mix.languages(0)) == 1 else None, first[1] if len(mix.languages(1)) == 1 else None
     of_dataset = named.languages(options.dataset).values() if options.dataset else (None, None)
     source, target = options.reading().languages or of_dataset
     return options.overrides.get("source_language", source), options.overrides.get("target_language", target)
 
 
-def _starting_point(preset: str, options: RunOptions) -> tuple[Architecture, Recipe, Path | None]:
+def _starting_point(preset: str, options: RunOptions, mix: Mix | None) -> tuple[Architecture, Recipe, Path | None]:
     definition, finetune = definition_of(preset), options.finetune
     # From fresh weights, a built-in name means the definition, even if a run was saved under it.
     found = (
-        definition if definition and not (finetune or definition.source) else locate(preset, _given_languages(options))
+        definition
+        if definition and not (finetune or definition.source)
+        else locate(preset, _given_languages(options, mix))
     )
     if not isinstance(found, Path):
         if finetune:

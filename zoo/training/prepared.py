@@ -21,25 +21,28 @@ _FILES = ("source.ids", "source.lengths", "target.ids", "target.lengths")
 _DTYPE = np.dtype("<i4")
 
 
-def write_prepared(folder: Path, pairs: Iterable[Pair], encode: PairEncoder, max_length: int) -> None:
-    """Encodes `pairs` chunk by chunk into `folder`. The index comes last, and marks the rest as whole."""
+def write_prepared(folder: Path, parts: Iterable[tuple[Iterable[Pair], PairEncoder]], max_length: int) -> None:
+    """Encodes each part's pairs chunk by chunk into `folder`. The index comes last, and marks the rest as whole."""
     left_out: collections.Counter[str] = collections.Counter()
-    sizes = dict.fromkeys(_FILES, 0)
-    pairs = iter(pairs)
+    sizes, counts = dict.fromkeys(_FILES, 0), []
     with contextlib.ExitStack() as stack:
         files = [stack.enter_context(storage.atomic_file(folder / name)) for name in _FILES]
-        while chunk := list(itertools.islice(pairs, _CHUNK)):
-            part = encode_for_training(
-                [pair[0] for pair in chunk], [pair[1] for pair in chunk], encode, max_length, None
-            )
-            left_out += part.left_out
-            arrays = (part.sources.ids, part.sources.lengths, part.targets.ids, part.targets.lengths)
-            for name, file, array in zip(_FILES, files, arrays, strict=True):
-                file.write(array.astype(_DTYPE).tobytes())
-                sizes[name] += len(array)
-    if not sizes["source.lengths"]:
+        for pairs, encode in parts:
+            counts.append(0)
+            remaining = iter(pairs)
+            while chunk := list(itertools.islice(remaining, _CHUNK)):
+                sources, targets = zip(*chunk, strict=True)
+                kept = encode_for_training(sources, targets, encode, max_length, None)
+                left_out += kept.left_out
+                counts[-1] += len(kept)
+                arrays = (kept.sources.ids, kept.sources.lengths, kept.targets.ids, kept.targets.lengths)
+                for name, file, array in zip(_FILES, files, arrays, strict=True):
+                    file.write(array.astype(_DTYPE).tobytes())
+                    sizes[name] += len(array)
+    if not sum(counts):
         raise CorpusError(f"No pair is left to train on: {', '.join(f'{n:,} {why}' for why, n in left_out.items())}.")
-    storage.write_json(folder / INDEX_FILE, {"format_version": FORMAT_VERSION, "sizes": sizes, "left_out": left_out})
+    index = {"format_version": FORMAT_VERSION, "sizes": sizes, "left_out": left_out, "parts": counts}
+    storage.write_json(folder / INDEX_FILE, index)
 
 
 def open_prepared(folder: Path) -> EncodedCorpus:
@@ -55,4 +58,5 @@ def open_prepared(folder: Path) -> EncodedCorpus:
         if not path.is_file() or path.stat().st_size != index["sizes"][name] * _DTYPE.itemsize:
             raise CorpusError(f"{path} is missing or damaged. Delete {folder}, and it will be prepared again.")
         arrays.append(np.asarray(np.memmap(path, _DTYPE, mode="r")))
-    return EncodedCorpus(Sequences(*arrays[:2]), Sequences(*arrays[2:]), None, collections.Counter(index["left_out"]))
+    sides = Sequences(*arrays[:2]), Sequences(*arrays[2:])
+    return EncodedCorpus(*sides, None, collections.Counter(index["left_out"]), index.get("parts", []))

@@ -12,10 +12,8 @@ import keras
 from zoo import storage
 from zoo.backends.cluster import Cluster
 from zoo.catalog import definitions
-from zoo.corpora.corpus import Corpus
 from zoo.errors import TrainingError, ZooError, ZooWarning
 from zoo.extras import require
-from zoo.fitting.batch_plan import BatchPlan
 from zoo.fitting.optimizers import optimizer_for_fresh_weights
 from zoo.messages import say
 from zoo.models import TransformerBackbone, Translator, preset_folder
@@ -23,8 +21,8 @@ from zoo.models.parser import task_class
 from zoo.models.preset_weights import WEIGHTS_FILE
 from zoo.settings.checksums import checksum
 from zoo.settings.recipe import Recipe
-from zoo.training import corpora, folder
-from zoo.training.corpora import Corpora
+from zoo.training import corpora, folder, prepared, preparing
+from zoo.training.corpora import Corpora, HeldOut
 from zoo.training.finishing import Result, finish
 from zoo.training.loop import Loop
 from zoo.training.plan import Plan
@@ -55,8 +53,8 @@ def train(plan: Plan, cluster: Cluster) -> Result | None:
             data = corpora.find_corpora(plan)
             stack.enter_context(folder.locked(plan.output_dir))
             folder.claim(plan.output_dir, identity(plan) | data.fingerprints)
-            corpora.prepare(plan, data)
-            corpora.check_held_out(plan, data)
+            preparing.prepare(plan, data)
+            preparing.check_held_out(plan, data)
             return data
 
         data = _together(cluster, set_up if cluster.is_chief else None)
@@ -64,7 +62,7 @@ def train(plan: Plan, cluster: Cluster) -> Result | None:
         chiefs_steps = cluster.agree(steps if cluster.is_chief else 0)
         _together(cluster, None if cluster.is_chief else lambda: _check_same_run(plan, steps, chiefs_steps))
         if data is None:
-            _build_loop(plan, cluster, None).run(None, deadline)
+            _build_loop(plan, cluster, {}).run(None, deadline)
             cluster.agree(0)  # a worker that left now would look to the chief like one that failed
             return None
         loop = _build_loop(plan, cluster, data.dev)
@@ -124,10 +122,9 @@ def _check_same_run(plan: Plan, steps: int, chiefs_steps: int) -> None:
         raise TrainingError(f"This worker's settings are not the chief's: {'; '.join(changed)}.")
 
 
-def _build_loop(plan: Plan, cluster: Cluster, dev: Corpus | None) -> Loop:
-    corpus = corpora.load_prepared(plan)
-    lengths = corpus.sources.lengths, corpus.targets.lengths
-    batches = BatchPlan(*lengths, batch_tokens=plan.batch_tokens, least=plan.least_batches, seed=plan.options.seed)
+def _build_loop(plan: Plan, cluster: Cluster, dev: dict[str, HeldOut]) -> Loop:
+    corpus = prepared.open_prepared(plan.corpus_dir)
+    batches = preparing.plan_batches(plan, corpus)
     say(f"{corpus.report()} An epoch is {len(batches):,} steps.")
     keras.utils.set_random_seed(plan.options.seed)
     optimizer: Any = "auto"
@@ -144,13 +141,16 @@ def _build_loop(plan: Plan, cluster: Cluster, dev: Corpus | None) -> Loop:
 def _build_model(plan: Plan, recipe: Recipe) -> Translator:
     options = plan.options
     if plan.first_weights is not None:
-        text: dict[str, Any] = {"source_prefix": options.source_prefix, "preprocessor": corpora.load_preprocessor(plan)}
+        text: dict[str, Any] = {
+            "source_prefix": options.source_prefix,
+            "preprocessor": preparing.load_preprocessor(plan),
+        }
         model = Translator.from_preset(plan.first_weights, dtype=options.dtype, **text, **plan.backbone_overrides)
         model.recipe = recipe
         if options.lora_rank:
             model.backbone.enable_lora(options.lora_rank)
         return model
-    preprocessor = corpora.load_preprocessor(plan)
+    preprocessor = preparing.load_preprocessor(plan)
     size = preprocessor.tokenizer.vocabulary_size()
     architecture = plan.architecture.replace(vocabulary_size=size, decoder_vocabulary_size=None)
     backbone = TransformerBackbone(**architecture.get_config(), dtype=options.dtype)

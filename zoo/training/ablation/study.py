@@ -23,7 +23,7 @@ def ablate(options: RunOptions, rows: list[Row], seeds: int, cluster: Cluster) -
     base = resolve(options)
     if base.recipe.task != "translation":
         raise ConfigError(f"Table 3 compares translators, and {base.preset} is a parser.")
-    if not (options.dev or base.dataset):
+    if not (options.dev or base.dataset or (base.mix and any(corpus.dev for corpus in base.mix.corpus))):
         raise ConfigError("Table 3 holds dev scores, so it needs --dev.")
     if count_workers() > 1:
         raise ConfigError("`zoo ablate` runs in one process, not on workers. Give each machine its own --rows.")

@@ -1,0 +1,70 @@
+"""usage: zoo distill --teacher=NAME --input=TEXT --output=PAIRS.tsv [--reverse]
+
+Has a teacher translate a text file into a corpus, one row for each line. The same command goes on after a stop."""
+
+import functools
+
+from absl import flags
+
+from zoo import storage
+from zoo.cli.flags import (
+    define_encoding_flag,
+    define_engine_flags,
+    define_language_flags,
+    define_preset_flags,
+    define_search_flags,
+    define_steering_flags,
+    search_options,
+    steering_options,
+)
+from zoo.cli.loading import engine_options, load_model, trained_folder, with_ensemble
+from zoo.corpora.encodings import check_encoding
+from zoo.corpora.files import existing_file
+from zoo.corpora.writing import output_files
+from zoo.errors import ConfigError, CorpusError
+from zoo.settings.checksums import checksum
+
+_SETTINGS = ("source_language", "target_language", "beam_size", "length_penalty", "mbr", "quantize")
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    text = functools.partial(flags.DEFINE_string, default=None, flag_values=values)
+    define_preset_flags(values)
+    flags.DEFINE_alias("teacher", "preset", flag_values=values)
+    text("input", help="A text file in the teacher's source language, with one sentence a line.")
+    text("output", help="The .tsv file to write.")
+    about = "Back-translates: the teacher's text becomes the source, and the input the target."
+    flags.DEFINE_bool("reverse", False, about, flag_values=values)
+    define_encoding_flag(values)
+    define_language_flags(values)
+    define_search_flags(values)
+    define_steering_flags(values)
+    define_engine_flags(values)
+
+
+def run(values: flags.FlagValues) -> None:
+    if missing := [name for name in ("teacher", "input", "output") if not values[name].value]:
+        raise ConfigError(f"--{missing[0]} is missing.")
+    check_encoding(values.encoding)
+    if not (text := existing_file(values.input)).is_file():
+        raise CorpusError(f"{text} is a pipe or a device, and distilling needs a file that it can read again.")
+    if not values.output.lower().endswith(".tsv") or "," in values.output:
+        raise ConfigError(f"--output must be one .tsv file, but is {values.output!r}.")
+    (output,) = output_files(values.output, [text])
+    options = search_options(values) | steering_options(values)
+    model = with_ensemble(values, lambda preset: load_model(values, preset, **engine_options(values)))
+    if model.recipe.task == "parsing":
+        raise ConfigError(f"{values.preset} is a parser; `zoo parse` makes a treebank of a text.")
+    from zoo.models.preset_weights import WEIGHTS_FILE
+    from zoo.training.distilling import distill
+
+    languages = values.source_language, values.target_language
+    folders = [trained_folder(preset, values, languages) for preset in (values.preset, *values.ensemble)]
+    settings = {name: values[name].value for name in _SETTINGS} | {
+        "the teacher's weights": [checksum(folder / WEIGHTS_FILE) for folder in folders],
+        "the teacher's prefix": model.preprocessor.source_prefix,
+        "the glossary (SHA-256)": values.glossary and storage.fingerprint(options["glossary"]),
+    }
+    translate = functools.partial(model.translate, split_sentences=False, **options)
+    distill(translate, text, output, reverse=values.reverse, encoding=values.encoding, settings=settings)
+    print(output)

@@ -1,0 +1,136 @@
+"""From a run's data to its vocabulary, its ids and its batches."""
+
+import functools
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from zoo import storage
+from zoo.corpora.reading import Pair
+from zoo.decoding.directions import directed, directed_if_multilingual
+from zoo.decoding.work import check_work
+from zoo.errors import ConfigError, CorpusError, ZooWarning
+from zoo.fitting.batch_plan import BatchPlan
+from zoo.fitting.encoded import EncodedCorpus
+from zoo.fitting.unspellable import Unspellable
+from zoo.messages import say
+from zoo.models import Preprocessor, Translator, new_tokens, preset_folder
+from zoo.models.parser import task_class
+from zoo.sequences import Ids
+from zoo.tokenizers.language_tags import written_tag
+from zoo.tokenizers.sentence_piece import VOCABULARY_FILE
+from zoo.training import prepared
+from zoo.training.corpora import Corpora, Languages
+from zoo.training.mixed_batches import MixedBatches
+from zoo.training.plan import Plan
+
+
+def prepare(plan: Plan, corpora: Corpora) -> None:
+    """Learns the vocabulary and tokenises the training data into the run's folder, unless that is done."""
+    folder = plan.corpus_dir
+    if (folder / prepared.INDEX_FILE).exists():
+        return
+    if plan.start is None and not (folder / VOCABULARY_FILE).exists():
+        say("Learning the vocabulary.")
+        learner = task_class(plan.recipe).preprocessor_cls()
+        size = plan.architecture.vocabulary_size - len(_several_targets(plan))
+        learner.learn(corpora.pairs(), vocabulary_size=size, algorithm=plan.recipe.vocabulary_algorithm)
+        with storage.atomic_file(folder / VOCABULARY_FILE) as file:
+            file.write(learner.tokenizer.proto)
+    if plan.options.extend_vocabulary:
+        _extend_vocabulary(plan, corpora)
+    say("Tokenising the corpus.")
+    preprocessor = load_preprocessor(plan)
+    unspellable = Unspellable(preprocessor.tokenizer)
+
+    def encode(own: Preprocessor, sources: Sequence[str], targets: Sequence[str]) -> tuple[Ids, Ids]:
+        unspellable.add(targets)
+        return own.encode_pairs(sources, targets)
+
+    held_out = {source.strip() for dev in corpora.dev.values() for source in dev.corpus.sources} - {""}
+    seen: set[str] = set()
+
+    def watched(pairs: Iterator[Pair]) -> Iterator[Pair]:
+        for pair in pairs:
+            if (source := pair[0].strip()) in held_out:
+                seen.add(source)
+            yield pair
+
+    parts = [
+        (watched(part.pairs(quiet=False)), functools.partial(encode, _directed(preprocessor, plan, part.languages)))
+        for part in corpora.parts
+    ]
+    prepared.write_prepared(folder, parts, plan.architecture.within_limit(plan.recipe.max_length))
+    unspellable.warn()
+    if seen:
+        message = f"{len(seen):,} of {len(held_out):,} dev sentences occur in the training data"
+        warnings.warn(f"{message}, which flatters dev scores.", ZooWarning, stacklevel=2)
+
+
+def _several_targets(plan: Plan) -> list[str]:
+    """The languages that need a tag."""
+    languages = plan.mix.languages(1) if plan.mix else []
+    return languages if len(languages) > 1 else []
+
+
+def _directed(preprocessor: Preprocessor, plan: Plan, languages: Languages) -> Any:
+    return directed(preprocessor, plan.recipe, *languages)[0]
+
+
+def _extend_vocabulary(plan: Plan, corpora: Corpora) -> None:
+    model = Translator.from_preset(str(plan.start), source_prefix=plan.options.source_prefix)
+    added = []
+    if _several_targets(plan) and not model.preprocessor.tokenizer.language_tags:
+        tags = [(written_tag(language), "") for language in _several_targets(plan)]
+        added += new_tokens.extend(model.backbone, model.preprocessor, tags, None, None)
+    for part in corpora.parts:
+        languages = part.languages if plan.mix else plan.languages
+        added += new_tokens.extend(model.backbone, model.preprocessor, part.pairs(quiet=True), *languages)
+    say(f"Added {len(added):,} tokens to the vocabulary: {' '.join(added[:50]) or 'it lacked none'}")
+    model.save_to_preset(str(plan.first_weights))
+
+
+def load_preprocessor(plan: Plan) -> Preprocessor:
+    if plan.first_weights is not None:
+        preprocessor = preset_folder.load_preprocessor(plan.first_weights)
+    else:
+        preprocessor_class = task_class(plan.recipe).preprocessor_cls
+        preprocessor = preprocessor_class(preprocessor_class.tokenizer_cls(learned=True))
+        preprocessor.tokenizer.load_assets(str(plan.corpus_dir))
+        if plan.mix and (_several_targets(plan) or len(plan.mix.languages(0)) > 1):
+            preprocessor.add_languages(plan.mix.languages(0), _several_targets(plan))
+    if _several_targets(plan) and not preprocessor.tokenizer.language_tags:
+        raise ConfigError(f"{plan.preset} has one target language; --extend_vocabulary adds tags for several.")
+    if plan.options.source_prefix is not None:
+        preprocessor.source_prefix = plan.options.source_prefix
+    return directed_if_multilingual(preprocessor, plan.recipe, *plan.languages)[0]
+
+
+def check_held_out(plan: Plan, corpora: Corpora) -> None:
+    """Held-out pairs are never left out, so one that is too long would stop the run at its first scoring."""
+    limit = plan.architecture.length_limit
+    for name, (corpus, languages) in (corpora.dev | corpora.general).items():
+        preprocessor = _directed(load_preprocessor(plan), plan, languages)
+        sources, targets = (list(map(len, side)) for side in preprocessor.encode_pairs(*corpus))
+        for number, length in enumerate(map(max, sources, targets), start=1):
+            if limit and length > limit:
+                raise CorpusError(
+                    f"Pair {number} of the {name} set has {length} tokens, but max_sequence_length is {limit}."
+                )
+        check_work(plan.architecture, corpus.sources, sources, targets)
+        longest = [length + plan.recipe.extra_length for length in sources]
+        check_work(plan.architecture, corpus.sources, sources, longest, beams=plan.recipe.beam_size)
+
+
+def plan_batches(plan: Plan, corpus: EncodedCorpus) -> BatchPlan:
+    options: dict[str, Any] = {
+        "batch_tokens": plan.batch_tokens,
+        "least": plan.least_batches,
+        "seed": plan.options.seed,
+    }
+    if plan.mix is None:
+        return BatchPlan(corpus.sources.lengths, corpus.targets.lengths, **options)
+    shares = plan.mix.shares(corpus.parts)
+    # Fine-tuning's length is that of the user's own corpus, however much general text is mixed in.
+    pairs = min(round(corpus.parts[0] / shares[0]), 10 * len(corpus)) if plan.start else len(corpus)
+    return MixedBatches(corpus, shares, pairs, **options)
