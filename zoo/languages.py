@@ -49,6 +49,16 @@ def is_language(name: str) -> bool:
     return bool(re.fullmatch("[a-z]{2,3}", code)) and langcodes.tag_is_valid(code)
 
 
+@functools.lru_cache(maxsize=1024)
+def is_regional(name: str) -> bool:
+    """Whether it names another region or script than its language's usual one, as `de-CH` does and `de-DE` does not."""
+    import langcodes
+
+    if not (_WITH_REGION_OR_SCRIPT.fullmatch(name.lower()) and langcodes.tag_is_valid(name)):
+        return False
+    return langcodes.get(name).maximize() != langcodes.get(language_code(name)).maximize()
+
+
 def target_language_of(prefix: str, default: str) -> str:
     """The language that a source's prefix names, as `>>deu<<` and "translate English to German:" do."""
     match = _ASKED_FOR.match(prefix)

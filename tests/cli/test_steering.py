@@ -22,6 +22,7 @@ def test_translate_with_everything_at_once(glossary):
     assert [3, 3] in first["alignment"]
     assert len(first["word_confidences"]) == 4
     assert (blank["text"], blank["alignment"]) == ("", [])
+    assert "would overwrite" in zoo("translate", TINY, glossary, glossary.replace("glossary", "output", 1)).err
     assert "no ensemble" in zoo("translate", *flags, "--engine=ctranslate2").err
 
 

@@ -22,6 +22,7 @@ def backwards(line):
         ("<p><b>one</b> two <i>three</i></p>", "<p><i>three</i> two <b>one</b></p>"),
         ("**one** two [three four](http://a.b) five", "five [four three](http://a.b) two **one**"),
         ("one <b>{name}</b> two three", "three two <b>{name}</b> one"),
+        ("one <a>two</a>s three", "three s <a>two</a> one"),
         ("<li>one two</li><li>three four</li>", "<li>two one</li><li>four three</li>"),
     ],
 )
@@ -29,7 +30,7 @@ def test_tags_move_with_their_words(text, expected):
     assert translate(text, backwards) == expected
 
 
-WORDS = st.sampled_from(["one ", "two", " three", ". Four ", ", ", "<br/>", " 😀", " {name} ", "&amp;", " "])
+WORDS = st.sampled_from(["one ", "two", "2", "x", " three", ". Four ", ", ", "<br/>", " 😀", " {name} ", "&amp;", " "])
 MARKED_UP = st.recursive(
     WORDS,
     lambda inner: st.tuples(st.sampled_from(["b", "i", "li"]), st.lists(inner, max_size=4).map("".join)).map(
@@ -40,10 +41,17 @@ MARKED_UP = st.recursive(
 
 
 @pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")
-@given(st.lists(MARKED_UP, max_size=5).map("".join), st.sampled_from([backwards, str.upper, lambda line: "eins"]))
+@given(
+    st.lists(MARKED_UP, max_size=5).map("".join),
+    st.sampled_from([backwards, str.upper, lambda line: "eins", lambda line: "zwei 2"]),
+)
 def test_the_result_is_well_formed_and_each_tag_keeps_its_parent(text, model):
     def edges(markup):
         root = ElementTree.fromstring(f"<r>{markup}</r>")
         return sorted((parent.tag, child.tag) for parent in root.iter() for child in parent)
 
     assert edges(translate(text, model)) == edges(text)
+
+
+def test_a_word_that_is_copied_keeps_the_tags_inside_it():
+    assert translate(text := "drink <b>the H<sub>2</sub>O</b> or <i>s</i>oda", lambda line: line) == text

@@ -35,13 +35,14 @@ def test_whole_words_longest_first_and_capitals():
         ("Apple", "Apple"),
         ("APPLE", "Apple"),
     ]
+    assert found({"can": "Dose"}, "I can't open the can's lid") == [("can", "Dose")]
     assert found(glossary, "C or C++ at the user’s cafe\u0301") == [("C++", "C++"), ("user’s cafe\u0301", "Café")]
 
 
 @pytest.mark.parametrize(
     ("name", "content", "encoding"),
     [
-        ("a.tsv", "# ours\nticket\tStörung\n\ntrouble  report\tStörung\nticket\tStörung", "utf-8"),
+        ("a.tsv", "# ours\n# server\tRechner\nticket\tStörung\n\ntrouble  report\tStörung\nticket\tStörung", "utf-8"),
         ("a.txt", "source\ttarget\r\nticket\tStörung\r\ntrouble report\tStörung\r\n", "utf-16"),
         (
             "a.csv",
@@ -111,11 +112,6 @@ def test_a_changed_glossary_is_read_anew(tmp_path):
         ("of the ticket", {"of the ticket": "eines des vorgangs"}, "eines des Vorgangs"),
         ("a ticket", {"a ticket": "eine Karte", "a Vorgang": "ein Vorgang"}, "ein Vorgang"),
         (
-            "a ticket list",
-            {"a ticket list": "eine Kartenliste", "a Vorgang list": "eine Vorgangsliste"},
-            "eine Vorgangsliste",
-        ),
-        (
             "ticket or ticket",
             {"ticket or ticket": "Vorgang oder Karte", "ticket or Vorgang": "Karte oder Karte"},
             "Vorgang oder Vorgang",
@@ -143,3 +139,38 @@ def test_a_term_is_kept_or_written_into_the_source_or_put_in_place(text, outputs
 def test_a_term_whose_word_the_model_drops_is_warned_of():
     with pytest.warns(ZooWarning, match="no place for the glossary's 'Vorgang'"):
         assert translate("Anna has a ticket", lambda line: "Anna", glossary={"ticket": "Vorgang"}) == "Anna"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("<td>user_id</td>", "<td>Kennung</td>"),
+        ("We like .NET a lot", "We like Dotnet a lot"),
+        ("our Terms &amp; Conditions apply", "our AGB apply"),
+        ("<b>in research only</b>", "<b>in F&amp;E only</b>"),
+        ("in research only", "in F&E only"),
+    ],
+)
+def test_terms_in_markup(text, expected):
+    glossary = {"user_id": "Kennung", ".NET": "Dotnet", "Terms & Conditions": "AGB", "research": "F&E"}
+    assert translate(text, lambda line: line, glossary=glossary) == expected
+
+
+def test_a_longer_word_is_a_compound_only_if_it_translates_more_than_the_term(tiny):
+    assert tiny.translate("I see the station.", glossary={"station": "Bahn"}).endswith(" Bahn.")
+    assert tiny.translate("I see the train station.", glossary={"train": "Bahn"}).endswith(" Bahnhof.")
+
+
+def test_a_term_bases_usual_region_comes_first_and_an_entry_is_no_header(tmp_path):
+    sets = [("en", "bike", ""), ("de-CH", "Velo", ""), ("de-DE", "Rad", "Deprecated"), ("de-DE", "Fahrrad", "")]
+    entry = "".join(
+        f'<langSet lang="{code}"><tig><term>{term}</term><descrip type="Status">{status}</descrip></tig></langSet>'
+        for code, term, status in sets
+    )
+    (tmp_path / "a.tbx").write_text(f"<martif><termEntry>{entry}</termEntry></martif>")
+    assert found(tmp_path / "a.tbx", "bike") == [("bike", "Fahrrad")]
+    (tmp_path / "a.tsv").write_text("bike\tRad\nsource\tZiel\n")
+    assert found(tmp_path / "a.tsv", "bike source") == [("bike", "Rad"), ("source", "Ziel")]
+    (tmp_path / "a.tsv").write_bytes("bike\tRäder\n".encode("cp1252"))
+    with pytest.raises(CorpusError, match=r"line 1: .* save it as UTF-8\.$"):
+        found(tmp_path / "a.tsv", "")

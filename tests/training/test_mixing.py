@@ -45,8 +45,9 @@ def test_shares_follow_weights_and_temperature_and_the_dry_run_shows_them(tmp_pa
 def test_pairs_are_joined_turned_tagged_and_kept_from_held_out_sentences(tmp_path):
     (tmp_path / "de.tsv").write_text("Yes\tJa\nYes\tJawohl\nNo\tNein\nSeven\tSieben\nOnly\tNur\n")
     (tmp_path / "fr.tsv").write_text("French\tEnglish\nOui\tYes\nNon\tNo\nSept\tSeven\nMais\tBut\n")
-    (tmp_path / "test.tsv").write_text("x\tNEIN\nseven\ty\n")
-    toml = 'exclude = ["test.tsv"]\n[[corpus]]\nfiles = ["de.tsv", "fr.tsv"]\nthrough = "en"\n'
+    (tmp_path / "test.tsv").write_text("x\tNEIN\n")
+    (tmp_path / "test.en").write_text("seven\nWell, yes\n")
+    toml = 'exclude = ["test.tsv", "test.en"]\n[[corpus]]\nfiles = ["de.tsv", "fr.tsv"]\nthrough = "en"\n'
     (tmp_path / "mix.toml").write_text(toml + 'languages = ["de", "fr"]\nboth_ways = true\ntag = "<bt>"', "utf-8-sig")
     mix = Mix.read(tmp_path / "mix.toml")
     there, back = (list(one.training_pairs(mix.unwanted_sentences(), quiet=True)) for one in mix.directions)
@@ -80,6 +81,8 @@ def test_each_part_gets_its_share_and_its_pairs_come_equally_often():
         (EN_DE.replace('"de"', '"Gerrman"'), "'Gerrman', which is no language"),
         (EN_DE + 'through = "fr"', "files must list two corpora"),
         ('[[corpus]]\nfiles = "train.tsv"', "languages is missing"),
+        (EN_DE.replace('"train.tsv"', '["train.tsv", "train.tsv"]'), "each hold pairs"),
+        (EN_DE + EN_DE.replace('"de"', '"de-CH"'), "de-CH and de cannot be told apart"),
         (EN_DE + "tag = <bt>", "line 4"),
     ],
 )

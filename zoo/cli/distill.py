@@ -50,8 +50,8 @@ def run(values: flags.FlagValues) -> None:
         raise CorpusError(f"{text} is a pipe or a device, and distilling needs a file that it can read again.")
     if not values.output.lower().endswith(".tsv") or "," in values.output:
         raise ConfigError(f"--output must be one .tsv file, but is {values.output!r}.")
-    (output,) = output_files(values.output, [text])
     options = search_options(values) | steering_options(values)
+    (output,) = output_files(values.output, [text, options.get("glossary", text)])
     model = with_ensemble(values, lambda preset: load_model(values, preset, **engine_options(values)))
     if model.recipe.task == "parsing":
         raise ConfigError(f"{values.preset} is a parser; `zoo parse` makes a treebank of a text.")

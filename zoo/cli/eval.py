@@ -126,7 +126,9 @@ def _score_translations(
     # Whatever can be refused is read before the search takes its minutes.
     rival = load_to_score(values.baseline, values, languages) if values.baseline else None
     baseline = values.baseline_hypotheses and test.translations(Path(values.baseline_hypotheses), "hyp")
-    source_language = model.recipe.source_language if model else languages[0] or "en"
+    source_language = (
+        model.recipe.source_language if model else languages[0] or ("de" if test.language == "en" else "en")
+    )
     glossary = as_glossary(values.glossary, source_language, test.language)
     if model:
         say(f"Translating {len(test.corpus.sources):,} lines.")

@@ -26,11 +26,13 @@ def define_stream_flags(values: flags.FlagValues) -> None:
     define_encoding_flag(values)
 
 
-def stream(values: flags.FlagValues, files: Sequence[str], load: Callable[[], Answer]) -> None:
+def stream(
+    values: flags.FlagValues, files: Sequence[str], load: Callable[[], Answer], also_read: Sequence[Path] = ()
+) -> None:
     """Answers each batch of lines as it arrives. The files are checked before `load` takes its seconds."""
     check_encoding(values.encoding)
     inputs = [None if name == "-" else existing_file(name) for name in (*values.input, *files)] or [None]
-    with open_output(values.output, [path or Path("/dev/stdin") for path in inputs]) as output:
+    with open_output(values.output, [*also_read, *(path or Path("/dev/stdin") for path in inputs)]) as output:
         answer = load()
         for path in inputs:
             name = str(path or "standard input")

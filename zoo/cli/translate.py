@@ -56,7 +56,7 @@ def run(values: flags.FlagValues, *files: str) -> None:
 
         return answer
 
-    stream(values, files, load)
+    stream(values, files, load, also_read=[options["glossary"]] if values.glossary else [])
 
 
 def _as_json(found: list[Any]) -> str:

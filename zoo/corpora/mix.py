@@ -2,6 +2,8 @@
 
 import collections
 import dataclasses
+import os
+import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,12 +11,15 @@ from typing import Any, NamedTuple, Self
 
 from zoo.corpora.corpus import corpus_files, stream_pairs
 from zoo.corpora.files import existing_file
+from zoo.corpora.formats.aligned import read_segments
 from zoo.corpora.lines import read_lines
 from zoo.corpora.reading import Pair, Reading
 from zoo.corpora.sameness import as_compared
 from zoo.errors import ConfigError, CorpusError
-from zoo.languages import is_language, language_code
+from zoo.languages import is_language, is_regional, language_code
 from zoo.settings.base import Settings, check_keys
+
+_HOLDS_PAIRS = re.compile(r"\.(tsv|csv|jsonl?|ndjson|tmx|xml)(\.\w+)?$", re.IGNORECASE)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -102,6 +107,12 @@ class Mix(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require_positive("temperature")
+        targets = {direction.languages[1] for direction in self.directions}
+        for variant in sorted(filter(is_regional, targets)):
+            if others := sorted(own for own in targets - {variant} if language_code(own) == language_code(variant)):
+                raise ConfigError(
+                    f"A language has one tag, so the targets {variant} and {others[0]} cannot be told apart."
+                )
         weights = [corpus.weight for corpus in self.corpus]
         if None in weights and (given := sum(filter(None, weights))) >= 1:
             raise ConfigError(f"Each weight is a share of 1, and {given:g} in all leaves none for the other corpora.")
@@ -136,8 +147,13 @@ class Mix(Settings):
         return list(dict.fromkeys(language_code(direction.languages[side]) for direction in self.directions))
 
     def unwanted_sentences(self) -> frozenset[str]:
-        pairs = (pair for files in self.exclude for pair in stream_pairs(files, Reading(quiet=True)))
-        return frozenset(as_compared(side) for pair in pairs for side in pair) - {""}
+        sentences: list[str] = []
+        for files in self.exclude:
+            if len(files) == 1 and not _HOLDS_PAIRS.search(files[0].name):  # it may be one side of a corpus
+                sentences += (cell for line in read_segments(files[0], None, "ref") for cell in line.split("\t"))
+            else:
+                sentences += (side for pair in stream_pairs(files, Reading(quiet=True)) for side in pair)
+        return frozenset(map(as_compared, sentences)) - {""}
 
     def shares(self, sizes: Sequence[int]) -> list[float]:
         """Each direction's share of the pairs in training. Those without a weight go by size^(1 / temperature)."""
@@ -186,4 +202,6 @@ def _files(key: str, corpus: Any, folder: Path) -> list[Path]:
         raise ConfigError(f"{key} must name a file of pairs, or a source's and a target's, but is {corpus!r}.")
     if isinstance(corpus, str) and not (folder / corpus).exists():
         names = corpus.split(",")
-    return corpus_files([folder / Path(name).expanduser() for name in names])
+    if len(names) > 1 and all(map(_HOLDS_PAIRS.search, names)):
+        raise ConfigError(f"{key} takes one corpus, but {' and '.join(names)} each hold pairs; list them apart.")
+    return corpus_files([folder / os.path.expanduser(name) for name in names])

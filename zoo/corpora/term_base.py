@@ -1,21 +1,19 @@
 """A glossary's file: TSV, CSV or TBX."""
 
-import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from zoo.corpora.files import peek_text
+from zoo.corpora.files import read_text
 from zoo.corpora.formats.cells import Row, read_rows
 from zoo.corpora.formats.headings import FILLERS, meanings_of, role_of
 from zoo.corpora.formats.tables import find_header
 from zoo.corpora.formats.tbx import tbx_terms
-from zoo.corpora.lines import line_arrivals
 from zoo.corpora.reading import Pair, Reading
 from zoo.errors import CorpusError
-from zoo.languages import language_code
 
-_SAMPLE = 200
+_COMMENT = re.compile(r"#+(?: |[^\t,;]*$)")  # but "#tag" may be a term
 
 
 class Entry(NamedTuple):
@@ -28,42 +26,31 @@ class Entry(NamedTuple):
 
 def read_term_base(path: Path, languages: Pair) -> list[Entry]:
     """`languages` choose among a file's, if it names any."""
-    start, pieces = peek_text(path, None)
-    if start.startswith(("<?xml", "<!", "<tbx", "<martif")):
-        terms = tbx_terms(pieces, str(path), languages)
+    try:
+        text = "".join(read_text(path)).removeprefix("\ufeff")
+    except CorpusError as error:  # --encoding is for the text to translate
+        raise CorpusError(str(error).partition(" or name its encoding")[0].removesuffix(".") + ".") from None
+    if text.lstrip().startswith(("<?xml", "<!", "<tbx", "<martif")):
+        terms = tbx_terms(text.lstrip(), str(path), _known(languages, str(path)))
     else:
-        lines = itertools.chain.from_iterable(line_arrivals(pieces, str(path)))
-        rows = read_rows(lines, str(path), [suffix.lower() for suffix in path.suffixes])
-        terms = _table_terms([row for row in rows if not _is_comment(row)], str(path), languages)
+        lines = ("" if _COMMENT.match(line) else line for line in re.split(r"\r\n?|\n", text))
+        rows = list(read_rows(lines, str(path), [suffix.lower() for suffix in path.suffixes]))
+        terms = _table_terms(rows, str(path), languages) if rows else iter(())
     entries = [Entry(source, target, f"{path}, line {line}") for line, source, target in terms]
     if not entries:
         raise CorpusError(f"{path} has no terms.")
     return entries
 
 
-def _is_comment(row: Row) -> bool:
-    _, cells = row
-    return cells[0].startswith("#") and not any(cells[1:])
+def _known(languages: Pair, name: str) -> Pair:
+    if "und" in languages:
+        raise CorpusError(f"{name} names its languages, so give the model a source_language and a target_language.")
+    return languages
 
 
 def _table_terms(rows: list[Row], name: str, languages: Pair) -> Iterator[tuple[int, str, str]]:
-    if not rows:
-        return
-    is_known = "und" not in languages and len(set(map(language_code, languages))) == 2
-    try:
-        titles, header, sides = find_header(rows[:_SAMPLE], name, Reading(languages if is_known else None))
-    except CorpusError:  # its advice is for corpora
-        raise CorpusError(
-            f"{name}, line {rows[0][0]}: the header must have one column for {languages[0]} and one for {languages[1]}."
-        ) from None
-    if header and not is_known and any(meaning.language for meaning in meanings_of(header, None)):
-        raise CorpusError(f"{name} names its languages, so the model needs a source_language and a target_language.")
-    first = rows[0][1]
-    if not header and len(first) > 1 and first[0].lower() in FILLERS and role_of(first[1]) == "target":
-        titles, header = 0, first  # "term" and "translation"
-    source, target = sides or (0, 1)
-    for line, cells in rows[titles + 1 :] if header else rows:
-        width = len(header or "12")
+    first, width, (source, target) = _layout(rows, name, languages)
+    for line, cells in rows[first:]:
         if len(cells) < 2 or any(cells[width:]):
             raise CorpusError(
                 f"{name}, line {line}: expected a term and its translation, but found {' | '.join(cells)[:80]!r}. "
@@ -73,3 +60,23 @@ def _table_terms(rows: list[Row], name: str, languages: Pair) -> Iterator[tuple[
         # Among several languages, one may well have no term yet.
         if width == 2 or (cells[source] and cells[target]):
             yield line, cells[source], cells[target]
+
+
+def _layout(rows: list[Row], name: str, languages: Pair) -> tuple[int, int, tuple[int, int]]:
+    """The first row of terms, the number of columns, and which two to read. Titles and a header may come before."""
+    place = next((place for place, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1), 0)
+    line, cells = rows[place]
+    if len({meaning.language for meaning in meanings_of(cells, None)} - {None}) > 1:
+        _known(languages, name)
+    reading = Reading(None if "und" in languages or languages[0] == languages[1] else languages)
+    try:
+        _, header, sides = find_header([rows[place]], name, reading)
+    except CorpusError:  # its advice is for corpora
+        raise CorpusError(
+            f"{name}, line {line}: the header must have one column for {languages[0]} and one for {languages[1]}."
+        ) from None
+    if header and sides:
+        return place + 1, len(header), sides
+    if len(cells) > 1 and cells[0].lower() in FILLERS and role_of(cells[1]) == "target":  # "term", "translation"
+        return place + 1, len(cells), (0, 1)
+    return 0, 2, (0, 1)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -24,11 +25,13 @@ def tsv_line(pair: Pair) -> str:
 
 def output_files(name: str, inputs: Sequence[Path]) -> list[Path]:
     """One file, or two as `SOURCE,TARGET`."""
-    paths = [Path(part).expanduser() for part in name.split(",")]
+    paths = [Path(os.path.expanduser(part)) for part in name.split(",")]
     if len(paths) > 2 or len(set(paths)) < len(paths) or any(_NOT_WRITTEN.search(path.name) for path in paths):
         raise ConfigError(f"--output takes a .tsv or .jsonl file, or two files as SOURCE,TARGET, not {name!r}.")
     if any(path.exists() and path.samefile(other) for path in paths for other in inputs):
         raise ConfigError(f"--output={name} would overwrite the input.")
+    if any(path.is_dir() for path in paths):
+        raise ConfigError(f"--output={name} is a folder.")
     return paths
 
 
@@ -45,7 +48,7 @@ def write_pairs(paths: Sequence[Path], pairs: Iterable[Pair]) -> None:
         for source, target in pairs:
             if len(files) == 2:
                 lines = [f"{one_line(source)}\n", f"{one_line(target)}\n"]
-            elif ".jsonl" in paths[0].suffixes:
+            elif ".jsonl" in paths[0].name.lower():
                 lines = [json.dumps({"source": source, "target": target}, ensure_ascii=False) + "\n"]
             else:
                 lines = [tsv_line((source, target))]

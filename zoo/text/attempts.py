@@ -12,7 +12,7 @@ from zoo.text.capitals import is_in_capitals
 from zoo.text.sentence import Edit, Sentence, edited
 from zoo.text.spans import Span
 from zoo.text.stretches import overlaps, words_and_marks
-from zoo.text.tags import Pair, Placer, has_far_partner, nested_edits, pairs_of, tags_in
+from zoo.text.tags import Pair, Placer, closed_gaps, has_far_partner, nested_edits, pairs_of, tags_in
 
 _NAMES = ("Tom", "John", "Ken", "Bob", "Jim", "Bill", "Jack", "Paul")
 _NUMBERS = ("20", "30", "50", "40", "60", "70", "80", "90")
@@ -93,8 +93,9 @@ class Attempt:
         loose = list(zip(left_out, self._insertions(left_out, translation, tokens), strict=True))
         if tokens and pairs:
             self._place_pairs(pairs, loose, translation, tokens)
+            edits += closed_gaps(self.sentence.text, pairs, translation)
         edits += [*ampersands.values(), *nested_edits(self.sentence.text, pairs, loose, (0, len(translation)))]
-        return edited(translation, sorted(edits, key=lambda edit: edit[:2]))
+        return self.sentence.escaped(edited(translation, sorted(edits, key=lambda edit: edit[:2])))
 
     def _place_pairs(
         self, pairs: list[Pair], loose: list[tuple[Span, Edit]], translation: str, tokens: TokenAlignment

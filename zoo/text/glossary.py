@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+import regex
+
 from zoo.corpora.files import existing_file
 from zoo.corpora.term_base import Entry, read_term_base
 from zoo.errors import CorpusError
@@ -14,6 +16,8 @@ from zoo.text.stretches import words_and_marks
 
 GlossaryLike = Mapping[str, str] | str | os.PathLike[str]
 _LONGEST_TERM = 200
+# "can" is not in "can't", though "user" is in "user's".
+_CONTRACTION = regex.compile(r"['’](?![sS]\b)\p{L}")
 _RESPELT = str.maketrans("’‐‑", "'--")
 
 
@@ -58,7 +62,8 @@ class Glossary:
         for first in range(len(words)):
             last = first
             while last < len(words) and (key := tuple(map(str.lower, words[first : last + 1]))) in self._beginnings:
-                if target := self._target(key, "".join(words[first : last + 1])):
+                target = self._target(key, "".join(words[first : last + 1]))
+                if target and not _CONTRACTION.match(text, places[last][1]):
                     found.append(Term(places[first][0], places[last][1], target))
                 last += 1
         is_taken, kept = [False] * len(text), []
@@ -75,7 +80,8 @@ class Glossary:
 
 
 def _words(text: str) -> list[str]:
-    return [unicodedata.normalize("NFC", text[start:end]).translate(_RESPELT) for start, end in words_and_marks(text)]
+    words = (text[start:end].replace("&amp;", "&") for start, end in words_and_marks(text))
+    return [unicodedata.normalize("NFC", word).translate(_RESPELT) for word in words]
 
 
 def as_glossary(glossary: GlossaryLike | None, source_language: str, target_language: str) -> Glossary:

@@ -10,6 +10,7 @@ import regex
 from zoo.text.spans import Span, in_order
 
 _LETTER = regex.compile(r"\p{L}")
+BARE_AMPERSAND = regex.compile(r"&(?!#?\w+;)")
 
 # A stretch of a text, and what takes its place.
 Edit = tuple[int, int, str]
@@ -19,7 +20,8 @@ Edit = tuple[int, int, str]
 class Sentence:
     """`tag` goes before the text to pick a target language, as `>>deu<<` does.
 
-    `terms` has what a glossary puts in place of some spans. Sentences that differ in `copy` are translated apart.
+    `terms` has what a glossary puts in place of some spans. Sentences that differ in `copy` are translated
+    apart. `in_markup` says that its line has tags or entities, and no bare ampersand.
     """
 
     text: str
@@ -27,12 +29,22 @@ class Sentence:
     tag: str = ""
     terms: tuple[tuple[Span, str], ...] = ()
     copy: int = 0
+    in_markup: bool = False
 
     def part(self, start: int, end: int) -> "Sentence":
         """A stretch that cuts no span."""
         first, last = (bisect.bisect_left(self.spans, (place,)) for place in (start, end))
         spans = tuple(Span(span.start - start, span.end - start, span.noun) for span in self.spans[first:last])
-        return Sentence(self.text[start:end], spans, self.tag)
+        first, last = (bisect.bisect_left(self.terms, place, key=lambda term: term[0].start) for place in (start, end))
+        terms = tuple((Span(own.start - start, own.end - start, True), term) for own, term in self.terms[first:last])
+        return dataclasses.replace(self, text=self.text[start:end], spans=spans, terms=terms)
+
+    def escaped(self, translation: str) -> str:
+        return BARE_AMPERSAND.sub("&amp;", translation) if self.in_markup else translation
+
+    def untranslated(self) -> str:
+        """What stands for a sentence that has nothing for the model."""
+        return self.escaped(self.arriving(Span(0, len(self.text), False)))
 
     def protecting(self, spans: Iterable[Span]) -> "Sentence":
         return dataclasses.replace(self, spans=tuple(in_order([*self.spans, *spans])))

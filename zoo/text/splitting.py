@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterator
 import regex
 import sentencex
 
-from zoo.text.sentence import Sentence
+from zoo.text.glossary import Glossary
+from zoo.text.sentence import BARE_AMPERSAND, Sentence
 from zoo.text.spans import protected_spans
 from zoo.text.tags import block_ends, pairs_of
+from zoo.text.terms import with_unreadable_terms_protected
 from zoo.text.typography import QUOTE, without_typesetting
 
 # Tabs too, as they part a table's cells.
 _BREAK = regex.compile(r"([\t\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]+)")
 _LEAD = regex.compile(r"\s*(?:(?:[-*+•–—>]+|\#+|\d{1,2}[.)](?= +\p{Lu}))\s+)*")
+_MARKUP = regex.compile(r"</\w|/>|&#?\w+;")
 _LAST_SPACE = regex.compile(r"(?r)\s")
 _OPENERS = regex.compile("(?r)[“「『]*")
 _BOUNDARIES = [regex.compile(pattern) for pattern in (r"[.!?]\s+", r"[,;:–—]\s+|[，；、。]", r"\s+", r"\X")]
@@ -22,7 +25,12 @@ Part = str | Sentence
 
 
 def split_text(
-    text: str, *, language: str | None, knows: Callable[[str], bool], leading_tag: Callable[[str], str]
+    text: str,
+    *,
+    language: str | None,
+    knows: Callable[[str], bool],
+    leading_tag: Callable[[str], str],
+    glossary: Glossary,
 ) -> Iterator[Part]:
     """Without a `language`, each line is one sentence. A line's tag holds until another line has one."""
     tag = ""
@@ -34,11 +42,17 @@ def split_text(
             yield line
             continue
         line = without_typesetting(line)
-        whole = Sentence(line, tuple(protected_spans(line, knows)), tag)
-        starts = [0]
+        in_markup = bool(_MARKUP.search(line)) and not BARE_AMPERSAND.search(line)
+        whole, terms = (
+            Sentence(line, tuple(protected_spans(line, knows)), tag, in_markup=in_markup),
+            glossary.find(line),
+        )
+        whole, starts = with_unreadable_terms_protected(whole, terms), [0]
         if language:
+            in_terms = {place for term in terms for place in range(term.start + 1, term.end)}  # as in ".NET"
             blocks = block_ends(line, whole.spans)
-            starts, whole = sorted({*_sentence_starts(whole, language), *blocks}), whole.with_spans_cut_at(blocks)
+            starts = sorted({*_sentence_starts(whole, language), *blocks} - in_terms)
+            whole = whole.with_spans_cut_at(blocks)
         for start, end in itertools.pairwise([*starts, len(line)]):
             yield from _trimmed(whole.part(start, end))
 
@@ -62,7 +76,7 @@ def _sentence_starts(line: Sentence, language: str) -> list[int]:
 def _trimmed(sentence: Sentence) -> Iterator[Part]:
     """Indents, bullets, and emoji or tags at either end are no business of the model's."""
     if not sentence.has_words:
-        yield sentence.text
+        yield sentence.untranslated()
         return
     shown = sentence.blanked("X", " ")
     start, end = _LEAD.match(shown).end(), len(shown.rstrip())

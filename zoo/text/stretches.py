@@ -10,7 +10,7 @@ import regex
 Stretch = tuple[int, int]
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
-_UNIT = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{_UNSPACED}]]+|\S", regex.VERSION1)
+_UNIT = regex.compile(rf"&amp;|[[\p{{L}}\p{{M}}\p{{N}}_]--[{_UNSPACED}]]+|\S", regex.VERSION1)
 
 
 def spaced_words(text: str) -> list[Stretch]:

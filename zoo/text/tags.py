@@ -1,5 +1,6 @@
 """Tags that hold words, as HTML's, XML's and Markdown's do: which two make a pair, and where it goes."""
 
+import bisect
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -54,7 +55,7 @@ def has_far_partner(text: str, tag: Span) -> bool:
 
 
 def pairs_of(text: str, spans: Iterable[Span], *, deepest: int = 50) -> list[Pair]:
-    """The outermost pairs. Tags without a partner, around no word, or inside a word, are in none."""
+    """The outermost pairs. Tags without a partner, or around no word, are in none."""
     spans = list(spans)
     is_protected = np.zeros(len(text), bool)
     for span in spans:
@@ -70,9 +71,9 @@ def pairs_of(text: str, spans: Iterable[Span], *, deepest: int = 50) -> list[Pai
             depth = len(names) - 1 - names[::-1].index(name)
             opening = opened[depth][1]
             del opened[depth:]
-            if words_before[tag.start] > words_before[opening.end] and not _is_in_word(text, opening, tag):
-                outside = [pair for pair in done if pair.opening < opening]
-                done = [*outside, Pair(opening, tag, done[len(outside) :])]
+            if words_before[tag.start] > words_before[opening.end]:
+                first = bisect.bisect(done, opening, key=lambda pair: pair.opening)
+                done[first:] = [Pair(opening, tag, done[first:])]
         elif may_open and len(opened) < deepest:
             opened.append((name, tag))
     return done
@@ -87,11 +88,16 @@ def _meaning(tag: str) -> tuple[str, bool, bool]:
     return tag, True, True
 
 
-def _is_in_word(text: str, *tags: Span) -> bool:
-    return any(
-        regex.fullmatch(r"[\p{Cased}\d]{2}", text[max(0, start - 1) : start] + text[end : end + 1])
-        for start, end, _ in tags
-    )
+def closed_gaps(text: str, pairs: list[Pair], translation: str) -> Iterator[Edit]:
+    """A tag inside a word, as in H<sub>2</sub>O, was shown as a space. Where the parts were copied, that goes again."""
+    for pair in (own for outer in pairs for own in outer.with_inner()):
+        start, end = pair.place
+        before = regex.search(r"(?r)\w+$", text, endpos=pair.opening.start)
+        after = regex.match(r"\w+", text, pos=pair.closing.end)
+        if before and text[pair.opening.end].isalnum() and translation.endswith(f"{before[0]} ", 0, start):
+            yield start - 1, start, ""
+        if after and text[pair.closing.start - 1].isalnum() and regex.match(rf" {after[0]}\b", translation, pos=end):
+            yield end, end + 1, ""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -136,12 +142,16 @@ def nested_edits(text: str, pairs: list[Pair], loose: list[tuple[Span, Edit]], r
     """The placed pairs' tags and the other insertions, in order. Each stays within the same pairs as in `text`."""
     groups: list[tuple[Stretch, Span, list[Edit]]] = []
     for span, (start, end, content) in loose:
-        if not any(pair.holds(span) for pair in pairs):
-            at = min(max(start, room[0]), room[1])
-            for pair in pairs:
-                if pair.place[0] < at < pair.place[1]:
-                    at = pair.place[span.start > pair.opening.start]
-            groups.append(((at, at), span, [(at, end if at == start < room[1] else at, content)]))
+        if any(pair.holds(span) for pair in pairs):
+            continue
+        at = min(max(start, room[0]), room[1])
+        for pair in pairs:
+            first, last = pair.place
+            if first < at < last:
+                at = first if span < pair.opening else last
+        # Any space that it replaces goes by an edit of its own, so that the insertions at one place keep their order.
+        removals = [(start, end, "")] if at == start < end else []
+        groups.append(((at, at), span, [(at, at, content), *removals]))
     for pair in pairs:
         (start, end), own = pair.place, [(span, edit) for span, edit in loose if pair.holds(span)]
         opening, closing = (text[tag.start : tag.end] for tag in (pair.opening, pair.closing))

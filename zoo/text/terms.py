@@ -13,7 +13,7 @@ import numpy as np
 
 from zoo.errors import ZooWarning
 from zoo.text.alignment import TokenAlignment, best_run
-from zoo.text.glossary import Glossary, Term
+from zoo.text.glossary import Term
 from zoo.text.model import Draft, SentenceModel
 from zoo.text.sentence import Sentence, edited
 from zoo.text.spans import Span
@@ -24,8 +24,8 @@ from zoo.text.tags import tags_in
 _LEAST_STRENGTH = 0.1
 # So many letters may inflect a term. A longer word may be another term, as "Automobil" is beside "Auto".
 _INFLECTION = 2
-# Once the model has been shown the term, a word that begins with it is a compound that the sentence needs.
-COMPOUND = 40
+# A word that begins with a term is a compound of it, if it is this strongly linked to another source word too.
+COMPOUND, _PART_OF_COMPOUND = 40, 0.25
 
 
 def drafts_with_terms(model: SentenceModel, lines: list[str], terms: Sequence[Sequence[Term]]) -> list[Draft]:
@@ -52,7 +52,10 @@ def _trials(
 
 
 class _Trial:
-    """A draft, and the run of its words that each term has."""
+    """A draft, and the run of its words that each term has.
+
+    `unsettled` terms are not there as words of their own. Of those, the `missing` begin no compound either.
+    """
 
     def __init__(self, line: str, terms: Sequence[Term], draft: Draft, tokens: TokenAlignment) -> None:
         self.line, self.terms, self.draft = line, terms, draft
@@ -61,18 +64,25 @@ class _Trial:
         self.rows = dict(zip(terms, overlaps([term[:2] for term in terms], source_words), strict=True))
         self.runs: dict[Term, range] = {}
         self.is_free = np.ones(len(self.words), bool)
-        self.unsettled = self._left_after_finding(_INFLECTION)
-        self.missing = self._left_after_finding(COMPOUND)
+
+        self._claim_strongest(self._occurrences(_INFLECTION))
+        self.unsettled = [term for term in terms if term not in self.runs]
+        self._claim_strongest([found for found in self._occurrences(COMPOUND) if self._translates_more(*found)])
+        self.missing = [term for term in terms if term not in self.runs]
         self.faults = len(self.missing), len(self.unsettled)
 
-    def _left_after_finding(self, ending: int) -> list[Term]:
-        found = [
-            (term, run) for term in self.terms for run in runs_spelt_as(term.target, self.draft.text, ending=ending)
-        ]
-        for term, run in sorted(found, key=lambda pair: -self._strength(*pair)):
+    def _occurrences(self, ending: int) -> list[tuple[Term, range]]:
+        text = self.draft.text
+        return [(term, run) for term in self.terms for run in runs_spelt_as(term.target, text, ending=ending)]
+
+    def _translates_more(self, term: Term, run: range) -> bool:
+        """As "Goldmedaille" does for "gold medal", but "Bahnhof" not for "station"."""
+        return self.strengths[~self.rows[term]][:, run].max(initial=0) >= _PART_OF_COMPOUND
+
+    def _claim_strongest(self, occurrences: list[tuple[Term, range]]) -> None:
+        for term, run in sorted(occurrences, key=lambda found: -self._strength(*found)):
             if term not in self.runs:
                 self._claim(term, run)
-        return [term for term in self.terms if term not in self.runs]
 
     def _strength(self, term: Term, run: range) -> float:
         return self.strengths[self.rows[term]][:, run].max(initial=0)
@@ -127,18 +137,14 @@ def carried(terms: Sequence[Term], source: str, line: str) -> list[Term]:
     return [Term(*place, term.target) for term, place in zip(terms, places[1::2], strict=True)]
 
 
-def with_unreadable_terms_protected(sentence: Sentence, glossary: Glossary) -> Sentence:
+def with_unreadable_terms_protected(line: Sentence, terms: Sequence[Term]) -> Sentence:
     """The model would never see a term such as "R&D" or "user_id" whole, so it arrives as a placeholder does."""
-    spans = [span for span in sentence.spans if not tags_in(sentence.text, [span])]
-    terms = [
-        (Span(start, end, True), target)
-        for start, end, target in (glossary.find(sentence.text) if spans else ())
-        if any(start <= span.start < end for span in spans)
-        and not (sentence.is_inside_span(start) or sentence.is_inside_span(end))
-    ]
-    return (
-        dataclasses.replace(sentence.protecting(span for span, _ in terms), terms=tuple(terms)) if terms else sentence
-    )
+    unreadable = []
+    for start, end, target in terms:
+        is_cut = line.is_inside_span(start) or line.is_inside_span(end)
+        if not is_cut and (own := line.part(start, end)).spans and not tags_in(own.text, own.spans):
+            unreadable.append((Span(start, end, True), target))
+    return dataclasses.replace(line.protecting(span for span, _ in unreadable), terms=tuple(unreadable))
 
 
 def warn_of_lost_terms(drafts: Iterable[tuple[str, Draft]]) -> None:

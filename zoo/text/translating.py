@@ -14,7 +14,7 @@ from zoo.text.model import SentenceModel
 from zoo.text.rounds import Outcome, Rounds
 from zoo.text.sentence import Sentence
 from zoo.text.splitting import Part, cut_to_fit, split_text
-from zoo.text.terms import warn_of_lost_terms, with_unreadable_terms_protected
+from zoo.text.terms import warn_of_lost_terms
 
 _PROBLEMS = {
     "long": "was too long for the model, and was translated in parts",
@@ -103,7 +103,9 @@ class _Job:
         if max(map(len, text.split("\n"))) > MAX_LINE_LENGTH:
             raise CorpusError(f"A line may have {MAX_LINE_LENGTH:,} characters at most: {text[:40]!r}...")
         parts: list[Part] = []
-        for part in split_text(text, language=self.language, knows=self.knows, leading_tag=self.model.leading_tag):
+        for part in split_text(
+            text, language=self.language, knows=self.knows, leading_tag=self.model.leading_tag, glossary=self.glossary
+        ):
             if isinstance(part, str):
                 if any(letter.isalpha() and not self.knows(letter) for letter in part):
                     self.problems["foreign"].append(part)
@@ -112,10 +114,7 @@ class _Job:
             pieces = list(cut_to_fit(part, self.fits))
             if len(pieces) > 1:
                 self.problems["long"].append(part.text)
-            parts += [
-                piece if isinstance(piece, str) else with_unreadable_terms_protected(piece, self.glossary)
-                for piece in pieces
-            ]
+            parts += pieces
         return parts
 
     def warn(self, outcomes: dict[Sentence, Outcome]) -> None:
