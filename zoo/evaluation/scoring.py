@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from zoo.corpora.corpus import Corpus
-from zoo.decoding.directions import directed
 from zoo.languages import language_code
 from zoo.metrics.bleu import References
 from zoo.metrics.brackets import Rules, bracket_scores
@@ -25,6 +24,8 @@ MAIN_SCORES = {"translation": ("bleu", "chrf", "perplexity"), "parsing": ("f1", 
 
 def perplexity(model: "Translator", corpus: Corpus, **languages: str | None) -> float:
     """Per piece, end tokens included, without smoothing."""
+    from zoo.decoding.directions import directed  # it loads Keras, which scoring a file does without
+
     direction = languages.get("source_language"), languages.get("target_language")
     preprocessor, _ = directed(model.preprocessor, model.recipe, *direction)
     tokens = sum(map(len, preprocessor.encode_pairs(*corpus)[1]))

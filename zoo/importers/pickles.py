@@ -31,6 +31,9 @@ class Inert:
 
     def __init__(self, *_: Any, **__: Any) -> None: ...
 
+    def __call__(self, *_: Any, **__: Any) -> None:
+        raise ValueError("it holds more than tensors, and asks to run code")
+
     def __setstate__(self, state: Any) -> None:
         self.state = state
 

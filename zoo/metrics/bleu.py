@@ -36,7 +36,7 @@ class References:
                 f"There are {len(hypotheses)} hypotheses for {len(self.first)} references; each needs one."
             )
 
-    def _metrics(self) -> dict[str, Any]:
+    def _scorers(self) -> dict[str, Any]:
         bleu = BLEU(force=True, tokenize=self.tokeniser, references=self.versions)
         return {"bleu": bleu, "chrf": CHRF(references=self.versions)}
 
@@ -62,7 +62,7 @@ class References:
 
     def scores(self, hypotheses: Sequence[str]) -> dict[str, Any]:
         self._check(hypotheses)
-        metrics = self._metrics()
+        metrics = self._scorers()
         matches = sum(line in right for line, *right in zip(hypotheses, *self.versions, strict=True))
         return {name: metric.corpus_score(hypotheses, None).score for name, metric in metrics.items()} | {
             "signature": str(metrics["bleu"].get_signature()),
@@ -76,7 +76,7 @@ class References:
 
         self._check(hypotheses)
         self._check(baseline)
-        metrics, systems = self._metrics(), [("baseline", baseline), ("system", hypotheses)]
+        metrics, systems = self._scorers(), [("baseline", baseline), ("system", hypotheses)]
         signatures, results = PairedTest(systems, metrics, None, test_type="bs")()
         comparison = {}
         for name, key in zip(metrics, signatures, strict=True):
