@@ -125,7 +125,7 @@ def tags(model):
 
 
 def prefix(model):
-    lines = news(300)[0]
+    lines = news(200)[0]
     own = model.best_translations(lines, beam_size=1)
     for name, prefixes in {
         "3 words": [" ".join(t.split()[:3]) for t in own],
@@ -148,7 +148,7 @@ def confidence(model):
 
 
 def mbr(model):
-    lines, references = news(500)
+    lines, references = news(300)
     for name, options in {"beam 4": {"beam_size": 4}, "mbr=16": {"mbr": 16}}.items():
         start = time.perf_counter()
         texts = model.best_translations(lines, **options)
