@@ -25,6 +25,5 @@ with tempfile.TemporaryDirectory() as scratch:
     main(["inspect", str(noisy), f"--output={clean}", *sys.argv[1:]])
     kept = set(zip(*zoo.data.read_corpus(clean), strict=True))
 dropped = np.array([pair not in kept for pair in zip(sources, targets, strict=True)])
-print(
-    f"found {dropped[rows].sum():,} of {len(rows):,} bad pairs; dropped {dropped.sum() - dropped[rows].sum():,} good ones"
-)
+found = dropped[rows].sum()
+print(f"found {found:,} of {len(rows):,} bad pairs; dropped {dropped.sum() - found:,} good ones")

@@ -17,7 +17,7 @@ __all__ = ["__version__", "from_preset", "list_presets"]
 # TensorFlow turns its faster CPU kernels on by itself only on some processors.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
-_MODULES = ("callbacks", "data", "errors", "layers", "models", "optimization", "tokenizers", "trees")
+_MODULES = ("callbacks", "data", "documents", "errors", "layers", "models", "optimization", "tokenizers", "trees")
 _FUNCTIONS = {"from_preset": "zoo.catalog.loading", "list_presets": "zoo.catalog.listing"}
 
 

@@ -1,3 +1,5 @@
+import functools
+
 import ctranslate2
 import pytest
 
@@ -5,11 +7,12 @@ from tests.support import reference
 from tests.support.commands import zoo
 from tests.support.models import SOURCES, TARGETS, translator
 from tests.support.scores import bleu
+from zoo import from_preset
 from zoo.catalog.locating import locate
 from zoo.data import read_corpus
 from zoo.decoding.engine import Request
 from zoo.decoding.starts import Start
-from zoo.errors import ConfigError
+from zoo.errors import ConfigError, ZooWarning
 from zoo.exporters.ctranslate2_engine import CTranslate2Translator
 from zoo.exporters.ctranslate2_model import export
 
@@ -92,3 +95,22 @@ def test_the_export_command(tmp_path):
     assert zoo(*flags, "--quantize=int8", f"--output_dir={tmp_path / 'served'}").code == 0
     assert ctranslate2.Translator(str(tmp_path / "served")).compute_type.startswith("int8")
     assert "neither empty nor an earlier export" in zoo(*flags, f"--output_dir={tmp_path}").err
+
+
+@pytest.mark.any_backend
+def test_a_gpu_that_cannot_be_used_is_explained(monkeypatch):
+    real = ctranslate2.Translator
+
+    def without_cublas(folder, device, **options):
+        if device == "cuda":
+            raise RuntimeError("Library libcublas.so.12 is not found or cannot be loaded")
+        return real(folder, device=device, **options)
+
+    monkeypatch.setattr(ctranslate2, "Translator", without_cublas)
+    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
+    load = functools.partial(from_preset, "transformer_tiny_ende", engine="ctranslate2")
+    with pytest.warns(ZooWarning, match="libcublas.so.12 is not found.* It runs on the CPU"):
+        assert load().translate("I am tired.") == "Ich bin müde."
+    for device, error in (("cuda:1", "cannot use the GPU.*nvidia-cublas-cu12"), ("gpu", "cpu, cuda or cuda:N")):
+        with pytest.raises(ConfigError, match=error):
+            load(device=device)

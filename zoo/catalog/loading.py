@@ -23,6 +23,7 @@ def from_preset(
     target_language: str | None = None,
     engine: str = "keras",
     quantize: str | None = None,
+    device: str | None = None,
     custom_objects: Mapping[str, Any] | None = None,
     **overrides: Any,
 ) -> Any:
@@ -36,7 +37,8 @@ def from_preset(
         source_prefix: Replaces the text put before every source, such as T5's task or `">>deu<< "`.
         source_language, target_language: For a multilingual model, those that it takes unless a call names others.
         engine: `"ctranslate2"` gives a model that translates, searches and scores, but does not train.
-        quantize: `"int8"`, on CTranslate2.
+        quantize: `"int8"`, on CTranslate2. On Keras, call the model's `quantize`.
+        device: `"cpu"`, `"cuda"` or `"cuda:N"`, on CTranslate2. By default a GPU if it can use one.
         custom_objects: By name, your own classes that the preset needs. Registered ones are found without this.
         **overrides: Changes to the backbone's config, such as `dropout=0.2` or `attention_class=MyAttention`.
 
@@ -45,8 +47,8 @@ def from_preset(
         0.2
     """
     check_choice("engine", engine, ("keras", "ctranslate2"))
-    if quantize and engine != "ctranslate2":
-        raise ConfigError('quantize needs engine="ctranslate2".')
+    if (quantize or device) and engine != "ctranslate2":
+        raise ConfigError(f'{"quantize" if quantize else "device"} needs engine="ctranslate2".')
     found = locate(preset, (source_language, target_language))
     text: dict[str, Any] = {
         "source_prefix": source_prefix,
@@ -67,7 +69,7 @@ def from_preset(
             raise ConfigError("CTranslate2 takes a preset as it is: with its weights, and no dtype or other changes.")
         from zoo.exporters.ctranslate2_engine import CTranslate2Translator
 
-        return CTranslate2Translator(found, quantize=quantize, **text)
+        return CTranslate2Translator(found, quantize=quantize, device=device, **text)
     if isinstance(found, Path):
         model = Translator.from_preset(
             found, load_weights, dtype=dtype, custom_objects=custom_objects, **text, **overrides

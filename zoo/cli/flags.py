@@ -13,10 +13,12 @@ def define_import_flag(values: flags.FlagValues) -> None:
     flags.DEFINE_multi_string("import", [], about, flag_values=values)
 
 
-def define_preset_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string(
-        "preset", None, "A preset's name, a folder, a fairseq archive or hf://owner/repo.", flag_values=values
-    )
+def define_preset_flags(values: flags.FlagValues, *, several: bool = False) -> None:
+    about = "A preset's name, a folder, a fairseq archive or hf://owner/repo."
+    if several:
+        flags.DEFINE_multi_string("preset", [], f"{about} May be repeated.", flag_values=values)
+    else:
+        flags.DEFINE_string("preset", None, about, flag_values=values)
     prefix = "Replaces the preset's text before every source, such as T5's task or a Marian model's '>>deu<< '."
     flags.DEFINE_string("source_prefix", None, prefix, flag_values=values)
     define_import_flag(values)
@@ -39,8 +41,12 @@ def search_options(values: flags.FlagValues) -> dict[str, Any]:
     return {"beam_size": values.beam_size, "length_penalty": values.length_penalty}
 
 
-def define_steering_flags(values: flags.FlagValues) -> None:
+def define_glossary_flag(values: flags.FlagValues) -> None:
     flags.DEFINE_string("glossary", None, "A TSV, CSV or TBX file of terms to use.", flag_values=values)
+
+
+def define_steering_flags(values: flags.FlagValues) -> None:
+    define_glossary_flag(values)
     about = "A further preset with the same vocabulary, to search with. May be repeated."
     flags.DEFINE_multi_string("ensemble", [], about, flag_values=values)
     flags.DEFINE_integer("mbr", None, "Takes the consensus of so many samples, by chrF.", flag_values=values)
@@ -77,3 +83,5 @@ def define_quantize_flag(values: flags.FlagValues) -> None:
 def define_engine_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_enum("engine", "keras", ["keras", "ctranslate2"], "What runs the model.", flag_values=values)
     define_quantize_flag(values)
+    about = "Where CTranslate2 runs: cpu, cuda or cuda:N. By default on a GPU if it can."
+    flags.DEFINE_string("device", None, about, flag_values=values)

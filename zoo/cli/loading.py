@@ -31,10 +31,17 @@ def trained_folder(preset: str | None, values: flags.FlagValues, languages: Lang
 def load_model(values: flags.FlagValues, preset: str | None = None, **options: Any) -> Any:
     """The model of `--preset`, or another, with the flags' prefix and languages."""
     source, target = values.source_language, values.target_language
-    folder = trained_folder(preset or values.preset, values, (source, target))
+    folder = trained_folder(values.preset if preset is None else preset, values, (source, target))
     return from_preset(
         folder, source_prefix=values.source_prefix, source_language=source, target_language=target, **options
     )
+
+
+def load_translator(values: flags.FlagValues, preset: str, **options: Any) -> Any:
+    model = load_model(values, preset, **options)
+    if model.recipe.task == "parsing":
+        raise ConfigError(f"{preset} is a parser; use `zoo parse`.")
+    return model
 
 
 def with_ensemble(values: flags.FlagValues, load: Callable[[str], Any]) -> Any:
@@ -51,11 +58,12 @@ def with_ensemble(values: flags.FlagValues, load: Callable[[str], Any]) -> Any:
 
 def engine_options(values: flags.FlagValues) -> dict[str, Any]:
     """Checked, with the search's, before a model takes its seconds to load."""
-    if values.quantize and values.engine != "ctranslate2":
-        raise ConfigError("--quantize needs --engine=ctranslate2.")
+    for name in ("quantize", "device"):
+        if values[name].value and values.engine != "ctranslate2":
+            raise ConfigError(f"--{name} needs --engine=ctranslate2.")
     if "beam_size" in values:
         Recipe().for_search(**search_options(values))
-    return {"engine": values.engine, "quantize": values.quantize}
+    return {"engine": values.engine, "quantize": values.quantize, "device": values.device}
 
 
 def load_to_score(preset: str, values: flags.FlagValues, languages: Languages, source_prefix: str | None = None) -> Any:

@@ -21,7 +21,8 @@ from zoo.messages import console, say
 from zoo.settings.base import nearest
 
 COMMANDS = {
-    "translate": "Translate files or a pipe, line by line.",
+    "translate": "Translate a document, or files or a pipe line by line.",
+    "serve": "Serve presets over LibreTranslate's API, with a page.",
     "parse": "Parse files or a pipe into trees, one sentence a line.",
     "train": "Train or fine-tune a preset.",
     "eval": "Score a preset, or a file of translations or trees.",
@@ -29,7 +30,7 @@ COMMANDS = {
     "distill": "Have a teacher translate a text into a corpus.",
     "attention": "Draw what a model attends to.",
     "ablate": "Train the rows of the paper's Table 3.",
-    "export": "Convert a preset for CTranslate2 or transformers.",
+    "export": "Convert a preset for CTranslate2, transformers, TensorFlow Serving or ONNX.",
     "presets": "List the presets.",
 }
 _WITH_FILES = ("translate", "parse", "inspect")

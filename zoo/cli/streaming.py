@@ -30,8 +30,7 @@ def stream(
     values: flags.FlagValues, files: Sequence[str], load: Callable[[], Answer], also_read: Sequence[Path] = ()
 ) -> None:
     """Answers each batch of lines as it arrives. The files are checked before `load` takes its seconds."""
-    check_encoding(values.encoding)
-    inputs = [None if name == "-" else existing_file(name) for name in (*values.input, *files)] or [None]
+    inputs = input_paths(values, files)
     with open_output(values.output, [*also_read, *(path or Path("/dev/stdin") for path in inputs)]) as output:
         answer = load()
         for path in inputs:
@@ -40,6 +39,12 @@ def stream(
             for lines in line_arrivals(text, name):
                 output.write("".join(f"{line}\n" for line in answer(lines)).encode())
                 output.flush()
+
+
+def input_paths(values: flags.FlagValues, files: Sequence[str]) -> list[Path | None]:
+    """None stands for standard input."""
+    check_encoding(values.encoding)
+    return [None if name == "-" else existing_file(name) for name in (*values.input, *files)] or [None]
 
 
 def open_output(name: str | None, inputs: Sequence[Path]) -> contextlib.AbstractContextManager[IO[bytes]]:

@@ -1,12 +1,15 @@
 """usage: zoo translate --preset=NAME [FILE ...]
 
-Translates the files, or standard input, line by line. Each line of input gives one of output,
+Translates a document, known by its extension, or other files or standard input line by line. Each line gives one,
 but for --n_best without --json, which gives up to n: `line from 0 ||| text ||| log-probability ||| score`."""
 
+import contextlib
 import functools
 import itertools
 import json
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from absl import flags
@@ -20,8 +23,10 @@ from zoo.cli.flags import (
     search_options,
     steering_options,
 )
-from zoo.cli.loading import engine_options, load_model, with_ensemble
-from zoo.cli.streaming import Answer, define_stream_flags, stream
+from zoo.cli.loading import engine_options, load_translator, with_ensemble
+from zoo.cli.streaming import Answer, define_stream_flags, input_paths, open_output, stream
+from zoo.corpora.files import unpacked
+from zoo.documents.translating import EXTENSIONS, format_of, read_document, translate_document
 from zoo.errors import ConfigError
 
 
@@ -29,6 +34,8 @@ def define_flags(values: flags.FlagValues) -> None:
     define_preset_flags(values)
     define_language_flags(values)
     define_stream_flags(values)
+    about = "The input's format, if not that of its extension. `text` is taken line by line."
+    flags.DEFINE_enum("format", None, list(EXTENSIONS), about, flag_values=values)
     splitting = "Translates a line's sentences one by one; --nosplit_sentences takes each line as one."
     flags.DEFINE_bool("split_sentences", True, splitting, flag_values=values)
     define_search_flags(values)
@@ -42,10 +49,13 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, *files: str) -> None:
     options = {"split_sentences": values.split_sentences, **search_options(values), **steering_options(values)}
 
+    also_read = [options["glossary"]] if values.glossary else []
+    if (kind := _format(values, files)) != "text":
+        _translate_document(values, files, kind, options, also_read)
+        return
+
     def load() -> Answer:
-        model = with_ensemble(values, lambda preset: load_model(values, preset, **engine_options(values)))
-        if model.recipe.task == "parsing":
-            raise ConfigError(f"{values.preset} is a parser; use `zoo parse`.")
+        model = _translator(values)
         if not values.json and values.n_best is None:
             return functools.partial(model.translate, **options)
         n_best, numbers = 1 if values.n_best is None else values.n_best, itertools.count()
@@ -56,7 +66,33 @@ def run(values: flags.FlagValues, *files: str) -> None:
 
         return answer
 
-    stream(values, files, load, also_read=[options["glossary"]] if values.glossary else [])
+    stream(values, files, load, also_read)
+
+
+def _translator(values: flags.FlagValues) -> Any:
+    return with_ensemble(values, lambda preset: load_translator(values, preset, **engine_options(values)))
+
+
+def _format(values: flags.FlagValues, files: Sequence[str]) -> str:
+    names = [*values.input, *files]
+    kind = values.format or next((own for own in map(format_of, names) if own not in (None, "text")), None) or "text"
+    if kind != "text" and len(names) > 1:
+        raise ConfigError(f"A document ({kind}) is translated by itself. To take files as lines, give --format=text.")
+    if kind != "text" and (values.json or values.n_best is not None):
+        raise ConfigError(f"A document ({kind}) has no place for --json or --n_best. For lines, give --format=text.")
+    return kind
+
+
+def _translate_document(
+    values: flags.FlagValues, files: Sequence[str], kind: str, options: dict[str, Any], also_read: Sequence[Path]
+) -> None:
+    (path,) = input_paths(values, files)
+    name = str(path or "standard input")
+    with unpacked(path) if path else contextlib.nullcontext(sys.stdin.buffer) as file:
+        content = read_document(file, name)
+    options |= {"format": kind, "encoding": values.encoding, "source_language": values.source_language}
+    with open_output(values.output, [*also_read, path or Path("/dev/stdin")]) as output:
+        output.write(translate_document(_translator(values), content, name, **options))
 
 
 def _as_json(found: list[Any]) -> str:

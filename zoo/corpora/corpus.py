@@ -10,11 +10,15 @@ from typing import NamedTuple
 from zoo.corpora import treebank
 from zoo.corpora.files import existing_file, peek_text
 from zoo.corpora.formats.aligned import SGML_START, aligned_pairs
+from zoo.corpora.formats.cells import read_rows
 from zoo.corpora.formats.json_records import json_array_pairs, json_lines_pairs
 from zoo.corpora.formats.markup import JSON_START, refuse_markup
+from zoo.corpora.formats.po import PO_START, po_pairs
 from zoo.corpora.formats.tables import table_pairs
 from zoo.corpora.formats.tmx import tmx_pairs
 from zoo.corpora.formats.wmt_xml import WMT_XML_START, WmtXml
+from zoo.corpora.formats.workbook import is_workbook, workbook_rows
+from zoo.corpora.formats.xliff import XLIFF_START, xliff_pairs
 from zoo.corpora.lines import line_arrivals
 from zoo.corpora.reading import Pair, Reading, announced
 from zoo.corpora.tokenised_text import warn_if_preprocessed
@@ -74,7 +78,7 @@ def corpus_files(corpus: CorpusSpec) -> list[Path]:
 
 
 def stream_pairs(corpus: CorpusSpec, reading: Reading | None = None) -> Iterator[Pair]:
-    """The pairs one by one, in constant memory."""
+    """The pairs one by one. Formats that large corpora come in are read in constant memory."""
     paths, reading = corpus_files(corpus), reading or Reading()
     name = ",".join(map(str, paths))
     if len(paths) == 2 and reading.trees:
@@ -102,6 +106,8 @@ def _pairs_in(path: Path, reading: Reading) -> Iterator[Pair]:
         if reading.trees is False:
             raise CorpusError(f"{path} is a folder, and only a parser's treebank can be one; name a file.")
         return treebank.tree_pairs(treebank.read_trees(path, reading.encoding))
+    if is_workbook(path) and not reading.trees:
+        return table_pairs(workbook_rows(path), str(path), reading)
     name, (start, pieces) = str(path), peek_text(path, reading.encoding)
     lines = itertools.chain.from_iterable(line_arrivals(pieces, name))
     suffixes = [suffix.lower() for suffix in path.suffixes]
@@ -114,9 +120,13 @@ def _pairs_in(path: Path, reading: Reading) -> Iterator[Pair]:
         raise CorpusError(f"{path} holds one side of a corpus; give both as SOURCE.sgm,TARGET.sgm.")
     if WMT_XML_START.match(start):
         return WmtXml(pieces, name).pairs(reading)
+    if XLIFF_START.match(start) or {".xliff", ".xlf"} & set(suffixes[-1:]):
+        return xliff_pairs("".join(pieces), name, reading)
+    if PO_START.match(start) or ".po" in suffixes[-1:]:
+        return po_pairs("".join(pieces), name, reading)
     if _XML_START.match(start) or ".tmx" in suffixes:
         return tmx_pairs(pieces, name, reading)
     if JSON_START.match(start) or {".jsonl", ".json", ".ndjson"} & set(suffixes):
         return json_array_pairs(pieces, name, reading) if start[:1] == "[" else json_lines_pairs(lines, name, reading)
     refuse_markup(start, path)
-    return table_pairs(lines, name, suffixes, reading)
+    return table_pairs(read_rows(lines, name, suffixes), name, reading)

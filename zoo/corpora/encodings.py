@@ -15,8 +15,11 @@ _MARKS = {
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
     "utf-8": (codecs.BOM_UTF8,),
 }
-_XML_ENCODING = re.compile(
-    rb"""<\?xml[^>]*encoding=["']((?:iso|windows|cp|shift|euc|gb|big|koi)[\w-]*)""", re.IGNORECASE
+# In an XML declaration, a page's head, or a PO file's header.
+_DECLARED = re.compile(
+    rb"""(?: \A<\?xml[^>]*encoding= | \A\s*<(?:!doctype|html).{0,2000}?<meta\s[^>]*charset=
+           | \n"Content-Type:\ text/plain;\ charset= )["']?((?:iso|windows|cp|shift|euc|gb|big|koi)[\w-]*)""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 
 
@@ -41,11 +44,11 @@ def decode_stream(stream: Any, name: str, encoding: str | None = None) -> Iterat
 
 
 def _stated_encoding(start: bytes, given: str | None) -> str:
-    """A byte-order mark comes first, then `--encoding`, then an XML declaration."""
+    """A byte-order mark comes first, then `--encoding`, then what the file declares."""
     for encoding, marks in _MARKS.items():
         if start.startswith(marks):
             return encoding
-    declared = _XML_ENCODING.match(start)
+    declared = _DECLARED.search(start)
     return given or (declared[1].decode() if declared else "utf-8")
 
 

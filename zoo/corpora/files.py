@@ -30,13 +30,8 @@ def existing_file(name: str | os.PathLike[str], *, or_folder: bool = False) -> P
 
 def read_text(path: Path, encoding: str | None = None) -> Iterator[str]:
     """The file's text, in pieces."""
-    try:
-        with _unpacked(path) as stream:
-            yield from decode_stream(stream, str(path), encoding)
-    except ZooError:
-        raise
-    except Exception as error:  # each library that xopen may choose has errors of its own
-        raise CorpusError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    with unpacked(path) as stream:
+        yield from decode_stream(stream, str(path), encoding)
 
 
 def peek_text(path: Path, encoding: str | None) -> tuple[str, Iterator[str]]:
@@ -48,7 +43,19 @@ def peek_text(path: Path, encoding: str | None) -> tuple[str, Iterator[str]]:
 
 
 @contextlib.contextmanager
-def _unpacked(path: Path) -> Iterator[Any]:
+def unpacked(path: Path) -> Iterator[Any]:
+    """The file's bytes as a stream. A fault in reading them is an error with its name."""
+    try:
+        with _opened(path) as stream:
+            yield stream
+    except ZooError:
+        raise
+    except Exception as error:  # each library that xopen may choose has errors of its own
+        raise CorpusError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     # xopen would trust a file's name over its content, so it gets a stream that has none.
     with path.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
         if file.peek(4).startswith((b"PK\x03\x04", b"PK\x05\x06")):

@@ -8,6 +8,8 @@ from zoo.settings.framing import LANGUAGE
 from zoo.settings.recipe import Recipe
 from zoo.tokenizers.language_tags import code_of, find_tag, require_tag
 
+_UNKNOWN = ("und", "mul")
+
 
 def directed(preprocessor: Any, recipe: Recipe, source: str | None, target: str | None) -> tuple[Any, Recipe]:
     """The preprocessor and the recipe for these languages. One that the model lacks is refused."""
@@ -55,7 +57,7 @@ def directed_if_multilingual(
 
 
 def _check_own(language: str, own: str, side: str) -> None:
-    if language_code(own) not in (language_code(language), "und", "mul"):
+    if language_code(own) not in (language_code(language), *_UNKNOWN):
         raise ConfigError(f"This model has no {side} language {language!r}. It has {own}.")
 
 
@@ -66,3 +68,18 @@ def _offered_prefix(language: str, prefixes: list[str]) -> str:
             f"This model has no target language {language!r}. It has {', '.join(sorted(offered.keys() - {'und'}))}."
         )
     return offered[language_code(language)]
+
+
+def offered_languages(preprocessor: Any, recipe: Recipe) -> tuple[list[str], list[str]]:
+    """The source and target languages that a call may ask for. Of several, a model that is set to one offers that."""
+    tokenizer, framing = preprocessor.tokenizer, preprocessor.framing
+    tagged = sorted({language_code(code_of(tag)) for tag in tokenizer.language_tags})
+    sources = framing.source_languages or [language_code(recipe.source_language)]
+    if framing.source_start == LANGUAGE:
+        sources = [language_code(framing.source_language)] if framing.source_language else tagged
+    targets = [target_language_of(preprocessor.source_prefix, recipe.target_language)]
+    if tagged and not framing.target_language and not tokenizer.leading_tag(preprocessor.source_prefix):
+        targets = tagged
+    elif framing.offered_prefixes and not preprocessor.source_prefix:
+        targets = sorted({target_language_of(prefix, "und") for prefix in framing.offered_prefixes})
+    return [own for own in sources if own not in _UNKNOWN], [own for own in targets if own not in _UNKNOWN]

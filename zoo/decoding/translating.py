@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zoo.decoding.directions import directed
+from zoo.decoding.directions import directed, offered_languages
 from zoo.decoding.engine import Engine
 from zoo.decoding.explaining import Explainer, Explanation
 from zoo.decoding.line_search import LineSearch
@@ -45,6 +45,11 @@ class Translating:
     def target_language(self) -> str:
         """The one that the source prefix asks for, as `>>deu<<` does, else the recipe's."""
         return target_language_of(self.preprocessor.source_prefix, self.recipe.target_language)
+
+    @property
+    def languages(self) -> tuple[list[str], list[str]]:
+        """The codes of those that it translates from, and of those that it translates into. Empty if unknown."""
+        return offered_languages(self.preprocessor, self.recipe)
 
     def _line_search(
         self,

@@ -1,7 +1,6 @@
 """Translates with CTranslate2, with the tokenizer and the text handling that Keras has."""
 
 import hashlib
-import os
 import shutil
 import warnings
 from pathlib import Path
@@ -16,6 +15,7 @@ from zoo.decoding.engine import Engine, Finished, Request
 from zoo.decoding.translating import Translating
 from zoo.errors import ConfigError, CorpusError, PresetError, ZooWarning
 from zoo.exporters import ctranslate2_model
+from zoo.exporters.ctranslate2_device import check_device, load_on
 from zoo.messages import say
 from zoo.models import Translator
 from zoo.models.preset_configs import read_settings
@@ -41,12 +41,14 @@ class CTranslate2Translator(Translating):
         preset: Path,
         *,
         quantize: str | None = None,
+        device: str | None = None,
         source_prefix: str | None = None,
         source_language: str | None = None,
         target_language: str | None = None,
     ) -> None:
         ctranslate2_model.library()  # a missing extra is the first thing to say
         check_choice("quantize", quantize, (None, "int8"))
+        check_device(device)
         self.card = Card.read(preset)
         architecture, recipe = read_settings(preset)
         ctranslate2_model.check_expressible(architecture, recipe)
@@ -64,7 +66,7 @@ class CTranslate2Translator(Translating):
             with warnings.catch_warnings(action="ignore", category=ZooWarning):  # they are given above
                 model = Translator.from_preset(preset)
             ctranslate2_model.export(model, folder, quantize=quantize)
-        self._engine = CTranslate2Engine(folder, self.preprocessor.tokenizer, architecture, self.card)
+        self._engine = CTranslate2Engine(folder, self.preprocessor.tokenizer, architecture, self.card, device)
 
     def engine(self) -> Engine:
         return self._engine
@@ -73,12 +75,13 @@ class CTranslate2Translator(Translating):
 class CTranslate2Engine:
     """CTranslate2's own search. A hypothesis's score is its log-probability over its length to the power α."""
 
-    def __init__(self, folder: Path, tokenizer: Any, architecture: Architecture, card: Card) -> None:
+    def __init__(
+        self, folder: Path, tokenizer: Any, architecture: Architecture, card: Card, device: str | None = None
+    ) -> None:
         self.architecture, self.card = architecture, card
         self.length_limit = architecture.length_limit or ctranslate2_model.SINUSOID_POSITIONS
-        library = ctranslate2_model.library()
-        self._translator = library.Translator(str(folder), device="auto", intra_threads=os.cpu_count() or 0)
         self._source_pieces = tokenizer.get_vocabulary()
+        self._translator = load_on(device, folder, self._source_pieces[-1])
         self._target_pieces = tokenizer.get_vocabulary(target=True)
         self._target_ids = {piece: index for index, piece in enumerate(self._target_pieces)}
 

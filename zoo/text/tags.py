@@ -51,7 +51,7 @@ def block_ends(text: str, spans: Iterable[Span]) -> list[int]:
 
 def has_far_partner(text: str, tag: Span) -> bool:
     """Whether a tag that is in no pair still opens or closes something, perhaps in another sentence."""
-    return any(_meaning(text[tag.start : tag.end])[1:])
+    return any(meaning_of(text[tag.start : tag.end])[1:])
 
 
 def pairs_of(text: str, spans: Iterable[Span], *, deepest: int = 50) -> list[Pair]:
@@ -65,7 +65,7 @@ def pairs_of(text: str, spans: Iterable[Span], *, deepest: int = 50) -> list[Pai
     opened: list[tuple[str, Span]] = []
     done: list[Pair] = []
     for tag in tags_in(text, spans):
-        name, may_open, may_close = _meaning(text[tag.start : tag.end])
+        name, may_open, may_close = meaning_of(text[tag.start : tag.end])
         names = [own for own, _ in opened]
         if may_close and name in names:
             depth = len(names) - 1 - names[::-1].index(name)
@@ -79,7 +79,7 @@ def pairs_of(text: str, spans: Iterable[Span], *, deepest: int = 50) -> list[Pai
     return done
 
 
-def _meaning(tag: str) -> tuple[str, bool, bool]:
+def meaning_of(tag: str) -> tuple[str, bool, bool]:
     """A tag's name, and whether it can open and close."""
     if tag.startswith("<"):
         return _NAME.match(tag)[1].lower(), not tag.startswith("</") and not tag.endswith("/>"), tag.startswith("</")

@@ -1,11 +1,11 @@
-"""TSV and CSV: titles, a header, and which columns hold the pair."""
+"""TSV, CSV and sheets: titles, a header, and which columns hold the pair."""
 
 import collections
 import itertools
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from zoo.corpora.formats.cells import Row, read_rows
+from zoo.corpora.formats.cells import Row
 from zoo.corpora.formats.columns import Rows, cells_of, holds_keys, holds_languages
 from zoo.corpora.formats.headings import Meaning, meanings_of
 from zoo.corpora.formats.records import row_pairs
@@ -18,8 +18,7 @@ _SAMPLE = 200
 _MOST_TITLES = 10
 
 
-def table_pairs(lines: Iterator[str], name: str, suffixes: Sequence[str], reading: Reading) -> Iterator[Pair]:
-    rows = read_rows(lines, name, suffixes)
+def table_pairs(rows: Iterator[Row], name: str, reading: Reading) -> Iterator[Pair]:
     head = list(itertools.islice(rows, _SAMPLE))
     if not head:
         return

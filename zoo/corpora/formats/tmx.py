@@ -101,7 +101,7 @@ class _Collector:
         tag = tag.rpartition("}")[2]
         if not self._began and tag != "tmx":
             raise CorpusError(
-                f"{self.name} is XML with the root <{tag}>; of XML, only TMX and WMT's test sets are read."
+                f"{self.name} is XML with the root <{tag}>; of XML, only TMX, XLIFF and WMT's test sets are read."
             )
         self._began = True
         if tag == "header":

@@ -1,0 +1,222 @@
+"""PO, XLIFF and JSON, as translate-toolkit and the standard library read them."""
+
+import gettext
+import io
+import json
+from xml.etree import ElementTree
+
+import openpyxl
+import pytest
+from translate.storage import po, xliff
+from translate.tools.pocompile import POCompile
+
+from tests.documents.translators import NASTY, Mock, backwards, capitals, nasty, same, through
+from zoo.data import read_corpus
+from zoo.documents import translate_document
+from zoo.errors import CorpusError, ZooWarning
+
+pytestmark = pytest.mark.any_backend
+
+TEMPLATE = r"""# A comment.
+msgid ""
+msgstr ""
+"Language: \n"
+"Content-Type: text/plain; charset=CHARSET\n"
+"Plural-Forms: nplurals=INTEGER; plural=EXPRESSION;\n"
+
+#: main.c:3
+#, c-format
+msgid "Open %s with \"care\".\n"
+msgstr ""
+
+#, fuzzy
+#~ msgid "Gone"
+#~ msgstr "Fort"
+
+#| msgid "Shut"
+msgctxt "door"
+msgid ""
+"Close it when\n"
+"you leave"
+msgstr ""
+
+msgid "Kept"
+msgstr "Geblieben"
+
+#, c-format
+msgid "One file"
+msgid_plural "%d files"
+msgstr[0] ""
+msgstr[1] ""
+"""
+
+
+def units(text):
+    return {str(unit.source): unit for unit in po.pofile.parsestring(text.encode()).units}
+
+
+def test_a_template_is_filled_and_marked():
+    model = capitals()
+    result = through(model, "app.pot", TEMPLATE)
+    found = units(result)
+    assert found['Open %s with "care".\n'].target == 'OPEN %s WITH "CARE".\n'
+    assert found["Close it when\nyou leave"].target == "CLOSE IT WHEN\nYOU LEAVE"
+    assert "Close it when you leave" in model.seen
+    assert found["One file"].target.strings == ["ONE FILE", "%d FILES"]
+    assert {source for source, unit in found.items() if source and not unit.isfuzzy()} == {"Kept"}
+    assert found["Kept"].target == "Geblieben"
+    assert po.pofile.parsestring(result.encode()).parseheader()["Language"] == "de"
+    assert "#: main.c:3\n#, fuzzy, c-format\n" in result and '\n#, fuzzy\n#| msgid "Shut"\n' in result
+    assert through(capitals(), "app.po", TEMPLATE.replace("\n", "\r\n")) == result.replace("\n", "\r\n")
+
+
+@pytest.mark.parametrize(
+    ("language", "expected"),
+    [("de", "ONE FILE,2 FILES,21 FILES"), ("ru", "1 FILES,2 FILES,21 FILES"), ("ja", "1 FILES,2 FILES,21 FILES")],
+)
+def test_plural_forms_follow_the_language(language, expected):
+    compiled = POCompile.convertstore(
+        po.pofile.parsestring(through(capitals(language), "a.po", TEMPLATE).encode()), True
+    )
+    catalogue = gettext.GNUTranslations(io.BytesIO(compiled))
+    forms = [catalogue.ngettext("One file", "%d files", n).replace("%d", str(n)) for n in (1, 2, 21)]
+    assert ",".join(forms) == expected
+
+
+def test_unnamed_placeholders_keep_their_order_and_no_new_ones_appear():
+    text = '#, python-format\nmsgid "%s has %d of {a} {b}"\nmsgstr ""\n'
+    with pytest.warns(ZooWarning, match="another order"):
+        assert units(through(backwards(), "a.po", text))["%s has %d of {a} {b}"].target == "{b} {a} of %s has %d"
+    target = units(through(nasty(), "a.po", text))["%s has %d of {a} {b}"].target
+    assert (target % ("Tom", 3)).format(a=1, b=2).endswith('5% "g" --> \\ !Tom has 3 of 1 2')
+
+
+def test_a_catalogue_in_its_declared_encoding():
+    text = TEMPLATE.replace("CHARSET", "ISO-8859-1").replace("Geblieben", "Übrig")
+    result = translate_document(capitals(), text.encode("latin-1"), "a.po")
+    assert po.pofile.parsestring(result).findunit("Kept").target == "Übrig"
+
+
+XLIFF_1 = """<?xml version="1.0"?>
+<!-- made by hand -->
+<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2"><file original="a" source-language="en-GB"><body>
+<trans-unit id="1"><source>Press <g id="1">this &amp; that</g> <x id="2"/> <bpt
+ id="3">&lt;b></bpt>now<ept id="3">&lt;/b></ept>
+</source><note>A note</note></trans-unit>
+<trans-unit id="2"><source>Done</source><target state="final">Fertig</target></trans-unit>
+<trans-unit id="3"><source>Copy</source><target state="new">Copy</target></trans-unit>
+<group translate="no"><trans-unit id="4"><source>Brand</source></trans-unit></group>
+<trans-unit id="5"><source>Hi. Bye.</source>
+<seg-source><mrk mtype="seg" mid="1">Hi.</mrk> <mrk mtype="seg" mid="2">Bye.</mrk></seg-source></trans-unit>
+</body></file></xliff>"""
+
+
+def inner(element):
+    return (element.text or "") + "".join(
+        f"[{child.tag.rpartition('}')[2]}:{inner(child)}]{child.tail or ''}" for child in element
+    )
+
+
+def test_xliff_1():
+    result = through(capitals(), "a.xlf", XLIFF_1)
+    targets = [inner(target) for target in ElementTree.fromstring(result).findall(".//{*}target")]
+    assert targets == ["PRESS [g:THIS & THAT] [x:] [bpt:<b>]NOW[ept:</b>]\n", "Fertig", "COPY", "[mrk:HI.] [mrk:BYE.]"]
+    store = xliff.xlifffile.parsestring(result.encode())
+    assert [unit.isreview() for unit in store.units] == [True, False, True, False, True]
+    assert store.gettargetlanguage() == "de" and "<!-- made by hand -->" in result and result.count("xmlns") == 1
+    assert xliff.xlifffile.parsestring(through(nasty(), "a.xlf", XLIFF_1).encode()).units[2].target == f"{NASTY}Copy"
+
+
+def test_xliff_2(data):
+    result = through(capitals("fr"), "a.xlf", (data / "documents/core-2.xlf").read_text("utf-8"))
+    segments = ElementTree.fromstring(result).findall(".//{*}segment")
+    assert [inner(segment.find("{*}target")) for segment in segments][1:] == [
+        "Contenu du segment.",
+        "BOLDED TEXT",
+        "EXTRA STUFF",
+        "[pc:SPECIAL TEXT] AND MORE\n[ph:].",
+    ]
+    assert [segment.get("state") for segment in segments[1:3]] == [None, "translated"]
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("Hi {{name}}, see <link>the $t(help) page</link>", "HI {{name}}, SEE <link>THE $t(help) PAGE</link>"),
+        (
+            "You have {n, plural, =0 {no file} one {# file} other {# files in {dir}}} here",
+            "YOU HAVE {n, plural, =0 {NO FILE} one {# FILE} other {# FILES IN {dir}}} HERE",
+        ),
+        (
+            "{g, select, male {He has {n, plural, one {a cat} other {cats}}} other {They do}}",
+            "{g, select, male {HE HAS {n, plural, one {A CAT} other {CATS}}} other {THEY DO}}",
+        ),
+        ("car | cars at https://a.org/b", "CAR | CARS AT https://a.org/b"),
+        ("Issue #1 is 50% done <1> {0}", "ISSUE #1 IS 50% DONE <1> {0}"),
+    ],
+)
+def test_placeholders_in_json(message, expected):
+    text = json.dumps({"key": [message, 1e3, None], "@key": {"description": "A note"}}, indent="\t")
+    assert through(same(), "a.json", text) == text
+    assert through(capitals(), "a.json", text) == text.replace(json.dumps(message), json.dumps(expected))
+
+
+def test_chromes_notes_stay_and_an_apostrophe_quotes_no_placeholder():
+    text = '{"description": {"message": "Of {who}", "description": "A note"}, "b": {"message": "Of"}}'
+    result = json.loads(through(Mock(lambda line: line.replace("Of ", "De l'")), "a.json", text))
+    assert result == {"description": {"message": "De l’{who}", "description": "A note"}, "b": {"message": "Of"}}
+
+
+def test_markup_that_a_translator_loses_is_put_back():
+    with pytest.warns(ZooWarning, match="lost or muddled"):
+        result = through(Mock(lambda line: "Weg</g1>"), "a.json", '["<b>Go</b> to {place}"]')
+    assert json.loads(result) == ["<b>Weg</b>{place}"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "error"),
+    [
+        ("a.po", 'msgid "a"\nmsgstr "b\n', "line 2: expected"),
+        ("a.po", 'msgid "a"\nmsgid "b"\nmsgstr ""\n', "line 2: this is out of place"),
+        ("a.po", 'msgid "a"\nmsgstr ""\n\nmsgid "b"\n', "line 4: the last entry"),
+        ("a.po", TEMPLATE.replace("Language: ", "Language: fr_FR"), "line 4: it asks for fr_FR, but .* into de"),
+        ("a.po", TEMPLATE.replace("INTEGER", "2"), "line 6: .* no rule"),
+        ("a.json", '{\n"a": "b",\n}', "line [23]: this is not JSON"),
+        ("a.xlf", XLIFF_1.replace("</note>", ""), "line 6: this is not well-formed"),
+        ("a.xlf", XLIFF_1.replace("en-GB", "ja"), "line 3: it says that it is in ja"),
+        ("a.xlf", '<!DOCTYPE xliff [<!ENTITY a "b">]><xliff>&a;</xliff>', "declares XML entities"),
+        ("a.xlf", "<tmx/>", "root is <tmx>"),
+    ],
+)
+def test_faults(name, text, error):
+    with pytest.raises(CorpusError, match=error):
+        through(same(), name, text)
+
+
+def test_translated_files_are_corpora(data, tmp_path):
+    for name, reader in (("messages.de.po", po.pofile), ("app.de.xliff", xliff.xlifffile)):
+        path = data / "documents" / name
+        every = reader.parsefile(str(path)).units
+        done = [unit for unit in every if unit.source and unit.target and not unit.isobsolete()]
+        sources, targets = read_corpus(path, languages="en,de")
+        assert [text.split() for text in sources] == [unit.source.split() for unit in done]
+        assert [text.split() for text in targets] == [unit.target.split() for unit in done]
+        assert read_corpus(path, languages="de,en") == (targets, sources)
+        with pytest.raises(CorpusError, match="translated into de, not en and fr"):
+            read_corpus(path, languages="en,fr")
+    # A model must not learn from its own drafts.
+    for name, text, kept in (("a.po", TEMPLATE, "Geblieben"), ("a.xlf", XLIFF_1, "Fertig")):
+        (tmp_path / name).write_text(through(capitals(), name, text), "utf-8")
+        with pytest.warns(ZooWarning, match="left out"):
+            assert read_corpus(tmp_path / name).targets == [kept]
+
+
+def test_a_sheet_is_a_corpus(tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in (["id", "German", "English"], [1, "Zwei\nZeilen", "Two lines"], [], [2, 1984, 1984], [3, None, "Open"]):
+        workbook.active.append(row)
+    workbook.create_sheet("Notes").append(["Do not read"])
+    workbook.save(tmp_path / "pairs.xlsx")
+    with pytest.warns(ZooWarning, match="only the sheet 'Sheet' is read, not 'Notes'"):
+        corpus = read_corpus(tmp_path / "pairs.xlsx", languages="en,de")
+    assert corpus == (["Two lines", "1984", "Open"], ["Zwei Zeilen", "1984", ""])

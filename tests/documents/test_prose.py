@@ -1,0 +1,202 @@
+"""HTML, Markdown and subtitles, as lxml, markdown-it's renderer and pysubs2 read them."""
+
+import codecs
+import re
+
+import lxml.html
+import pysubs2
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from tests.documents.translators import NASTY, Mock, backwards, capitals, nasty, same, through
+from tests.support.commands import zoo
+from zoo.documents import translate_document, translate_file
+from zoo.errors import ConfigError, CorpusError
+
+pytestmark = pytest.mark.any_backend
+
+PAGE = """<!DOCTYPE html>
+<html><head><meta charset="utf-8"><title>Tea &amp; cake</title><script>if (a<b) say("hello")</script>
+<meta name="description" content="A page"></head>
+<body><!-- a comment --><![odd]>
+<p>Press <kbd>the <b>key</b></kbd> or
+   <a href="go.html?a=1&amp;b" title='Go on'>this <em>link</em></a>. <img src=a.png alt=Cat>
+<p translate="no">Brand <span translate="yes">new</span>
+<ul><li class="notranslate">One<li>Two <q lang="fr">deux</q><li>A line that<br>
+runs on<br>Another</ul><pre>keep  this</pre>
+</body></html>
+"""
+MARKDOWN = """---
+title: Stay
+---
+Setext *title*
+==============
+
+> A quotation that runs
+> over `two lines`, with a [link](a.md "Its title") and
+> ![a cat](cat.png).\\
+> Next <kbd>key</kbd> line.
+
+- [ ] See [the docs] and <https://a.org/b_c>, or $x_i$[^1]
+  1. Nested **bold _text_** &copy; 2\\*3
+
+| Name | Use |
+|------|-----|
+| `a\\|b` | Either \\| or |
+
+    indented code
+
+<p align="center">In <b>HTML</b></p>
+
+[the docs]: https://a.org/docs
+"""
+SUBTITLES = """1
+00:00:01,000 --> 00:00:02,000
+<i>Yesterday I went to see</i>
+
+2
+00:00:02,100 --> 00:00:03,000
+{\\an8}Tom and his <b>two
+sisters</b> at home.
+
+3
+00:00:04,000 --> 00:00:05,000
+- Did you
+- Yes.
+"""
+
+
+def skeleton(page):
+    """The elements and their addresses."""
+    nodes = lxml.html.fromstring(page).iter("*")
+    return sorted((node.tag, node.getparent().tag, node.get("href") or "", node.get("src") or "") for node in nodes)
+
+
+def rendered(markdown):
+    return f"<div>{MarkdownIt().enable('table').render(markdown)}</div>"
+
+
+def test_html():
+    model = capitals()
+    changed = {
+        "<html>": '<html lang="de">',
+        "Tea &amp; cake": "TEA &amp; CAKE",
+        "A page": "A PAGE",
+        "Press": "PRESS",
+        "or\n   <a": "OR <a",
+        "'Go on'>this <em>link": '"GO ON">THIS <em>LINK',
+        "Cat": '"CAT"',
+        ">new": ">NEW",
+        "Two": "TWO",
+        "A line that": "A LINE THAT",
+        "runs on": "RUNS ON",
+        "Another": "ANOTHER",
+    }
+    assert through(model, "a.html", PAGE) == re.sub("|".join(changed), lambda match: changed[match[0]], PAGE)
+    assert "A line that runs on" in model.seen
+    result = lxml.html.fromstring(through(nasty(), "a.html", PAGE))
+    assert len(list(result.iter("*"))) == len(list(lxml.html.fromstring(PAGE).iter("*")))
+    assert result.find(".//img").get("alt") == f"{NASTY}Cat"
+
+
+def test_markdown():
+    result = through(capitals(), "a.md", MARKDOWN)
+    for line in [
+        "title: Stay\n---\nSETEXT *TITLE*\n=====",
+        '> A QUOTATION THAT RUNS OVER `two lines`, WITH A [LINK](a.md "ITS TITLE") AND ![A CAT](cat.png).\\\n> NEXT',
+        "NEXT <kbd>key</kbd> LINE.",
+        "- [ ] SEE [THE DOCS][the docs] AND <https://a.org/b_c>, OR $x_i$[^1]\n  1. NESTED **BOLD _TEXT_** © 2\\*3",
+        "| `a\\|b` | EITHER \\| OR |\n\n    indented code",
+        '<p align="center">IN <b>HTML</b></p>\n\n[the docs]: https://a.org/docs\n',
+    ]:
+        assert line in result
+    for ending in ("\r\n", "\r"):
+        assert through(capitals(), "a.md", MARKDOWN.replace("\n", ending)) == result.replace("\n", ending)
+    for model in (nasty(), backwards()):
+        assert skeleton(rendered(through(model, "a.md", MARKDOWN))) == skeleton(rendered(MARKDOWN))
+
+
+@given(st.text("a1 .)#>-+=*_`[]()<>!&;|~\\\n", max_size=8))
+def test_no_answer_becomes_markdown(answer):
+    text = "# Title\n\nWord[link](a)\n\n- Item\n\n| Cell |\n|---|\n"
+    model = Mock(lambda line: re.sub("Title|Word|Item|Cell", lambda _: f"{answer}a{answer}", line))
+    page = rendered(through(model, "a.md", text))
+    assert skeleton(page) == skeleton(rendered(text))
+    assert lxml.html.fromstring(page).find("h1").text.split() == f"{answer}a{answer}".split()
+
+
+def test_a_sentence_runs_over_cues():
+    german = "Gestern habe ich <g1>zwei Schwestern</g1> besucht, und auch Tom bei sich zu Hause."
+    model = Mock(lambda line: german if "Tom" in line else line.upper())
+    result = through(model, "a.srt", SUBTITLES)
+    assert model.seen == ["Yesterday I went to see Tom and his <g1>two sisters</g1> at home.", "Did you", "Yes."]
+    assert [cue.text for cue in pysubs2.SSAFile.from_string(result, keep_html_tags=True)] == [
+        "<i>Gestern habe ich <b>zwei Schwestern</b></i>",
+        "{\\an8}besucht, und auch\\NTom bei sich zu Hause.",
+        "- DID YOU\\N- YES.",
+    ]
+
+
+@pytest.mark.parametrize("model", [nasty(), Mock(lambda line: "Ja")])
+@pytest.mark.parametrize("name", ["a.srt", "a.vtt"])
+def test_no_cue_is_lost_or_made(model, name):
+    text = SUBTITLES if name == "a.srt" else "WEBVTT\n\nNOTE stay\n\n" + SUBTITLES.replace(",", ".")
+    result = through(model, name, text)
+    before, after = (pysubs2.SSAFile.from_string(own) for own in (text, result))
+    assert [(cue.start, cue.end) for cue in after] == [(cue.start, cue.end) for cue in before]
+    assert all(cue.plaintext for cue in after) and "<script>" not in result and result.count("\n") == text.count("\n")
+
+
+def test_real_files_come_back_unchanged(data):
+    for name in ("en.json", "usage.md", "styled.srt", "comments.vtt", "cue_tags.vtt", "messages.de.po"):
+        content = (data / "documents" / name).read_bytes()
+        assert translate_document(same(), content, name) == content
+        assert (translate_document(capitals(), content, name) != content) == (name != "messages.de.po")
+    page = (data / "documents/letter.html").read_text("utf-8")
+    assert through(same(), "a.html", page) == page.replace("en-US", "de")
+
+
+def test_encodings():
+    text = SUBTITLES.replace("Yes", "Oui, née")
+    for content, options in ((text.encode("utf-16"), {}), (text.encode("cp1252"), {"encoding": "cp1252"})):
+        assert translate_document(same(), content, "a.srt", **options) == content
+        assert "NÉE" in translate_document(capitals(), content, "a.srt", **options).decode()
+    assert translate_document(capitals(), text.encode("utf-8-sig"), "a.srt").startswith(codecs.BOM_UTF8 + b"1")
+    page = '<html><meta charset="iso-8859-1"><p>née'.encode("latin-1")
+    assert translate_document(capitals(), page, "a.html").decode().endswith('"utf-8"><p>NÉE')
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "error"),
+    [
+        ("a.srt", SUBTITLES.replace("02,100 -->", "02,100 ->"), "line 6: expected a cue's two times"),
+        ("a.srt", SUBTITLES.replace("00:00:04,000 --> 00:00:05,000\n", ""), "line 11: expected"),
+        ("a.srt", "Just some text.\n", "line 1: expected"),
+        ("a.vtt", SUBTITLES, "line 1: a WebVTT file begins"),
+        ("a.vtt", "WEBVTT\n\n00:01.000 -> 00:02.000\nHello\n", "line [34]: expected"),
+        ("a.html", "<p>Hi\n<!-- open\n<p>Lost", "line 2: .* has no end"),
+        ("a.html", "<p>Hi\n<script>a\n<p>Lost", "line 2: .* has no end"),
+        ("a.html", '\n<html lang="fr">', "line 2: it says that it is in fr"),
+    ],
+)
+def test_a_fault_names_its_line_and_nothing_is_written(name, text, error, tmp_path):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(CorpusError, match=error):
+        translate_file(same(), tmp_path / name, tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+    with pytest.raises(ConfigError, match="overwrite"):
+        translate_file(same(), tmp_path / name, tmp_path / name)
+
+
+def test_the_command_with_a_real_model(tmp_path):
+    (tmp_path / "a.md").write_text("# I am *tired*.\n\nI have not read\nthe [book](b.md). Open a ticket with `ls`.\n")
+    (tmp_path / "terms.tsv").write_text("ticket\tStörungsmeldung\n", "utf-8")
+    command = ["translate", "--preset=transformer_tiny_ende", tmp_path / "a.md"]
+    assert zoo(*command, f"--glossary={tmp_path / 'terms.tsv'}", f"--output={tmp_path / 'b.md'}").code == 0
+    title, _, paragraph = (tmp_path / "b.md").read_text("utf-8").splitlines()
+    assert title == "# Ich bin *müde*."
+    assert re.fullmatch(r"Ich habe das \[Buch\]\(b.md\) nicht gelesen\. .*Störungsmeldung.*`ls`.*", paragraph)
+    for flags in (["--json"], [tmp_path / "b.md"]):
+        assert "--format=text" in zoo(*command, *flags).err

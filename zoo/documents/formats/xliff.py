@@ -1,0 +1,112 @@
+"""XLIFF 1.2 and 2. Each missing target is filled, in a state that asks for review."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from xml.sax.saxutils import escape
+
+from lxml import etree
+
+from zoo.corpora.formats.xliff import AROUND_TEXT, BY_MACHINE, Unit, Xliff, name_of
+from zoo.documents.job import Job
+from zoo.documents.messages import message_parts
+from zoo.documents.parts import Code, Part, Piece
+
+_OPENS, _CLOSES = ("bx", "bpt", "sc", "sm"), ("ex", "ept", "ec", "em")
+# Angular writes each of a template's tags as a placeholder with such a name.
+_ANGULAR_TAG = re.compile(r"(START|CLOSE)_(.*?)(_\d+)?")
+
+
+def translated(text: str, job: Job) -> str:
+    xliff, units = Xliff(text, job.name), list[Unit]()
+    for holder in xliff.language_holders():
+        source, target = xliff.languages(holder)
+        job.declare("source", source, holder.sourceline)
+        job.declare("target", target, holder.sourceline)
+        if not target and (language := job.language("target")):
+            holder.set(xliff.language_keys[1], language)
+        units += filter(_needs_translation, xliff.units(holder))
+
+    # Where a tool has cut a source into sentences, the target must have the same cuts.
+    sources = [next(unit.element.iterchildren(f"{xliff.namespace}seg-source"), unit.source) for unit in units]
+    for unit, source, content in zip(units, sources, job.fill_each(list(map(_parts, sources))), strict=True):
+        target = _emptied_target(unit, source, xliff.namespace)
+        filled = etree.fromstring(f"<target>{content}</target>")
+        target.text = filled.text
+        target.extend(filled)
+        if xliff.is_version_2:
+            unit.element.attrib.update({"state": "translated", "subState": BY_MACHINE})
+        else:
+            target.attrib.update({"state": "needs-review-translation", "state-qualifier": "mt-suggestion"})
+    body = etree.tostring(xliff.root.getroottree(), encoding="unicode")
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{body}\n'.replace("\n", "\r\n" if "\r\n" in text else "\n")
+
+
+def _needs_translation(unit: Unit) -> bool:
+    choices = (element.get("translate") for element in (unit.element, *unit.element.iterancestors()))
+    if next(filter(None, choices), "yes") == "no":
+        return False
+    if unit.target is None:
+        return True
+    source, target = ("".join(side.itertext()).strip() for side in (unit.source, unit.target))
+    # Some tools begin each target as a copy of its source.
+    is_new = unit.target.get("state", unit.element.get("state")) in ("new", "needs-translation", "initial")
+    return (not target and (bool(source) or not len(unit.target))) or (is_new and target == source)
+
+
+def _emptied_target(unit: Unit, source: Any, namespace: str) -> Any:
+    if unit.target is not None:
+        del unit.target[:]
+        return unit.target
+    target = unit.element.makeelement(f"{namespace}target")
+    if space := source.get(key := "{http://www.w3.org/XML/1998/namespace}space"):
+        target.set(key, space)
+    unit.element.insert(unit.element.index(source) + 1, target)
+    target.tail, source.tail = source.tail, unit.element.text
+    return target
+
+
+def _parts(source: Any) -> list[Part]:
+    if not any(child.get("mtype") == "seg" for child in source.iterchildren("*")):
+        return message_parts(list(_pieces(source)), _escaped)
+    parts: list[Part] = [_escaped(source.text or "")]
+    for child in source.iterchildren("*"):
+        opening, closing = _tags(child)
+        parts += [opening, *_parts(child), closing] if name_of(child) in AROUND_TEXT else [_whole(child)]
+        parts.append(_escaped(child.tail or ""))
+    return parts
+
+
+def _pieces(element: Any) -> Iterator[Piece]:
+    yield element.text or ""
+    for child in element:
+        name, is_protected = name_of(child), child.get("translate") == "no" or child.get("mtype") == "protected"
+        if name in AROUND_TEXT and not is_protected:
+            opening, closing = _tags(child)
+            yield Code([opening], name=opening, opens=True)
+            yield from _pieces(child)
+            yield Code([closing], name=opening, closes=True)
+        elif name in _OPENS + _CLOSES:
+            pair = child.get("rid") or child.get("startRef") or child.get("id", "")
+            yield Code([_whole(child)], name=pair, opens=name in _OPENS, closes=name in _CLOSES)
+        elif name and (tag := _ANGULAR_TAG.fullmatch(child.get("equiv") or child.get("id", ""))):
+            yield Code([_whole(child)], name=tag[2], opens=tag[1] == "START", closes=tag[1] == "CLOSE")
+        else:
+            is_mark = name in ("", "it", "cp") or child.get("ctype") == "lb" or child.get("type") == "fmt"
+            yield Code([_whole(child)], "mark" if is_mark else "noun")
+        yield child.tail or ""
+
+
+def _escaped(text: str) -> str:
+    return escape(text, {"\r": "&#13;"})
+
+
+def _whole(element: Any) -> str:
+    return etree.tostring(element, encoding="unicode", with_tail=False)
+
+
+def _tags(element: Any) -> tuple[str, str]:
+    empty = etree.Element(element.tag, element.attrib, nsmap=element.nsmap)
+    empty.text = ""
+    opening, mark, closing = _whole(empty).rpartition("</")
+    return opening, mark + closing

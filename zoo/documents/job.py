@@ -1,0 +1,74 @@
+"""One document's translator and languages."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from zoo.documents.markers import MarkedLine
+from zoo.documents.parts import Part, segments_in, written
+from zoo.errors import CorpusError, ZooWarning
+from zoo.languages import language_code
+
+Side = Literal["source", "target"]
+
+
+class Job:
+    """What a format is given. It notes the languages that its file declares, and then has its parts filled."""
+
+    def __init__(self, model: Any, name: str, options: Mapping[str, Any]) -> None:
+        self.model, self.name = model, name
+        self.options = {key: value for key, value in options.items() if value is not None}
+        self._offered = dict(zip(("source", "target"), _languages_of(model), strict=True))
+
+    def language(self, side: Side) -> str | None:
+        """None while it is open."""
+        possible = self._possible(side)
+        return language_code(possible[0]) if len(possible) == 1 else None
+
+    def _possible(self, side: Side) -> list[str]:
+        given = self.options.get(f"{side}_language")
+        return [given] if given else self._offered[side]
+
+    def declare(self, side: Side, language: str | None, line: int) -> None:
+        """The file's language chooses among a model's several, and is refused if it is none of them."""
+        possible = list(map(language_code, self._possible(side)))
+        if not language or language_code(language) == "und" or not possible:
+            return
+        if language_code(language) not in possible:
+            verb = "asks for" if side == "target" else "says that it is in"
+            direction = "into" if side == "target" else "from"
+            raise self.error(line, f"it {verb} {language}, but the translation is {direction} {', '.join(possible)}")
+        if len(possible) > 1:
+            self.options[f"{side}_language"] = language
+
+    def error(self, line: int, fault: str) -> CorpusError:
+        return CorpusError(f"{self.name}, line {line}: {fault}.")
+
+    def fill(self, parts: Sequence[Part]) -> str:
+        return self.fill_each([parts])[0]
+
+    def fill_each(self, texts: Sequence[Sequence[Part]]) -> list[str]:
+        """Translates every segment in one call, and gives each text as it is to be written."""
+        marked = {segment: MarkedLine(segment) for parts in texts for segment in segments_in(parts)}
+        lines = {segment: line for segment, line in marked.items() if line.has_words}
+        distinct = list(dict.fromkeys(line.text for line in lines.values()))
+        if not distinct:
+            warnings.warn(f"{self.name} has no text that needs a translation.", ZooWarning, stacklevel=2)
+        translations = dict(
+            zip(distinct, self.model.translate(distinct, **self.options) if distinct else [], strict=True)
+        )
+        changes = {
+            segment: line.pieces_of(translation)
+            for segment, line in lines.items()
+            if (translation := translations[line.text]).strip() not in ("", line.text)
+        }
+        return [written(parts, changes) for parts in texts]
+
+
+def _languages_of(model: Any) -> tuple[list[str], list[str]]:
+    """A translator of the user's own need not have any."""
+    if hasattr(model, "languages"):
+        return model.languages
+    if hasattr(model, "recipe"):
+        return [model.recipe.source_language], [model.recipe.target_language]
+    return [], []

@@ -1,0 +1,125 @@
+"""The text of one Markdown paragraph, heading or cell, as markdown-it reads it."""
+
+import functools
+import html
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from zoo import extras
+from zoo.documents.html_flow import Flow
+from zoo.documents.html_tokens import tokens_of
+from zoo.documents.job import Job
+from zoo.documents.parts import Code, Part, Passage, Segment
+from zoo.documents.placeholders import with_placeholders
+
+_SYNTAX = re.compile(
+    r"""[\\`*\[\]<~] | (?<![^\W_])_ | _(?![^\W_]) | &(?=\#?\w+;) | (?<=\ )\#(?=\#*$)
+      | ^> | ^([-+\#=])(?=\1*(?:\s|$))""",
+    re.VERBOSE,
+)
+# Of other dialects: a footnote's mark, a heading's id, and mathematics.
+_MARK = re.compile(r"\[\^[^\s\]]+\]|\{:? ?[#.][^{}]*\}")
+_FORMULA = re.compile(r"\$\$[^$]+\$\$|\$[^\s$](?:[^$]*[^\s$])?\$(?!\w)")
+_TITLE = re.compile(r"""(\]\(.*\s)("[^"]*"|'[^']*')(\s*\))""")
+# Until the text is whole, a link's bracket is marked, as an exclamation mark before it would make an image.
+_LINK_START = "\0["
+
+
+def finished(text: str) -> str:
+    return text.replace(f"!{_LINK_START}", "\\![").replace(_LINK_START, "[")
+
+
+def escaped(text: str) -> str:
+    return re.sub(r"^(\d+)([.)])(?=\s|$)", r"\1\\\2", _SYNTAX.sub(r"\\\g<0>", text))
+
+
+@functools.cache
+def parser() -> Any:
+    """CommonMark with GitHub's tables. Its tokens for links and code also say how they were spelt."""
+    library = extras.require("markdown_it", extra="documents", purpose="Markdown")
+    markdown = library.MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    markdown.validateLink = lambda url: True  # nothing is rendered here
+    for name, rule in (("backticks", "backtick"), ("link", "link"), ("image", "image"), ("autolink", "autolink")):
+        markdown.inline.ruler.at(name, functools.partial(_with_spelling, getattr(library.rules_inline, rule)))
+    markdown.inline.ruler.before("text", "other_dialects", _other_dialects)
+    return markdown
+
+
+def _with_spelling(rule: Any, state: Any, silent: bool) -> bool:
+    start, count = state.pos, len(state.tokens)
+    if not rule(state, silent):
+        return False
+    if not silent and len(state.tokens) > count:
+        token, label_start = state.tokens[-1], start + (state.src[start] == "!")
+        token.meta["spelling"] = state.src[start : state.pos]
+        if state.src[label_start] == "[":
+            label_end = state.md.helpers.parseLinkLabel(state, label_start)
+            label, target = state.src[label_start + 1 : label_end], state.src[label_end : state.pos]
+            # A link whose text is also its reference's name must keep that name.
+            token.meta["target"] = f"][{label}]" if target in ("]", "][]") else target
+    return True
+
+
+def _other_dialects(state: Any, silent: bool) -> bool:
+    match = _MARK.match(state.src, state.pos, state.posMax) or _FORMULA.match(state.src, state.pos, state.posMax)
+    if not match:
+        return False
+    if not silent:
+        state.push("formula" if match[0].startswith("$") else "mark", "", 0).meta["spelling"] = match[0]
+    state.pos = match.end()
+    return True
+
+
+def inline_parts(content: str, joints: Sequence[str], references: dict[str, Any], job: Job) -> list[Part]:
+    """`joints` has what stands in the file between each two of the content's lines, such as a quotation's mark."""
+    flow = Flow(job, escaped)
+    hard_joints = (
+        joint for joint, line in zip(joints, content.split("\n"), strict=False) if line.endswith(("  ", "\\"))
+    )
+    _add(parser().parseInline(content, references)[0].children, flow, hard_joints, content)
+    return flow.parts()
+
+
+def _add(children: Sequence[Any], flow: Flow, hard_joints: Iterator[str], content: str) -> None:
+    tokens = iter(children)
+    for token in tokens:
+        spelling = {key: value.replace("\n", " ") for key, value in token.meta.items() if isinstance(value, str)}
+        if token.type in ("text", "text_special", "softbreak"):
+            text = token.content or " " * (token.type == "softbreak")
+            flow.text(text, text if text in content else escaped(text))
+        elif token.type == "hardbreak":
+            joint = next(hard_joints, "\n")
+            flow.code(Code([joint if joint.startswith("  ") else f"\\{joint}"], "break"))
+        elif token.type == "html_inline":
+            for own in tokens_of(token.content.replace("\n", " ")):
+                own.add_to(flow)
+        elif token.type == "link_open" and token.markup == "autolink":
+            closing = next(own for own in tokens if own.type == "link_close")
+            flow.code(Code([closing.meta["spelling"]], "noun"))
+        elif token.type == "link_open":
+            flow.code(Code([_LINK_START], name="link", opens=True))
+        elif token.type == "link_close":
+            flow.code(Code(_target(spelling["target"]), name="link", closes=True))
+        elif token.type == "image":
+            description = Flow(flow.job, escaped)
+            _add(token.children or [], description, hard_joints, content)
+            flow.code(Code(["![", *description.parts(), *_target(spelling["target"])]))
+        elif token.nesting:
+            flow.code(
+                Code([token.markup], name=token.type.split("_")[0], opens=token.nesting > 0, closes=token.nesting < 0)
+            )
+        else:
+            flow.code(Code([spelling["spelling"]], "mark" if token.type == "mark" else "noun"))
+
+
+def _target(target: str) -> list[Part]:
+    """A link's address stays, and its title is translated."""
+    if not (match := _TITLE.fullmatch(target)) or "\\" in match[2]:
+        return [target]
+
+    def escape(text: str) -> str:
+        return html.escape(text, quote=False).replace("\\", "\\\\").replace('"', '\\"')
+
+    title = Segment(with_placeholders(html.unescape(match[2][1:-1]), escape), escape)
+    return [match[1], Passage(match[2], ['"', title, '"']), match[3]]

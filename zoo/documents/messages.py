@@ -1,0 +1,96 @@
+"""A program's message, as PO, XLIFF and JSON files hold them: with lines, placeholders, and ICU's plurals."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import regex
+
+from zoo.documents.breaks import runs_on
+from zoo.documents.parts import Code, Escape, Part, Piece, Segment, plain_text, with_text_joined, written
+from zoo.documents.placeholders import with_placeholders
+
+_CASE = r"\s*=?[\w-]+\s*\{"
+_CHOICE = rf"\{{\s*[\w.]+\s*,\s*(?:plural|select|selectordinal)\s*,(?:\s*offset:\s*\d+)?{_CASE}"
+_ICU = regex.compile(rf"(?P<start>{_CHOICE})|(?P<next>\}}{_CASE})|(?P<end>\}}\s*\}})|(?P<count>#)|\{{[^{{}}]*\}}")
+# A line's end, a tab, or the bar between Vue's plural forms.
+_BOUNDARY = regex.compile(r"((?<! ) *+(?:[\p{Cc}\u2028\u2029]\s*)+| \| )")
+_DEEPEST = 20
+
+
+def message_parts(pieces: Sequence[Piece], escape: Escape = str, *, is_printf: bool = False) -> list[Part]:
+    """`escape` is that of the file around the message."""
+    message = _Message(plain_text(pieces), escape, is_printf)
+    pieces = with_text_joined(pieces)
+    return message.parts(message.with_choices(pieces) if regex.search(_CHOICE, plain_text(pieces)) else pieces)
+
+
+class _Message:
+    def __init__(self, text: str, escape: Escape, is_printf: bool) -> None:
+        self.escape = escape
+        found = with_placeholders(text)
+        codes = [written(piece.parts, {}) for piece in found if isinstance(piece, Code)]
+        # What has a meaning in this message, the model may not add to it. Nor do we touch what it has as text.
+        harmless = {"{": "(", "}": ")"} if "{" in text else {}
+        harmless |= {"%": "%%"} if is_printf or any(code.startswith("%") for code in codes) else {}
+        harmless |= {"<": "&lt;"} if any(code.startswith("<") for code in codes) else {}
+        self.harmless = str.maketrans(
+            {mark: other for mark, other in harmless.items() if mark not in plain_text(found)}
+        )
+        # In ICU's syntax, an apostrophe before a placeholder would quote it.
+        self.curls_apostrophes = "{" in text and "'{" not in text
+
+    def guarded(self, text: str) -> str:
+        text = text[:-1] + "’" if self.curls_apostrophes and text.endswith("'") and text[-2:-1].isalpha() else text
+        return self.escape(text.translate(self.harmless))
+
+    def parts(self, pieces: Sequence[Piece]) -> list[Part]:
+        """A segment for each line, or for several that a sentence runs over."""
+        parts: list[Part] = []
+        line: list[Piece] = []
+        for piece in with_text_joined(pieces):
+            if isinstance(piece, Code):
+                line.append(piece)
+                continue
+            first, *rest = _BOUNDARY.split(piece)
+            line += with_placeholders(first, self.escape)
+            for before, boundary, after in zip([first, *rest[1::2]], rest[::2], rest[1::2], strict=False):
+                if boundary.count("\n") == 1 and runs_on(before, after):
+                    line.append(Code([self.escape(boundary)], "break"))
+                else:
+                    parts += [Segment(line, self.guarded), self.escape(boundary)]
+                    line = []
+                line += with_placeholders(after, self.escape)
+        return [*parts, Segment(line, self.guarded)]
+
+    def with_choices(self, pieces: list[Piece]) -> list[Piece]:
+        """Each of ICU's choices becomes one noun, whose cases are translated each by itself."""
+        case: list[Piece] = []
+        outer: list[tuple[list[Piece], list[Part]]] = []
+        for kind, piece in itertools.chain.from_iterable(map(_icu_tokens, pieces)):
+            if isinstance(piece, Code) or not (kind == "start" or (kind and outer)):
+                case.append(piece)
+            elif kind == "count":
+                case.append(Code(["#"], "number"))
+            elif kind == "start":
+                if len(outer) == _DEEPEST:
+                    return pieces
+                outer.append((case, [self.escape(piece)]))
+                case = []
+            else:
+                outer[-1][1].extend([*self.parts(case), self.escape(piece)])
+                case = []
+                if kind == "end":
+                    case, choice = outer.pop()
+                    case.append(Code(choice, "noun"))
+        return pieces if outer else case
+
+
+def _icu_tokens(piece: Piece) -> Iterator[tuple[str | None, Piece]]:
+    if isinstance(piece, Code):
+        yield None, piece
+        return
+    end = 0
+    for match in _ICU.finditer(piece):
+        yield from ((None, piece[end : match.start()]), (match.lastgroup, match[0]))
+        end = match.end()
+    yield None, piece[end:]
