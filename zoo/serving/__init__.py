@@ -1,0 +1,1 @@
+"""`zoo serve`: LibreTranslate's API over our models, and one page."""
