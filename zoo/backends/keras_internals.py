@@ -19,6 +19,10 @@ def sublayers(layer: Any) -> list[Any]:
     return layer._flatten_layers()
 
 
+def kernel_without_lora(dense: keras.layers.Dense) -> Any:
+    return dense._kernel
+
+
 def forget_compiled(model: Any) -> None:
     """Keras would keep the loss and the metrics of an earlier `compile`."""
     model._compile_loss = model._compile_metrics = None

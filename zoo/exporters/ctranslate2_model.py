@@ -8,7 +8,7 @@ from keras import ops
 
 from zoo import storage
 from zoo.errors import ConfigError, PresetError
-from zoo.exporters.destination import NOTES_FILE, check_exportable
+from zoo.exporters.destination import NOTES_FILE, check_exportable, notes_of
 from zoo.extras import require
 from zoo.layers.positions import sinusoids
 from zoo.models import Translator
@@ -35,6 +35,7 @@ def check_expressible(config: Architecture, recipe: Recipe) -> None:
     stacks = (config.encoder, config.decoder)
     refusals = {
         "key_dim different from value_dim": any(shape.key_dim != shape.value_dim for shape in stacks),
+        "a preset in int8, as it quantizes by itself": config.quantization is not None,
         "attention_window": config.attention_window is not None,
         "a parser's constrained search": recipe.task == "parsing",
         "position_encoding='alibi'": config.position_encoding == "alibi",
@@ -58,14 +59,8 @@ def export(model: Translator, folder: Path, *, quantize: str | None = None) -> N
     with storage.atomic_folder(folder, outdated=_OUTDATED) as staged:
         spec.save(str(staged))
         model.preprocessor.tokenizer.save_assets(str(staged))
-        notes = {"source_prefix": model.preprocessor.whole_prefix(), "origin": model.card.origin}
-        notes |= {
-            "tokenizer": model.preprocessor.tokenizer.get_config(),
-            "framing": model.preprocessor.framing.get_config(),
-        }
-        search = {"beam_size": model.recipe.beam_size, "length_penalty": model.recipe.length_penalty}
         files = {path.name: storage.fingerprint(path) for path in sorted(staged.iterdir())}
-        storage.write_json(staged / NOTES_FILE, notes | {"licence": model.card.licence} | search | {"files": files})
+        storage.write_json(staged / NOTES_FILE, notes_of(model) | {"files": files})
 
 
 def is_whole(folder: Path) -> bool:

@@ -14,6 +14,8 @@ def check_exportable(model: Any, folder: Path, library: str) -> None:
     """The folder must be new, empty, or an earlier export for the same library."""
     if patched := model.backbone.patched_layers():
         raise ConfigError(f"{library} cannot express the changes made by hand to {', '.join(patched)}.")
+    if model.backbone.quantization:
+        raise ConfigError(f"An export for {library} starts from the preset as it was before quantize.")
     model.engine()  # refuses a model without a vocabulary or weights
     check_finite(model)
     if (folder / NOTES_FILE).is_file():
@@ -25,3 +27,17 @@ def check_exportable(model: Any, folder: Path, library: str) -> None:
         raise PresetError(
             f"{folder} is neither empty nor an earlier export for {library}; give this one its own folder."
         )
+
+
+def notes_of(model: Any) -> dict[str, Any]:
+    """What a program needs to know that uses an export without the zoo."""
+    preprocessor = model.preprocessor
+    return {
+        "source_prefix": preprocessor.whole_prefix(),
+        "origin": model.card.origin,
+        "tokenizer": preprocessor.tokenizer.get_config(),
+        "framing": preprocessor.framing.get_config(),
+        "licence": model.card.licence,
+        "beam_size": model.recipe.beam_size,
+        "length_penalty": model.recipe.length_penalty,
+    }

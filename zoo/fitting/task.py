@@ -3,6 +3,7 @@
 import contextlib
 import math
 import random
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,7 +13,7 @@ from keras import ops
 
 from zoo.backends import backend, keras_internals
 from zoo.decoding.directions import directed
-from zoo.errors import ConfigError, TrainingError
+from zoo.errors import ConfigError, TrainingError, ZooWarning
 from zoo.fitting import optimizers
 from zoo.fitting.batch_plan import LEAST_FINETUNING_BATCHES
 from zoo.fitting.batcher import Batcher
@@ -123,6 +124,11 @@ class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.
         """
         if kwargs.get("class_weight") is not None:
             raise ConfigError("class_weight does not apply to sequences; use sample_weight.")
+        if self.backbone.quantization and not any(weight.name.startswith("lora_") for weight in self.weights):
+            message = (
+                "Weights in int8 do not train, so only the norms and biases will. Use LoRA, or quantize after fit."
+            )
+            warnings.warn(message, ZooWarning, stacklevel=2)
         if target_language is not None:
             x, y = self._with_target_languages(x, y, target_language)
             if validation_data is not None and isinstance(target_language, str):

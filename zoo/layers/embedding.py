@@ -53,6 +53,7 @@ class TiedEmbedding(Layer):
         self.tie_output = tie_output
         self.scale_output = scale_output
         self.output_bias = output_bias
+        self.is_int8 = False
 
     def build(self, inputs_shape: Shape | None = None) -> None:
         def table(name: str, stddev: float) -> keras.Variable:
@@ -75,9 +76,9 @@ class TiedEmbedding(Layer):
         rows = ops.reshape(ops.cast(hidden, self.compute_dtype), (-1, self.hidden_dim))
         if self.scale_output:
             rows = rows * self.hidden_dim**-0.5
-        table = self.embeddings if self.tie_output else self.output_embeddings
+        table = self._rows("embeddings" if self.tie_output else "output_embeddings")
         bias = ops.cast(self.bias, self.compute_dtype) if self.output_bias else None
-        return rows, ops.cast(table, self.compute_dtype), bias
+        return rows, table, bias
 
     def call(self, inputs: Tensor, reverse: bool = False) -> Tensor:
         if reverse:
@@ -85,8 +86,29 @@ class TiedEmbedding(Layer):
             logits = dot_with_table(rows, table)
             logits = logits if bias is None else logits + bias
             return ops.reshape(logits, (*ops.shape(inputs)[:-1], self.vocabulary_size))
-        vectors = ops.cast(ops.take(self.embeddings, ops.cast(inputs, "int32"), axis=0), self.compute_dtype)
+        vectors = self._rows("embeddings", ops.cast(inputs, "int32"))
         return vectors * self.hidden_dim**0.5 if self.scale_embeddings else vectors
+
+    def _rows(self, name: str, ids: Tensor | None = None) -> Tensor:
+        """Some of a table's rows, or all."""
+
+        def taken(variable: keras.Variable) -> Tensor:
+            return ops.cast(variable if ids is None else ops.take(variable, ids, axis=0), self.compute_dtype)
+
+        rows = taken(getattr(self, name))
+        return rows / taken(getattr(self, f"{name}_scale")) if self.is_int8 else rows
+
+    def quantize(self, mode: str | None = None, type_check: bool = True, config: Any = None) -> None:
+        """Stores the tables in 8 bits, with a scale for each row."""
+        if mode != "int8":
+            raise NotImplementedError(f"{self.name} can be quantized to int8 only.")
+        for name in ("embeddings", "output_embeddings")[: 1 if self.tie_output else 2]:
+            values, scales = keras.quantizers.abs_max_quantize(getattr(self, name), axis=-1, to_numpy=True)
+            delattr(self, name)
+            for key, own, dtype in ((name, values, "int8"), (f"{name}_scale", scales, self.variable_dtype)):
+                setattr(self, key, self.add_weight(own.shape, "zeros", dtype, trainable=False, name=key))
+                getattr(self, key).assign(own)
+        self.is_int8 = True
 
     def save_own_variables(self, store: Any) -> None:
         for index, variable in enumerate(self.weights):

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from zoo.backends import Tensor, kernel
+from zoo.backends import Tensor, keras_internals, kernel
 
 # With its last kernel at a quarter of Glorot's size, each residual branch starts near the
 # identity. A post-norm stack otherwise stalls at the rates that suit small models.
@@ -25,6 +25,19 @@ class Projection(keras.layers.Dense):
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
         bias = None if self.bias is None else ops.convert_to_tensor(self.bias)
         return self.activation(linear(inputs, ops.convert_to_tensor(self.kernel), bias))
+
+    def quantize(self, mode: str | None = None, type_check: bool = True, config: Any = None) -> None:
+        super().quantize(mode, type_check=False, config=config)  # Keras would pass over a subclass
+
+    def quantized_call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
+        """Only the weights have 8 bits. Keras would round the inputs too, which is slower and less exact."""
+        if self.quantization_mode != "int8":
+            return super().quantized_call(inputs, training=training)
+        weights = ops.cast(keras_internals.kernel_without_lora(self), self.compute_dtype)
+        outputs = linear(inputs, weights, None) / ops.cast(self.kernel_scale, self.compute_dtype)
+        if self.lora_enabled:
+            outputs += inputs @ self.lora_kernel_a @ self.lora_kernel_b * (self.lora_alpha / self.lora_rank)
+        return self.activation(outputs if self.bias is None else outputs + self.bias)
 
 
 def projection(inputs: Any, units: int, *, name: str, like: Any, gain: float = 1.0) -> Projection:

@@ -201,3 +201,15 @@ class Decoder(_Stack):
             x, present = block(x, projected, bias=bias, memory_bias=memory_bias, cache=room, positions=positions)
             written.append(present)
         return self._output(x), written
+
+    def plain_step(
+        self, inputs: Tensor, position: Tensor, cache: list[KeysValues], memory: list[KeysValues], memory_mask: Tensor
+    ) -> tuple[Tensor, list[KeysValues]]:
+        """As `step`, for an exported graph, which cannot write in place: each beam has a row, and the cache grows."""
+        positions, grown = ops.reshape(position, (1, 1)), []
+        x = self._first_input(inputs, training=False, positions=positions)
+        bias = self._self_attention_bias()
+        for block, past, projected in zip(self.blocks, cache, memory, strict=True):
+            x, present = block(x, projected, memory_mask=memory_mask, bias=bias, cache=past, positions=positions)
+            grown.append(present)
+        return self._output(x), grown

@@ -1,5 +1,6 @@
 """The one backbone of every preset."""
 
+import gc
 import warnings
 from typing import Any
 
@@ -7,15 +8,17 @@ import keras
 import keras_hub
 from keras import ops
 
-from zoo.backends import Tensor, backend
+from zoo.backends import Tensor, backend, keras_internals
 from zoo.errors import ConfigError, ZooWarning
 from zoo.fitting.batches import INPUT_DTYPES
 from zoo.layers import TiedEmbedding
 from zoo.layers.own_classes import config_with_names, patched_layers, with_classes
+from zoo.layers.projection import Projection
 from zoo.layers.stacks import Decoder, Encoder
 from zoo.models import adapters
 from zoo.models.finite import SavesOnlyFiniteWeights, check_finite
 from zoo.settings.architecture import Architecture
+from zoo.settings.base import check_choice
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -48,6 +51,7 @@ class TransformerBackbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
 
     # The preset that these weights replaced, if its adapter files bear no mark.
     unmarked_adapters_fit: str | None = None
+    quantization: str | None
 
     def __init__(self, *, dtype: Any = None, name: str | None = None, trainable: bool = True, **options: Any) -> None:
         config = with_classes(Architecture.from_config(options))
@@ -84,6 +88,8 @@ class TransformerBackbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
             setattr(self, key, value)
         if config.own_classes:
             self._run_once()
+        if config.quantization:
+            self._quantize_layers()
         if not trainable:
             self.trainable = False
 
@@ -135,6 +141,31 @@ class TransformerBackbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
         self.vocabulary_size, self.decoder_vocabulary_size = source, target
         self.architecture = self.architecture.replace(vocabulary_size=source, decoder_vocabulary_size=target)
 
+    def quantize(self, mode: str | None = None, config: Any = None, filters: Any = None, **_: Any) -> None:
+        """Stores the projections and the token tables in 8 bits. After that, only LoRA can change them."""
+        check_choice("mode", mode, ("int8",))
+        if filters is not None:
+            raise ConfigError("quantize takes the whole model; leave filters out.")
+        if self.quantization:
+            raise ConfigError("This model is in int8 already.")
+        if self.compute_dtype == "float16":
+            raise ConfigError("int8 does not go with float16; load the model in float32 or mixed_bfloat16.")
+        check_finite(self)
+        self._quantize_layers(config)
+        self.quantization, self.architecture = mode, self.architecture.replace(quantization=mode)
+
+    def _quantize_layers(self, config: Any = None) -> None:
+        gc.freeze()  # Keras collects garbage after each layer, and would walk all of the process's objects each time
+        try:
+            with backend.scope(self):
+                for layer in keras_internals.sublayers(self):
+                    if isinstance(layer, Projection | TiedEmbedding):
+                        layer.quantize("int8", config=config)
+        finally:
+            gc.unfreeze()
+        keras_internals.track_variables(self)
+        self.predict_function = None
+
     def is_fresh(self) -> bool:
         """Whether the weights are as they were drawn: any training moves the norms' scales from 1."""
         return all(bool(ops.all(ops.equal(weight, 1))) for weight in self.weights if weight.name == "gamma")
@@ -173,4 +204,6 @@ class TransformerBackbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
                 "loaded. Give attention_class, feed_forward_class or norm_class instead."
             )
             warnings.warn(message, ZooWarning, stacklevel=2)
-        return super().get_config() | config_with_names(self.architecture)
+        # For int8, KerasHub would list every layer's dtype by its path.
+        dtype = {"dtype": keras.dtype_policies.serialize(self.dtype_policy)} if self.quantization else {}
+        return super().get_config() | dtype | config_with_names(self.architecture)

@@ -88,7 +88,7 @@ def load(
         preprocessor.warn_without_prefix()
     card.warn_of_licence()
 
-    with tables_to_be_filled() if load_weights else contextlib.nullcontext():
+    with tables_to_be_filled() if load_weights and not architecture.quantization else contextlib.nullcontext():
         backbone = TransformerBackbone(**architecture.get_config(), dtype=dtype)
     if load_weights:
         config = config_with_names(backbone.architecture)

@@ -26,6 +26,7 @@ from zoo.models import new_tokens, preset_folder
 from zoo.models.attention_maps import Attention, attention_of
 from zoo.models.backbone import TransformerBackbone
 from zoo.models.finite import SavesOnlyFiniteWeights, check_finite
+from zoo.models.keras_export import export_options
 from zoo.models.preprocessor import Preprocessor
 from zoo.sequences import Ids, Sequences
 from zoo.settings.card import Card
@@ -107,11 +108,25 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
         added = new_tokens.extend(self.backbone, preprocessor, pairs, source_language, target_language)
         self.preprocessor, self.recipe = directed(preprocessor, self.recipe, source_language, target_language)
         if added:
-            self._compiled_backbone = self.predict_function = None
-            self.card = self.card.replace(scores={})
-            keras_internals.track_variables(self)
-            self.forget_weights_shapes()
+            self._after_new_weights()
         return added
+
+    def quantize(self, mode: str | None = None, **options: Any) -> None:
+        """With `"int8"`, the model takes a quarter of the memory, and so does its preset. It gets no faster."""
+        backend.sync(self)
+        self.backbone.quantize(mode, **options)
+        self._after_new_weights()
+
+    def _after_new_weights(self) -> None:
+        self._compiled_backbone = self.predict_function = None
+        self.card = self.card.replace(scores={})
+        keras_internals.track_variables(self)
+        self.forget_weights_shapes()
+
+    def export(self, filepath: Any, format: str = "tf_saved_model", *args: Any, **kwargs: Any) -> None:
+        """Keras's export, from ids to logits, at any length. For text, see `zoo export`."""
+        backend.sync(self)
+        super().export(os.fspath(filepath), format, *args, **export_options(format) | kwargs)
 
     def export_to_transformers(self, path: str | os.PathLike[str]) -> None:
         """Writes a folder that transformers loads, or says by name what transformers cannot express."""

@@ -77,6 +77,7 @@ class Architecture(BlockSettings):
     normalize_embeddings: bool = False
     scale_output: bool = False
     output_bias: bool = False
+    quantization: Literal["int8"] | None = None
 
     decoder_vocabulary_size: int | None = None
     decoder_num_layers: int | None = None

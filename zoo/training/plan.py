@@ -89,6 +89,8 @@ def resolve(options: RunOptions) -> Plan:
     if "decoder_vocabulary_size" in overrides:
         raise ConfigError("A run's one vocabulary sizes both token tables, so decoder_vocabulary_size has no effect.")
     architecture = architecture.replace(**{key: overrides.pop(key) for key in Architecture.names() if key in overrides})
+    if architecture.quantization:
+        raise ConfigError("Weights in int8 do not train; start from the preset as it was before quantize.")
     with_classes(architecture)  # a class that is missing is refused before any data is read
     _check_applies(overrides, options.finetune)
     if options.finetune and "batch_tokens" in overrides:

@@ -31,6 +31,8 @@ def attention(
 def _suit_cudnn(queries: Tensor, values: Tensor, bias: Tensor) -> bool:
     """It takes half precision and some sizes only. On short rows the weights are too few to matter."""
     dim, lengths = queries.shape[3], (queries.shape[2], values.shape[2])
+    if not all(isinstance(length, int) for length in lengths):  # an export is for any length
+        return False
     sizes_suit = dim == values.shape[3] and dim <= 128 and dim % 8 == 0 and all(n >= 64 and n % 2 == 0 for n in lengths)
     return sizes_suit and queries.dtype in (jnp.bfloat16, jnp.float16) and bias.ndim == 4 and bias.shape[1] == 1
 

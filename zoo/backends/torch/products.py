@@ -22,8 +22,9 @@ _MOST_FOR_PLAIN_COPY = 2**19
 
 
 def suits_onednn(x: Tensor, weights: Tensor) -> bool:
-    is_large = x.numel() * weights.shape[1] >= _LEAST_MULTIPLICATIONS
-    return is_large and _ONEDNN_IS_FASTER and x.is_cpu and x.dtype == torch.float32 and not is_tracing.get()
+    if not _ONEDNN_IS_FASTER or is_tracing.get() or torch.compiler.is_exporting():  # a graph is for every size
+        return False
+    return x.numel() * weights.shape[1] >= _LEAST_MULTIPLICATIONS and x.is_cpu and x.dtype == torch.float32
 
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -1,0 +1,1 @@
+"""Exports that are traced by TensorFlow: a SavedModel, and ONNX."""
