@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+import requests
 
 from tests.support import commands
 from tests.support.commands import ROOT
@@ -21,6 +22,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 ON_THE_DEFAULT_BACKEND = ("README.md", "scale.md")
 # The Makefile runs the first two; the last needs WMT's files and the paper's trained model.
 NOT_RUN = ("pip ", "make ", "export ", "python eval.py --preset=transformer_big_ende")
+# These are slow, and have tests of their own.
+TESTED_ELSEWHERE = re.compile("zoo export .*--format=(saved_model|onnx)")
 SMALLER = ["--steps=1", "--set=num_layers=1", "--set=extra_length=1", "--beam_size=1"]
 TREES = "".join(f"( (S (NP (NNS {noun})) (VP (VBD grew))) )\n" for noun in ("mice", "cells"))
 
@@ -41,6 +44,8 @@ def write_files(folder):
     for name in ("in.txt", "a.txt", "sentences.txt", "raw.txt"):
         (folder / name).write_text("mice grew\ncells grew\n")
     (folder / "terms.tsv").write_text("ticket\tStörungsmeldung\n", "utf-8")
+    (folder / "app.po").write_text('msgid "Open a ticket."\nmsgstr ""\n')
+    (folder / "old.de.po").write_text('msgid "It is down."\nmsgstr "Er ist ausgefallen."\n')
     (folder / "b.txt.gz").write_bytes(gzip.compress(b"Run!\n"))
     for section in ("02-21", "22", "23"):
         (folder / "wsj" / section).mkdir(parents=True)
@@ -78,6 +83,13 @@ def run_command(line):
         Path(files[">"]).write_text(result.out, "utf-8")
 
 
+def call_server(line, curl):
+    _, address, *fields = shlex.split(curl, comments=True)
+    with commands.serving(*line.split()[2:], cwd=Path.cwd()) as server:
+        url = server.url + address.removeprefix("localhost:5000")
+        assert requests.post(url, dict(field.split("=") for field in fields[1::2])).json()["translatedText"]
+
+
 def case(page):
     return pytest.param(page, id=page.name, marks=[] if page.name in ON_THE_DEFAULT_BACKEND else [pytest.mark.on_torch])
 
@@ -106,8 +118,11 @@ def test_examples(page, tmp_path, monkeypatch):
             assert commands.zoo(*command.split(), stdin=line.encode()).out == expected
         else:
             assert language == "sh", f"no test runs a block of {language!r}"
-            for line in text.replace("\\\n", "").splitlines():
-                if line and not line.startswith(NOT_RUN):
+            lines = iter(text.replace("\\\n", "").splitlines())
+            for line in lines:
+                if line.startswith("zoo serve"):
+                    call_server(line, curl=next(lines))
+                elif line and not line.startswith(NOT_RUN) and not TESTED_ELSEWHERE.match(line):
                     run_command(line)
 
 

@@ -14,7 +14,7 @@ import requests
 from libretranslatepy import LibreTranslateAPI
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.commands import start, zoo
+from tests.support.commands import serving, zoo
 from tests.support.needs import missing
 
 pytestmark = pytest.mark.any_backend
@@ -26,13 +26,8 @@ FIELDS = {"q": "I am tired.", "source": "en", "target": "de", "api_key": KEY}
 def server():
     presets = ["--preset=transformer_tiny_ende", "--preset=transformer_tiny_multi"]
     limits = [f"--max_bytes={MAX_BYTES}", f"--max_requests={MAX_REQUESTS}"]
-    with start("-m", "zoo", "serve", *presets, *limits, "--port=0", ZOO_API_KEY=KEY) as process:
-        try:
-            process.url = process.stdout.readline().strip()
-            assert process.url.startswith("http://127.0.0.1:"), process.stderr.read()
-            yield process
-        finally:
-            process.kill()
+    with serving(*presets, *limits, ZOO_API_KEY=KEY) as process:
+        yield process
 
 
 def post(server, route="translate", **changes):

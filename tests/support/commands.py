@@ -36,6 +36,18 @@ def start(*arguments, cwd=ROOT, **env):
     return subprocess.Popen([sys.executable, *map(str, arguments)], cwd=cwd, env=environment, encoding="utf-8", **pipes)
 
 
+@contextlib.contextmanager
+def serving(*flags, **options):
+    """The process of `zoo serve`, on a free port, with its `url`."""
+    with start("-m", "zoo", "serve", *flags, "--port=0", **options) as process:
+        try:
+            process.url = process.stdout.readline().strip()
+            assert process.url.startswith("http://127.0.0.1:"), process.stderr.read()
+            yield process
+        finally:
+            process.kill()
+
+
 def finish(process, stdin=""):
     """The output of a process that must succeed."""
     try:

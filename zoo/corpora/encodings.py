@@ -91,7 +91,7 @@ class _Decoder:
         line = (self.line_feeds + before.count("\n") or self.returns + before.count("\r")) + 1
         return CorpusError(
             f"{self.name}, line {line}: this is not {self.encoding.upper()} text ({sign}). If it is text, save it as "
-            f"UTF-8 or name its encoding, as in --encoding={example}. A workbook, a PDF or a tar archive is not read."
+            f"UTF-8 or name its encoding, as in --encoding={example}. An old .xls workbook, a PDF or a tar archive is not read."
         )
 
 

@@ -8,6 +8,7 @@ from zoo.documents.formats import html
 from zoo.documents.job import Job
 from zoo.documents.translating import translate_document
 from zoo.errors import ConfigError
+from zoo.languages import language_code
 from zoo.serving.directions import Direction, Directions
 from zoo.serving.downloads import Downloads
 from zoo.serving.fields import Fields
@@ -60,7 +61,7 @@ class Answers:
         translation = translate_document(direction.model, content, name, **options)
         path = PurePath(name)
         suffix = ".po" if path.suffix == ".pot" else path.suffix
-        name = f"{path.stem}.{direction.target}{suffix}"
+        name = f"{path.stem}.{language_code(direction.target)}{suffix}"
         token = self.downloads.add(name, translation)
         return {"translatedFileUrl": f"{fields.base_url}download_file/{token}/{urllib.parse.quote(name, safe='')}"}
 

@@ -54,7 +54,8 @@ class Directions:
             raise ConfigError(
                 f"{source} is not supported as a source for {target}. This server has {', '.join(sources)}."
             )
-        return Direction(self._models[code, wanted], code, wanted)
+        # A model may know more of a language than its code, as NLLB does of zh-Hant.
+        return Direction(self._models[code, wanted], code if source == "auto" else source, target)
 
     def only(self, sources: list[str] | None = None) -> str:
         """The one source language that there is, of these or of all."""
