@@ -6,7 +6,8 @@ BARE := $(VENV)-no-tensorflow
 DEMO := runs/demo
 # The release that the tests have run with.
 TORCH ?= torch==2.13.0
-BARE_TEST_TOOLS := pytest hypothesis matplotlib playwright ctranslate2 "transformers>=5.27,<5.28"
+BARE_TEST_TOOLS := pytest hypothesis matplotlib playwright ctranslate2 "transformers>=5.27,<5.28" \
+	libretranslatepy openpyxl pysubs2 translate-toolkit
 # Each test process keeps to one core, so that two can run side by side.
 PYTEST = TF_CPP_MIN_LOG_LEVEL=3 OMP_NUM_THREADS=1 $(BIN)/pytest -q
 # The slowest of the tests that run once are a job of their own.

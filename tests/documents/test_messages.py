@@ -72,7 +72,12 @@ def test_a_template_is_filled_and_marked():
 
 @pytest.mark.parametrize(
     ("language", "expected"),
-    [("de", "ONE FILE,2 FILES,21 FILES"), ("ru", "1 FILES,2 FILES,21 FILES"), ("ja", "1 FILES,2 FILES,21 FILES")],
+    [
+        ("de", "ONE FILE,2 FILES,21 FILES"),
+        ("fr", "ONE FILE,2 FILES,21 FILES"),
+        ("ru", "1 FILES,2 FILES,21 FILES"),
+        ("ja", "1 FILES,2 FILES,21 FILES"),
+    ],
 )
 def test_plural_forms_follow_the_language(language, expected):
     compiled = POCompile.convertstore(
@@ -152,6 +157,11 @@ def test_xliff_2(data):
             "{g, select, male {HE HAS {n, plural, one {A CAT} other {CATS}}} other {THEY DO}}",
         ),
         ("car | cars at https://a.org/b", "CAR | CARS AT https://a.org/b"),
+        ("%count% for %user%|]1,Inf[ by %1$@ at %l:%M", "%count% FOR %user%|]1,Inf[ BY %1$@ AT %l:%M"),
+        (
+            'Run <code>npm i</code> at <b translate="no">Acme</b>',
+            'RUN <code>npm i</code> AT <b translate="no">Acme</b>',
+        ),
         ("Issue #1 is 50% done <1> {0}", "ISSUE #1 IS 50% DONE <1> {0}"),
     ],
 )
@@ -167,6 +177,32 @@ def test_chromes_notes_stay_and_an_apostrophe_quotes_no_placeholder():
     assert result == {"description": {"message": "De l’{who}", "description": "A note"}, "b": {"message": "Of"}}
 
 
+def test_formatjs_ids_stay():
+    text = '[{"id": "app.title", "defaultMessage": "Hi", "file": "a b"}, {"locale": "en-US"}]'
+    assert through(capitals(), "a.json", text) == text.replace("Hi", "HI")
+
+
+def test_a_region_is_written_and_a_header_may_be_spelt_oddly():
+    class Any:
+        def translate(self, texts, target_language):
+            return texts
+
+    text = b'msgid ""\n""\nmsgstr "Language: LANGUAGE\\n"\n\nmsgid "a"\nmsgstr ""\n'
+    result = translate_document(Any(), text, "a.po", target_language="pt-BR").decode()
+    assert result.count('"Language: pt_BR\\n"') == 1 and result.endswith('#, fuzzy\nmsgid "a"\nmsgstr "a"\n')
+
+
+def test_a_unit_that_is_half_done_and_a_span_that_must_stay():
+    half = '</seg-source><target><mrk mtype="seg" mid="1">Hallo.</mrk> <mrk mtype="seg" mid="2"/></target>'
+    result = through(capitals(), "a.xlf", XLIFF_1.replace("</seg-source>", half))
+    assert inner(ElementTree.fromstring(result).findall(".//{*}target")[-1]) == "[mrk:Hallo.] [mrk:BYE.]"
+    source = '<source>Run <sm id="1" translate="no"/>make all<em startRef="1"/> now</source>'
+    result = through(
+        capitals(), "a.xlf", f'<xliff version="2.0"><file><unit><segment>{source}</segment></unit></file></xliff>'
+    )
+    assert inner(ElementTree.fromstring(result).find(".//target")) == "RUN [sm:]make all[em:] NOW"
+
+
 def test_markup_that_a_translator_loses_is_put_back():
     with pytest.warns(ZooWarning, match="lost or muddled"):
         result = through(Mock(lambda line: "Weg</g1>"), "a.json", '["<b>Go</b> to {place}"]')
@@ -177,7 +213,12 @@ def test_markup_that_a_translator_loses_is_put_back():
     ("name", "text", "error"),
     [
         ("a.po", 'msgid "a"\nmsgstr "b\n', "line 2: expected"),
-        ("a.po", 'msgid "a"\nmsgid "b"\nmsgstr ""\n', "line 2: this is out of place"),
+        ("a.po", 'msgid "a"\nmsgid "b"\nmsgstr ""\n', "line 2: expected msgstr or msgid_plural after msgid"),
+        ("a.po", 'msgid "a"\n# b\nmsgstr ""\n', "line 2: expected msgstr"),
+        ("a.po", 'msgid "a"\nmsgid_plural "b"\nmsgstr "c"\n', "line 3: expected msgstr\\["),
+        ("a.po", TEMPLATE + '\nmsgid "Kept"\nmsgstr ""\n', "line 33: an earlier entry has the msgid 'Kept'"),
+        ("a.xlf", "\n\n" + XLIFF_1.replace("</note>", ""), "line 8: this is not well-formed"),
+        ("a.xlf", '<!DOCTYPE xliff SYSTEM "a.dtd"><xliff>&nbsp;</xliff>', "entities"),
         ("a.po", 'msgid "a"\nmsgstr ""\n\nmsgid "b"\n', "line 4: the last entry"),
         ("a.po", TEMPLATE.replace("Language: ", "Language: fr_FR"), "line 4: it asks for fr_FR, but .* into de"),
         ("a.po", TEMPLATE.replace("INTEGER", "2"), "line 6: .* no rule"),

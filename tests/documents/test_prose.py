@@ -200,3 +200,65 @@ def test_the_command_with_a_real_model(tmp_path):
     assert re.fullmatch(r"Ich habe das \[Buch\]\(b.md\) nicht gelesen\. .*Störungsmeldung.*`ls`.*", paragraph)
     for flags in (["--json"], [tmp_path / "b.md"]):
         assert "--format=text" in zoo(*command, *flags).err
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("a.md", "Use &lt;script&gt; or List\\<T\\>.", "USE \\<script> OR LIST\\<T>."),
+        ("a.md", "---\n\na: b\n---\nHi", "---\n\na: b\n---\nHI"),
+        ("a.md", "---\n---\nHi\n\n---\n", "---\n---\nHI\n\n---\n"),
+        ("a.md", "---\nHi there\n\n---\n", "---\nHI THERE\n\n---\n"),
+        ("a.md", '{\n"a": "b"\n}\nHi', '{\n"a": "b"\n}\nHI'),
+        ("a.md", '<div translate="no">\n\nKeep\n\n</div>\n\nHi', '<div translate="no">\n\nKeep\n\n</div>\n\nHI'),
+        (
+            "a.md",
+            "import A from 'a';\n\n$$\nx\n\ny\n$$\n\nHi \\(a + b\\)",
+            "import A from 'a';\n\n$$\nx\n\ny\n$$\n\nHI \\(a + b\\)",
+        ),
+        (
+            "a.md",
+            "{% highlight c %}\nf()\n\ng()\n{% endhighlight %}\nHi",
+            "{% highlight c %}\nf()\n\ng()\n{% endhighlight %}\nHI",
+        ),
+        ("a.md", "> [!note] Title\n> Body", "> [!note] Title\n> BODY"),
+        ("a.html", "---\na: b\n---\n<td>Price:&nbsp;</td>", "---\na: b\n---\n<td>PRICE:\xa0</td>"),
+        (
+            "a.html",
+            "Hi <?php echo $a->b; ?> {% if a > b %}you{% endif %}",
+            "HI <?php echo $a->b; ?> {% if a > b %}YOU{% endif %}",
+        ),
+        (
+            "a.html",
+            '<p lang="{{ a }}" title="{% t "b" %}">Hi {{ c|d }}',
+            '<p lang="{{ a }}" title="{% t "b" %}">HI {{ c|d }}',
+        ),
+        (
+            "a.html",
+            "<li translate=no><b>Keep<li>Go <a translate=no href=/a/>b</a>",
+            "<li translate=no><b>Keep<li>GO <a translate=no href=/a/>b</a>",
+        ),
+    ],
+)
+def test_what_people_write(name, text, expected):
+    assert through(capitals(), name, text) == expected
+    assert through(same(), name, text) == text
+
+
+def test_menus_and_statements_keep_their_order():
+    text = "<a>One</a> | <a>Two</a>{% if a %}Yes{% else %}No{% endif %}"
+    assert through(backwards(), "a.html", text) == text
+
+
+def test_emphasis_between_unspaced_words():
+    model = Mock(lambda line: "这是<g1>粗体</g1>和<g3>“粗体”</g3>文本")
+    assert "这是<em>粗体</em>和<strong>“粗体”</strong>文本" in rendered(through(model, "a.md", "A _b_ **c**"))
+
+
+def test_which_lines_are_one_sentence():
+    model, lines = (
+        capitals(),
+        ["I met Mr.", "Smith...", "...at home.", "JOHN: Wait", "MARY: No.", "so <00:01.500>far", "so far"],
+    )
+    through(model, "a.vtt", "WEBVTT\n\n00:01.000\t-->\t00:02.000\n" + "\n".join(lines))
+    assert model.seen == ["I met Mr. Smith... ...at home.", "JOHN: Wait", "MARY: No.", "so <x1/>far", "so far"]

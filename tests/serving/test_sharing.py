@@ -31,11 +31,17 @@ def test_short_calls_share_a_batch_and_overtake_a_long_one():
 
 
 @pytest.mark.any_backend
-def test_a_failure_reaches_its_caller_and_work_goes_on():
-    turns = Turns()
-    with pytest.raises(ZeroDivisionError):
-        turns.map("kind", lambda items: [1 / item for item in items], [0], [1])
-    assert turns.map("kind", list, [7], [1]) == [7]
+def test_a_failure_reaches_its_own_caller_alone():
+    turns, gate = Turns(), threading.Event()
+    with concurrent.futures.ThreadPoolExecutor(3) as pool:
+        started = threading.Event()
+        pool.submit(turns.map, "other", lambda items: [started.set() or gate.wait()], [0], [1])
+        started.wait()
+        bad, good = (pool.submit(turns.map, "kind", lambda items: [1 / n for n in items], [n], [1]) for n in (0, 4))
+        while len(turns._calls) < 2:
+            time.sleep(0.001)
+        gate.set()
+        assert good.result() == [0.25] and isinstance(bad.exception(), ZeroDivisionError)
 
 
 @pytest.mark.any_backend

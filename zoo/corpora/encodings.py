@@ -17,7 +17,7 @@ _MARKS = {
 }
 # In an XML declaration, a page's head, or a PO file's header.
 _DECLARED = re.compile(
-    rb"""(?: \A<\?xml[^>]*encoding= | \A\s*<(?:!doctype|html).{0,2000}?<meta\s[^>]*charset=
+    rb"""(?: \A<\?xml[^>]*encoding= | \A\s*(?=<(?:[!?]|html|head|meta)).{0,2000}?<meta\s[^>]*charset=
            | \n"Content-Type:\ text/plain;\ charset= )["']?((?:iso|windows|cp|shift|euc|gb|big|koi)[\w-]*)""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
@@ -91,7 +91,8 @@ class _Decoder:
         line = (self.line_feeds + before.count("\n") or self.returns + before.count("\r")) + 1
         return CorpusError(
             f"{self.name}, line {line}: this is not {self.encoding.upper()} text ({sign}). If it is text, save it as "
-            f"UTF-8 or name its encoding, as in --encoding={example}. An old .xls workbook, a PDF or a tar archive is not read."
+            f"UTF-8 or name its encoding, as in --encoding={example}. "
+            "An old .xls workbook, a PDF or a tar archive is not read."
         )
 
 

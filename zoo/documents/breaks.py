@@ -9,7 +9,7 @@ import regex
 
 from zoo.documents.parts import Code, Piece, plain_text
 
-_ENDING = regex.compile(r"""[.!?…:;。！？♪\])]["'’”»«“\s]*$""")
+_ENDING = regex.compile(r"""(?<!\b(?:Mr|Mrs|Ms|Dr|Prof|St))[.!?…:;。！？♪\])]["'’”»«“\s]*$""")
 # Before a word, but not before a mark, or what Markdown would take for a list's number.
 _GAP = regex.compile(r""" +(?=[\p{L}"“„«¿¡(…]|\d++(?![.)] )|$)|(?<=\S)(?=[\p{Han}\p{Hiragana}\p{Katakana}])""")
 # In characters: how much further we go to break after a comma, and to keep a pair of tags on one line.
@@ -34,7 +34,8 @@ def has_ending(line: str) -> bool:
 
 def runs_on(line: str, following: str) -> bool:
     """Whether the two lines are plainly of one sentence."""
-    return bool(line.strip()) and not has_ending(line) and following.lstrip()[:1].islower()
+    trails_off = line.rstrip().endswith(("...", "…"))
+    return bool(line.strip()) and (trails_off or not has_ending(line)) and following.lstrip(" .…")[:1].islower()
 
 
 def with_breaks(translation: list[Piece], source: Sequence[Piece]) -> list[Piece]:

@@ -12,13 +12,15 @@ from zoo.documents.placeholders import with_placeholders
 from zoo.text.tags import meaning_of
 
 _TIME = r"(?:(\d{1,9}):)?(\d{1,2}):(\d{1,2})(?:[,.:]\d{1,3})?"
-_TIMING = regex.compile(rf"\s*{_TIME} *--> *{_TIME}(?:\s.*)?", regex.DOTALL)
+_TIMING = regex.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s.*)?", regex.DOTALL)
 _STYLE = r"</?[A-Za-z][^<>]*>|\{[\\A-Za-z][^{}]*\}"
 _TAG = regex.compile(rf"({_STYLE}|<[\d:.]+>|\\[Nnh])")
-_LEAD = regex.compile(rf"(?:\s|{_STYLE}|[-–—♪]|>>|&gt;&gt;)*+")
+_LEAD = regex.compile(rf"(?:\s|{_STYLE}|[-–—♪](?!\d)|>>|&gt;&gt;)*+")
 _TAIL = regex.compile(rf"(?r)(?:\s|{_STYLE}|♪)*+")
-_PLAIN_LEAD = regex.compile(r"(?:\s|<v[ .][^<>]*>|\{\\[^{}]*\}|[-–—♪])*+")
+_PLAIN_LEAD = regex.compile(r"(?:\s|<v[ .][^<>]*>|\{\\[^{}]*\}|[-–—♪](?!\d))*+")
 _NEW_SPEAKER = regex.compile(r"[-–—]|>>|&gt;|<v[ .]")
+_NAMED_SPEAKER = regex.compile(r"\p{Lu}[\p{Lu}\d .]+:")
+_WORD_TIME = regex.compile(r"<\d+:[\d:.]+>")
 # Lines that are further apart than so many seconds, or more than so many, are not one sentence.
 _LONGEST_PAUSE, _MOST_LINES = 3, 12
 
@@ -88,6 +90,10 @@ def _sentences(text: str, lines: Sequence[Line]) -> list[list[Line]]:
         goes_on = runs_on(before, after) or (not has_ending(before) and (is_punctuated or before.endswith(",")))
         lead = regex.split(r"[\r\n]", text[last.end : line.start])[-1]
         is_apart = line.times[0] - last.times[1] > _LONGEST_PAUSE or _NEW_SPEAKER.search(lead)
+        # Words with times of their own must stay in their cue; and rolling captions repeat each line.
+        is_apart = (
+            is_apart or _NAMED_SPEAKER.match(after) or before == after or _WORD_TIME.search(text, last.start, line.end)
+        )
         have_words = all(any(map(str.isalpha, own)) for own in (before, after))
         if goes_on and have_words and not is_apart and len(groups[-1]) < _MOST_LINES:
             groups[-1].append(line)

@@ -2,39 +2,49 @@
 
 import html
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from zoo.documents.job import Job
 from zoo.documents.parts import Part, Passage, Segment
 from zoo.documents.placeholders import with_placeholders
-from zoo.languages import language_code
+from zoo.languages import is_language, language_code
 
 _ATTRIBUTE = re.compile(r"""(?<=[\s"'/])([^\s"'/=>]++)\s*=\s*("[^"]*"|'[^']*'|[^\s>]+)""")
+# The parser sees this in place of a template's syntax.
+HIDDEN = "\ue000"
 _SEEN = ("alt", "title", "placeholder", "label", "aria-label", "aria-description")
 _SEEN_META = re.compile(r"(?i)((og|twitter):)?(description|title|keywords)")
 
 
 class Tag(NamedTuple):
-    name: str
-    attributes: dict[str, str]
-    original: str
+    """`is_closed` says that it ends in a slash, and so holds nothing."""
+
+    name: str = ""
+    attributes: Mapping[str, str] = {}
+    is_closed: bool = False
+    original: str = ""
 
     def is_for_translation(self, parent_is: bool, job: Job) -> bool:
         """A quotation in another language is not."""
         choice, language = self.attributes.get("translate"), self.attributes.get("lang")
-        is_foreign = language and job.language("source") not in (None, language_code(language))
+        is_foreign = (
+            language and is_language(language) and job.language("source") not in (None, language_code(language))
+        )
         if (choice or "").lower() == "no" or "notranslate" in self.attributes.get("class", "").split():
             return False
         return not is_foreign and (parent_is or choice is not None)
 
     def parts(self, job: Job) -> list[Part]:
         parts: list[Part] = []
-        done, language = 0, job.language("target")
+        done, language = 0, job.target_tag
         for match in _ATTRIBUTE.finditer(self.original):
             key, value = match[1].lower(), match[2]
             parts.append(self.original[done : match.start(2)])
-            if self._is_seen(key):
-                text = " ".join(self.attributes.get(key, "").split())
+            if HIDDEN in self.attributes.get(key, HIDDEN):
+                parts.append(value)
+            elif self._is_seen(key):
+                text = " ".join(self.attributes[key].split())
                 segment = Segment(with_placeholders(text, html.escape), html.escape)
                 parts.append(Passage(value, ['"', segment, '"']))
             elif key in ("lang", "xml:lang") and language:

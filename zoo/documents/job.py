@@ -1,5 +1,6 @@
 """One document's translator and languages."""
 
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -7,7 +8,7 @@ from typing import Any, Literal
 from zoo.documents.markers import MarkedLine
 from zoo.documents.parts import Part, segments_in, written
 from zoo.errors import CorpusError, ZooWarning
-from zoo.languages import language_code
+from zoo.languages import is_language, language_code
 
 Side = Literal["source", "target"]
 
@@ -25,14 +26,24 @@ class Job:
         possible = self._possible(side)
         return language_code(possible[0]) if len(possible) == 1 else None
 
+    @property
+    def target_tag(self) -> str | None:
+        """The target language as a file states it, with any region or script that was asked for."""
+        given = self.options.get("target_language")
+        return given.replace("_", "-") if given and re.search("[-_]", given) else self.language("target")
+
     def _possible(self, side: Side) -> list[str]:
         given = self.options.get(f"{side}_language")
         return [given] if given else self._offered[side]
 
     def declare(self, side: Side, language: str | None, line: int) -> None:
-        """The file's language chooses among a model's several, and is refused if it is none of them."""
+        """The file's language chooses among a model's several, and is refused if it is none of them.
+
+        What is no language, such as a template's blank, is passed over.
+        """
         possible = list(map(language_code, self._possible(side)))
-        if not language or language_code(language) == "und" or not possible:
+        language = (language or "").partition("@")[0]  # gettext writes sr@latin
+        if not possible or not is_language(language) or language_code(language) == "und":
             return
         if language_code(language) not in possible:
             verb = "asks for" if side == "target" else "says that it is in"

@@ -10,6 +10,7 @@ from zoo import extras
 from zoo.documents.html_flow import Flow
 from zoo.documents.html_tokens import tokens_of
 from zoo.documents.job import Job
+from zoo.documents.markdown_marks import LINK_START, emphasis
 from zoo.documents.parts import Code, Part, Passage, Segment
 from zoo.documents.placeholders import with_placeholders
 
@@ -20,14 +21,8 @@ _SYNTAX = re.compile(
 )
 # Of other dialects: a footnote's mark, a heading's id, and mathematics.
 _MARK = re.compile(r"\[\^[^\s\]]+\]|\{:? ?[#.][^{}]*\}")
-_FORMULA = re.compile(r"\$\$[^$]+\$\$|\$[^\s$](?:[^$]*[^\s$])?\$(?!\w)")
+_FORMULA = re.compile(r"\\\([^()]*[=+^_\\][^()]*\\\)|\$\$[^$]+\$\$|\$[^\s$](?:[^$]*[^\s$])?\$(?!\w)")
 _TITLE = re.compile(r"""(\]\(.*\s)("[^"]*"|'[^']*')(\s*\))""")
-# Until the text is whole, a link's bracket is marked, as an exclamation mark before it would make an image.
-_LINK_START = "\0["
-
-
-def finished(text: str) -> str:
-    return text.replace(f"!{_LINK_START}", "\\![").replace(_LINK_START, "[")
 
 
 def escaped(text: str) -> str:
@@ -66,7 +61,7 @@ def _other_dialects(state: Any, silent: bool) -> bool:
     if not match:
         return False
     if not silent:
-        state.push("formula" if match[0].startswith("$") else "mark", "", 0).meta["spelling"] = match[0]
+        state.push("mark" if match.re is _MARK else "formula", "", 0).meta["spelling"] = match[0]
     state.pos = match.end()
     return True
 
@@ -98,17 +93,16 @@ def _add(children: Sequence[Any], flow: Flow, hard_joints: Iterator[str], conten
             closing = next(own for own in tokens if own.type == "link_close")
             flow.code(Code([closing.meta["spelling"]], "noun"))
         elif token.type == "link_open":
-            flow.code(Code([_LINK_START], name="link", opens=True))
+            flow.code(Code([LINK_START], name="a", opens=True))
         elif token.type == "link_close":
-            flow.code(Code(_target(spelling["target"]), name="link", closes=True))
+            flow.code(Code(_target(spelling["target"]), name="a", closes=True))
         elif token.type == "image":
             description = Flow(flow.job, escaped)
             _add(token.children or [], description, hard_joints, content)
             flow.code(Code(["![", *description.parts(), *_target(spelling["target"])]))
         elif token.nesting:
-            flow.code(
-                Code([token.markup], name=token.type.split("_")[0], opens=token.nesting > 0, closes=token.nesting < 0)
-            )
+            opens = token.nesting > 0
+            flow.code(Code([emphasis(token.markup, opens=opens)], name=token.tag, opens=opens, closes=not opens))
         else:
             flow.code(Code([spelling["spelling"]], "mark" if token.type == "mark" else "noun"))
 

@@ -12,8 +12,8 @@ from zoo.documents.placeholders import with_placeholders
 _CASE = r"\s*=?[\w-]+\s*\{"
 _CHOICE = rf"\{{\s*[\w.]+\s*,\s*(?:plural|select|selectordinal)\s*,(?:\s*offset:\s*\d+)?{_CASE}"
 _ICU = regex.compile(rf"(?P<start>{_CHOICE})|(?P<next>\}}{_CASE})|(?P<end>\}}\s*\}})|(?P<count>#)|\{{[^{{}}]*\}}")
-# A line's end, a tab, or the bar between Vue's plural forms.
-_BOUNDARY = regex.compile(r"((?<! ) *+(?:[\p{Cc}\u2028\u2029]\s*)+| \| )")
+# A line's end, a tab, or the bar between Vue's or Symfony's plural forms.
+_BOUNDARY = regex.compile(r"\{\{[^{}]*\}\}(*SKIP)(*FAIL)|((?<! ) *+(?:(?:[\p{Cc}\u2028\u2029]\s*)+|\|+ *))")
 _DEEPEST = 20
 
 
@@ -31,10 +31,11 @@ class _Message:
         codes = [written(piece.parts, {}) for piece in found if isinstance(piece, Code)]
         # What has a meaning in this message, the model may not add to it. Nor do we touch what it has as text.
         harmless = {"{": "(", "}": ")"} if "{" in text else {}
+        harmless |= {"|": "/"} if "|" in text else {}
         harmless |= {"%": "%%"} if is_printf or any(code.startswith("%") for code in codes) else {}
         harmless |= {"<": "&lt;"} if any(code.startswith("<") for code in codes) else {}
         self.harmless = str.maketrans(
-            {mark: other for mark, other in harmless.items() if mark not in plain_text(found)}
+            {mark: other for mark, other in harmless.items() if mark not in plain_text(found).replace("|", "")}
         )
         # In ICU's syntax, an apostrophe before a placeholder would quote it.
         self.curls_apostrophes = "{" in text and "'{" not in text

@@ -8,14 +8,17 @@ from zoo.documents.parts import Code, Escape, Piece
 from zoo.text.spans import Span, in_order, protected_spans
 from zoo.text.tags import meaning_of, tags_in
 
-# Beside those that `translate` knows: i18next's and Vue's references, Chrome's names, printf's rarer forms, and files.
 _IN_MESSAGES = regex.compile(
-    r"""\$t\([^()]{0,200}\) | @(?:\.\w+)?:[\w.]*\w | \$\w+\$ | %\#@\w+@ | %<PRI\w+> | (?:\b\d+\ ?)?%% | %[mn]\b
+    r"""\$t\([^()]{0,200}\) | @(?:\.\w+)?:(?:[\w.]*\w|\([\w.-]+\))  # i18next's and Vue's references
+      | \$\w+\$ | \$\d\b(?![.,]\d) | [\[\]]-?\w+,\ ?[-+*\w]+[\[\]]  # Chrome's names, and Symfony's ranges
+      | %\#@\w+@ | %<PRI\w+> | (?:\b\d+\ ?)?%% | (?<!\d)%[-_]?[A-Za-z]\b  # the rest of printf's, and strftime's
+      | <(code|kbd|pre|samp|script|style|tt|var)\b[^<>]*>.{0,2000}?</\1>
+      | <(\w+)\s[^<>]{0,500}?translate=["']?no\b[^<>]*>.{0,2000}?</\2>
       | (?<![\w.-])[\w.-]*\w\.(?:html?|css|jsx?|json|ya?ml|toml|xml|txt|md|csv|pdf|png|jpe?g|svg|ico|py|sh|zip)\b""",
     regex.VERBOSE,
 )
 _NUMBER = regex.compile(r"(?i)%.*[dfiu]|[{%].*(?:count|num|total|amount|\bn\b).*|.*%%")
-_UNNAMED = regex.compile(r"%(?!\d+\$|[({<%]|#@)[^%]*[A-Za-z@](?!%)|\{(?:[:!][^{}]*)?\}")
+_UNNAMED = regex.compile(r"%(?!\d+\$|[({<%]|#@)[^%]*[A-Za-z@](?!%)|\{(?:[:!][^{}]*)?\}|\{%")
 
 
 def with_placeholders(text: str, escape: Escape = str) -> list[Piece]:

@@ -16,6 +16,8 @@ _LONGEST_NAME = 100
 class Fields:
     def __init__(self, request: Request, values: dict[str, Any]) -> None:
         self._values, self.base_url = dict(request.query_params) | values, request.base_url
+        if "q" not in values and len(texts := request.query_params.getlist("q")) > 1:
+            self._values["q"] = texts
 
     @classmethod
     async def of(cls, request: Request, max_bytes: int) -> "Fields":

@@ -113,15 +113,23 @@ class Turns:
 
     def _run_batch(self, calls: list[_Call]) -> list[_Call]:
         batch = [(call, place) for call in calls for place in call.take(self._batch_size // len(calls))]
+        self._run(batch)
+        for call in calls:
+            if not call.waiting and not call.done.done():
+                call.done.set_result(None)
+        return [call for call in calls if not call.done.done()]
+
+    def _run(self, batch: list[tuple[_Call, int]]) -> None:
+        """If a shared batch fails, each call's part runs alone, so that only the one at fault fails."""
+        calls = list(dict.fromkeys(call for call, _ in batch))
         try:
             results = calls[0].run([call.items[place] for call, place in batch])
-        except Exception as error:  # it belongs to the callers, and this thread must go on
+        except Exception as error:  # it belongs to a caller, and this thread must go on
+            if len(calls) == 1:
+                calls[0].done.set_exception(error)
+                return
             for call in calls:
-                call.done.set_exception(error)
-            return []
+                self._run([entry for entry in batch if entry[0] is call])
+            return
         for (call, place), result in zip(batch, results, strict=True):
             call.results[place] = result
-        for call in calls:
-            if not call.waiting:
-                call.done.set_result(None)
-        return [call for call in calls if call.waiting]

@@ -26,15 +26,42 @@ class Unit(NamedTuple):
     source: Any
     target: Any
 
+    @property
+    def is_for_translation(self) -> bool:
+        choices = (element.get("translate") for element in (self.element, *self.element.iterancestors()))
+        return next(filter(None, choices), "yes") != "no"
+
+    @property
+    def is_unfilled(self) -> bool:
+        """Some tools begin each target as a copy of its source."""
+        if self.target is None:
+            return True
+        source, target = text_of(self.source).strip(), text_of(self.target).strip()
+        is_new = self.target.get("state", self.element.get("state")) in ("new", "needs-translation", "initial")
+        return (not target and (bool(source) or not len(self.target))) or (is_new and target == source)
+
+    def unfilled_sentences(self) -> list[tuple[Any, Any]]:
+        """Where version 1.2 has cut a unit into sentences: the source and the target of each that is still empty."""
+        sources = {own.get("mid"): own for own in self.element.iterfind("{*}seg-source//{*}mrk[@mtype='seg']")}
+        targets = self.element.iterfind("{*}target//{*}mrk[@mtype='seg']")
+        return [
+            (sources[own.get("mid")], own)
+            for own in targets
+            if own.get("mid") in sources and not len(own) and not own.text
+        ]
+
 
 class Xliff:
     def __init__(self, text: str, name: str) -> None:
         parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, strip_cdata=False)
+        # Space before the declaration is not allowed, but common. After it, it keeps the lines' numbers.
+        text = re.sub(r"\A(\s+)(<\?xml[^>]*>)", r"\2\1", text.removeprefix("\ufeff"))
         try:
-            self.root = etree.fromstring(text.lstrip("\ufeff \t\r\n").encode(), parser)
+            self.root = etree.fromstring(text.encode(), parser)
         except etree.XMLSyntaxError as error:
             raise CorpusError(f"{name}, line {error.lineno}: this is not well-formed XML ({error.msg}).") from None
-        if (dtd := self.root.getroottree().docinfo.internalDTD) is not None and dtd.entities():
+        dtd = self.root.getroottree().docinfo.internalDTD
+        if (dtd is not None and dtd.entities()) or next(self.root.iter(etree.Entity), None) is not None:
             raise CorpusError(f"{name}, line 1: it declares XML entities, and none is expanded.")
         if name_of(self.root) != "xliff":
             raise CorpusError(f"{name}, line {self.root.sourceline}: its root is <{name_of(self.root)}>, not <xliff>.")
@@ -76,22 +103,23 @@ def xliff_pairs(text: str, name: str, reading: Reading) -> Iterator[Pair]:
     if not reading.languages and len({language_code(own) for (_, own), units in done.items() if own and units}) > 1:
         raise CorpusError(f"{name} has translations into several languages; a corpus has one.")
     for languages, units in done.items():
-        pairs = [(_text(unit.source), _text(unit.target)) for unit in units]
+        pairs = [(text_of(unit.source), text_of(unit.target)) for unit in units]
         yield from turned(pairs, languages, name, reading) if pairs else ()
 
 
 def _is_done(unit: Unit) -> bool:
-    if unit.target is None or not _text(unit.target).strip():
+    if not unit.is_for_translation or unit.is_unfilled or unit.unfilled_sentences():
         return False
     if unit.element.get("state") == "translated" and unit.element.get("subState") == BY_MACHINE:
         return False
     return not unit.target.get("state", "").startswith(("new", "needs-"))
 
 
-def _text(element: Any) -> str:
+def text_of(element: Any) -> str:
     """As in TMX, inline codes are dropped, and one that stands alone leaves a space."""
     inner = [
-        (_text(child) if name_of(child) in AROUND_TEXT else " " * (name_of(child) in ("x", "ph"))) + (child.tail or "")
+        (text_of(child) if name_of(child) in AROUND_TEXT else " " * (name_of(child) in ("x", "ph")))
+        + (child.tail or "")
         for child in element
     ]
     return re.sub(r"[ \t\n]+", " ", "".join([element.text or "", *inner]))

@@ -2,6 +2,7 @@
 
 import re
 
+from zoo.documents.front_matter import front_matter
 from zoo.documents.html_flow import Flow
 from zoo.documents.html_tags import Tag
 from zoo.documents.html_tokens import tokens_of
@@ -16,18 +17,19 @@ def translated(text: str, job: Job) -> str:
 
 
 def parts_of(text: str, job: Job) -> list[Part]:
-    flow = Flow(job)
-    for token in tokens_of(text):
-        tag = token.tag
+    flow, settings = Flow(job), front_matter(text)
+    for token in tokens_of(text.removeprefix(settings)):
+        tag, line = token.tag, token.line + settings.count("\n")
         if token.kind == "unfinished":
-            raise job.error(token.line, f"a tag, comment or script has no end: {tag.original[:40]!r}")
+            raise job.error(line, f"a tag, comment or script has no end: {tag.original[:40]!r}")
         if token.kind == "start" and tag.name == "html":
-            job.declare("source", tag.attributes.get("lang"), token.line)
-            tag = _with_language(tag, job.language("target"))
-        if tag.name == "meta" or (token.kind == "other" and tag.original.startswith("<?xml")):
+            job.declare("source", tag.attributes.get("lang"), line)
+            tag = _with_language(tag, job.target_tag)
+        names_encoding = "charset" in tag.attributes or tag.attributes.get("http-equiv", "").lower() == "content-type"
+        if (tag.name == "meta" and names_encoding) or tag.original.startswith("<?xml"):
             tag = tag._replace(original=_ENCODING.sub(r"\1utf-8", tag.original))
         token._replace(tag=tag).add_to(flow)
-    return flow.parts()
+    return [settings, *flow.parts()]
 
 
 def _with_language(tag: Tag, language: str | None) -> Tag:

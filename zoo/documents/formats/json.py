@@ -10,9 +10,8 @@ from zoo.documents.messages import message_parts
 from zoo.documents.parts import Part, Passage
 
 _STRING = re.compile(r"""("(?:[^"\\]++|\\.)*+")""")
-# In Chrome's and FormatJS's files, each message is an object, whose other entries are notes.
-_MESSAGE_KEYS = ("message", "defaultMessage")
-_NOTE_KEYS = ("description", "placeholders", "id")
+_LOCALE = re.compile(r"[a-z]{2,3}([-_]\w+)*")
+_NOTE_STARTS = ("@", "$", "//", "_comment")
 
 
 class _Object(list[tuple[str, Any]]):
@@ -22,7 +21,7 @@ class _Object(list[tuple[str, Any]]):
 def translated(text: str, job: Job) -> str:
     try:
         root = json.loads(text, object_pairs_hook=_Object, parse_int=float)
-        is_text = list(_strings(root, True, 1 if _holds_messages(root) else -1))
+        is_text = list(_strings(root, True, "message" if _is_chromes(root) else None))
     except json.JSONDecodeError as error:
         raise job.error(error.lineno, f"this is not JSON ({error.msg.removesuffix(' at')})") from None
     except RecursionError:
@@ -40,23 +39,26 @@ def _literal(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).encode(errors="backslashreplace").decode()
 
 
-def _holds_messages(root: Any) -> bool:
-    def is_message(value: Any) -> bool:
-        keys = {key for key, _ in value} if isinstance(value, _Object) else set()
-        return bool(keys.intersection(_MESSAGE_KEYS)) and keys <= {*_MESSAGE_KEYS, *_NOTE_KEYS}
+def _is_chromes(root: Any) -> bool:
+    """There each message is an object, whose other entries are notes. With a `title`, it is a dialog's texts."""
+    if not isinstance(root, _Object):
+        return False
+    entries = [value for key, value in root if not key.startswith(_NOTE_STARTS)]
+    return all(isinstance(own, _Object) and "message" in dict(own) and "title" not in dict(own) for own in entries)
 
-    return isinstance(root, _Object) and all(is_message(value) for _, value in root)
 
-
-def _strings(value: Any, is_text: bool, levels_to_notes: int) -> Iterator[bool]:
+def _strings(value: Any, is_text: bool, message_key: str | None) -> Iterator[bool]:
     """For each string in the file's order, keys too, whether it is to be translated."""
     if isinstance(value, str):
         yield is_text
     elif isinstance(value, _Object):
+        texts = {key for key, inner in value if isinstance(inner, str)}
+        only = texts & {message_key, "defaultMessage"}  # FormatJS has such objects too
         for key, inner in value:
-            is_note = key.startswith(("@", "$", "//", "_comment")) or (levels_to_notes == 0 and key in _NOTE_KEYS)
+            is_locale = key == "locale" and isinstance(inner, str) and _LOCALE.fullmatch(inner)
+            is_note = key.startswith(_NOTE_STARTS) or is_locale or (only and key not in only)
             yield False
-            yield from _strings(inner, is_text and not is_note, levels_to_notes - 1)
+            yield from _strings(inner, is_text and not is_note, message_key)
     elif isinstance(value, list):
         for inner in value:
-            yield from _strings(inner, is_text, levels_to_notes - 1)
+            yield from _strings(inner, is_text, message_key)

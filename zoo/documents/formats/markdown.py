@@ -5,17 +5,26 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from zoo.documents.front_matter import front_matter
 from zoo.documents.html_flow import Flow
 from zoo.documents.html_tokens import tokens_of
 from zoo.documents.job import Job
-from zoo.documents.markdown_inline import finished, inline_parts, parser
+from zoo.documents.markdown_inline import inline_parts, parser
+from zoo.documents.markdown_marks import finished
 from zoo.documents.parts import Part, Passage
 
-_FRONT_MATTER = re.compile(
-    r"(---|\+\+\+)[ \t]*(?>\r\n?|\n)(?![ \t]*[\r\n]).*?[\r\n](\1|\.\.\.)[ \t]*(\r\n?|\n|$)", re.DOTALL
+# Of other dialects: stretches and lines that are not text, and marks that must begin a line.
+_NOT_PROSE = re.compile(
+    r"""^[ \t]*(?: \{\{[<%]\ *highlight .{0,20000}? /highlight\ *[>%]\}\} | \{\{<[^{}]*>\}\}(?=[ \t]*\r?$)
+                 | \{%-?\ *(highlight|comment) .{0,20000}? end\1\ *-?%\} | \$\$[ \t]*\r?$ .{0,5000}? \$\$ )
+      | ^import\ (?:\{[^{}]*\}|[^\n]*?)\ from\ ['"] | ^export\ (?:const|default|function)\ .*?(?=\n\s*\n|\Z)
+      | ^:::\ \w+\.[^\n]*(?:\n[ \t]+[^\n]*)* | <!--(?:(?!-->).){0,5000}?\n\s*\n.{0,5000}?-->""",
+    re.MULTILINE | re.DOTALL | re.VERBOSE,
 )
-# Of other dialects: lines that are not text, and marks that must begin a line.
-_DIRECTIVE = re.compile(r"(:::|!!!|\?\?\?).*|\[![A-Z]+\]|\[TOC\]|\{%.*%\}|\{\{[<%].*[>%]\}\}")
+_DIRECTIVE = re.compile(
+    r"""(:::|!!!|\?\?\?|===\ "|--8<--|\*\[.*\]:|\[![A-Za-z]+\](?!\()).* | \[TOC\] | \{%.*%\} | \{\{[<%].*[>%]\}\}""",
+    re.VERBOSE,
+)
 _LINE_START = re.compile(r"\[[ xX]\] +|\[\^[^\s\]]+\]: +|: +")
 
 
@@ -27,7 +36,7 @@ class _Line(NamedTuple):
 
 
 def translated(text: str, job: Job) -> str:
-    done = front.end() if (front := _FRONT_MATTER.match(text)) else 0
+    done = len(front_matter(text))
     parts: list[Part] = [text[:done]]
     for start, end, own in _passages(text, done, job):
         parts += [text[done:start], own]
@@ -39,16 +48,17 @@ def _passages(text: str, first: int, job: Job) -> Iterator[tuple[int, int, Passa
     line_starts = [first, *(match.end() for match in re.compile(r"\r\n?|\n").finditer(text, first)), len(text)]
     references: dict[str, Any] = {}
     done = quotations = 0
+    flow = Flow(job)  # an element may open in one block of HTML, and close in a later one
+    shown = _NOT_PROSE.sub(lambda match: "\0" * len(match[0]), text)
     tokens = parser().parse(text[first:], references)
     for place, token in enumerate(tokens):
         quotations += token.nesting * (token.tag == "blockquote")
         if token.type == "html_block" and not quotations:
             start, done = text.index("<", line_starts[token.map[0]]), line_starts[token.map[1]]
-            flow = Flow(job)
             for html_token in tokens_of(text[start:done]):
                 html_token.add_to(flow)
             yield start, done, Passage(text[start:done], flow.parts())
-        elif token.type == "inline" and token.content and not token.content.startswith("$$"):
+        elif token.type == "inline" and token.content and flow.in_text:
             is_cell, lines = tokens[place - 1].tag in ("th", "td"), []
             for number, content in enumerate(token.content.split("\n"), start=token.map[0]):
                 spelt = (content.replace("|", "\\|") if is_cell else content).strip()
@@ -57,7 +67,7 @@ def _passages(text: str, first: int, job: Job) -> Iterator[tuple[int, int, Passa
                     raise job.error(text.count("\n", 0, line_starts[number]) + 1, "this line holds a control character")
                 done = start + len(spelt)
                 lines.append(_Line(start, done))
-            for run in _runs(text, lines):
+            for run in _runs(text, shown, lines):
                 start, end, own = run[0].start, run[-1].end, _parts(text, run, references, job)
                 yield start, end, Passage(text[start:end], own, _finished_cell if is_cell else finished)
 
@@ -66,10 +76,11 @@ def _finished_cell(text: str) -> str:
     return re.sub(r"(?<!\\)\|", r"\\|", finished(text))
 
 
-def _runs(text: str, lines: list[_Line]) -> list[list[_Line]]:
+def _runs(text: str, shown: str, lines: list[_Line]) -> list[list[_Line]]:
+    """The lines that are read together. `shown` is the text with NULs for what is not prose."""
     runs: list[list[_Line]] = [[]]
     for line in lines:
-        if _DIRECTIVE.fullmatch(text, *line):
+        if shown.startswith("\0", line.start) or _DIRECTIVE.fullmatch(text, *line):
             runs.append([])
         elif mark := _LINE_START.match(text, *line):
             runs.append([_Line(mark.end(), line.end)])

@@ -1,16 +1,14 @@
 """gettext's catalogues. Each empty translation is filled, and marked fuzzy."""
 
-import gettext
 import re
 from typing import Any, NamedTuple
 
 from zoo import extras
-from zoo.corpora.formats.po import read_catalogue
+from zoo.corpora.formats.po import plural_rule, read_catalogue
 from zoo.documents.job import Job
 from zoo.documents.messages import message_parts
 from zoo.documents.parts import Part, Passage
 
-_PLURAL_FORMS = re.compile(r"\s*nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+);?\s*")
 _PRINTF = {f"{language}-format" for language in ("c", "objc", "python", "php", "perl", "javascript", "sh-printf")}
 _ENTRY = re.compile(
     r"""^(?P<comments>(?:[ \t]*(?:\#.*)?\n)*+)
@@ -30,7 +28,7 @@ def translated(text: str, job: Job) -> str:
     entries, header = [entry for entry in catalogue if not entry.obsolete], dict(catalogue.metadata)
     job.declare("source", header.get("X-Source-Language"), _line_of("X-Source-Language", text))
     job.declare("target", header.get("Language"), _line_of("Language", text))
-    _complete_header(header, job.language("target"), has_plurals=any(entry.msgid_plural for entry in entries))
+    _complete_header(header, job, has_plurals=any(entry.msgid_plural for entry in entries))
 
     forms = [_forms(entry, header, job, text) for entry in entries]
     gaps = [(entry, form) for entry, own in zip(entries, forms, strict=True) for form in own if not form.translation]
@@ -44,7 +42,7 @@ def translated(text: str, job: Job) -> str:
             return entry[0]
         if _is_header(entry):
             return entry[0] if header == catalogue.metadata else entry["comments"] + entry["ids"] + fields
-        own = next(remaining)
+        own = next(remaining, [])
         if all(form.translation for form in own):
             return entry[0]
         strings = [_string(form.keyword, form.translation or next(new)) for form in own]
@@ -57,7 +55,7 @@ def translated(text: str, job: Job) -> str:
 
 
 def _is_header(entry: re.Match[str]) -> bool:
-    return (entry["ids"] or "").split() == ["msgid", '""']
+    return bool(re.fullmatch(r'\s*msgid(\s+"")+\s*', entry["ids"] or ""))
 
 
 def _parts(source: str, entry: Any) -> list[Part]:
@@ -86,15 +84,23 @@ def _line_of(field: str, text: str) -> int:
     return text.count("\n", 0, max(0, text.find(f'"{field}:'))) + 1
 
 
-def _complete_header(header: dict[str, str], language: str | None, *, has_plurals: bool) -> None:
-    if language and not header.get("Language"):
-        header["Language"] = language
+def _complete_header(header: dict[str, str], job: Job, *, has_plurals: bool) -> None:
+    if job.target_tag and header.get("Language", "") in ("", "LANGUAGE"):
+        header["Language"] = job.target_tag.replace("-", "_")
     if "charset=utf-8" not in header.get("Content-Type", "").lower():
         header["Content-Type"] = "text/plain; charset=UTF-8"
     rule = header.get("Plural-Forms", "")
     if "INTEGER" in rule or (has_plurals and not rule):
-        plurals = extras.require("babel.messages.plurals", extra="documents", purpose="A PO file")
-        header["Plural-Forms"] = str(plurals.get_plural(language if language in plurals.PLURALS else "en"))
+        header["Plural-Forms"] = _usual_plural_forms(job.language("target"))
+
+
+def _usual_plural_forms(language: str | None) -> str:
+    plurals = extras.require("babel.messages.plurals", extra="documents", purpose="A PO file")
+    forms = str(plurals.get_plural(language if language in plurals.PLURALS else "en"))
+    if "1000000" not in forms:
+        return forms
+    # Unicode gives the Romance languages a third form, for millions, which gettext's own rules do not have.
+    return f"nplurals=2; plural={'(n > 1)' if plural_rule(forms)[1](0) == 0 else '(n != 1)'};"
 
 
 def _forms(entry: Any, header: dict[str, str], job: Job, text: str) -> list[_Form]:
@@ -103,12 +109,12 @@ def _forms(entry: Any, header: dict[str, str], job: Job, text: str) -> list[_For
         return [_Form("msgstr", entry.msgid, entry.msgstr)] if entry.msgid else []
     plural_forms = header["Plural-Forms"]
     try:
-        count, rule = _PLURAL_FORMS.fullmatch(plural_forms).groups()  # type: ignore[union-attr]
-        one, two, twenty_one = map(gettext.c2py(rule), (1, 2, 21))
-    except (AttributeError, ValueError, ArithmeticError):
+        count, rule = plural_rule(plural_forms)
+        one, two, twenty_one = map(rule, (1, 2, 21))
+    except (ValueError, ArithmeticError):
         raise job.error(_line_of("Plural-Forms", text), f"{plural_forms!r} is no rule for plural forms") from None
     # Russian's first form is for 21 too, so there "One file" will not do.
     shows_count = all(entry.msgid.count(mark) == entry.msgid_plural.count(mark) for mark in "%{")
     singular = one if one != two and (one != twenty_one or shows_count) else None
-    sources = [entry.msgid if form == singular else entry.msgid_plural for form in range(int(count))]
+    sources = [entry.msgid if form == singular else entry.msgid_plural for form in range(count)]
     return [_Form(f"msgstr[{form}]", own, entry.msgstr_plural.get(form, "")) for form, own in enumerate(sources)]

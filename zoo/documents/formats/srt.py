@@ -13,7 +13,7 @@ def translated(text: str, job: Job) -> str:
         is_number = own.isdecimal() and bool(below) and (not above or "-->" in below)
         if is_number:
             times_of(below, number + 1, job)
-        elif re.match(r"\d+:\d+.*-+>", own) or (own and not times):
+        elif re.match(r"\d+:\d+(:\d+[,.]\d|.*-->)", own) or (own and not times):
             times = times_of(line, number, job)
         elif own and times:
             cues.append(Line(start, start + len(line), times))

@@ -17,7 +17,6 @@ def translated(text: str, job: Job) -> str:
         raise job.error(1, "a WebVTT file begins with WEBVTT")
     if declared := _LANGUAGE.match(text):
         job.declare("source", declared[2], declared[1].count("\n") + 1)
-        text = declared[1] + (job.language("target") or declared[2]) + text[declared.end() :]
     cues = []
     for is_filled, lines in itertools.groupby(numbered_lines(text), key=lambda line: bool(line[1])):
         block = list(lines)
@@ -29,4 +28,7 @@ def translated(text: str, job: Job) -> str:
         for first, end in itertools.pairwise([*(timings or [min(1, len(block) - 1)]), len(block)]):
             times = times_of(block[first][1], block[first][0], job)
             cues += [Line(start, start + len(line), times) for _, line, start in block[first + 1 : end]]
-    return job.fill(cue_parts(text, cues, html.unescape, functools.partial(html.escape, quote=False)))
+    translation = job.fill(cue_parts(text, cues, html.unescape, functools.partial(html.escape, quote=False)))
+    if translation == text:
+        return text
+    return _LANGUAGE.sub(lambda declared: declared[1] + (job.target_tag or declared[2]), translation)
