@@ -136,7 +136,7 @@ def prefix(model):
 
 
 def confidence(model):
-    lines, references = news()
+    lines, references = news(1000)
     found = [own[0] for own in model.alternatives(lines)]
     chrfs = np.array([sacrebleu.sentence_chrf(a.text, [b]).score for a, b in zip(found, references, strict=True)])
     confidences = [one.confidence for one in found]
@@ -148,7 +148,7 @@ def confidence(model):
 
 
 def mbr(model):
-    lines, references = news(300)
+    lines, references = news(200)
     for name, options in {"beam 4": {"beam_size": 4}, "mbr=16": {"mbr": 16}}.items():
         start = time.perf_counter()
         texts = model.best_translations(lines, **options)

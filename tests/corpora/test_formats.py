@@ -237,7 +237,7 @@ def test_awkward_files(text, options, expected, tmp_path):
         ("<!DOCTYPE html>\n<p>a, b</p>", "is HTML"),
         ('<resources>\n<string name="a">b, c</string></resources>', "is XML"),
         ("1\n00:00:01,000 --> 00:00:02,000\nYes", "is subtitles"),
-        ('# a, b\nmsgid "a, b"', "is a gettext file"),
+        ('# a, b\nmsgid "a, b"', "line 2: the last entry has no msgstr"),
         ("(X " * 3000 + "(N a)" + ")" * 3000, "more than 200 brackets deep"),
         ("(X " * 199 + "(N a)" + ")" * 199, "corpus, line 1: the tree is more than 200 brackets deep"),
     ],

@@ -10,6 +10,7 @@ from zoo.settings.architecture import Architecture
 
 # The rest of a step gains little, and casting costs, so the products must gain at least this much.
 _LEAST_GAIN = 1.5
+_HOPELESS_GAIN = 0.05
 # Below this width, they are too small a part of the step.
 _LEAST_WIDTH = 256
 
@@ -17,7 +18,10 @@ _LEAST_WIDTH = 256
 def bfloat16_advice(architecture: Architecture, tokens: int) -> str:
     """It times the model's commonest product, on this machine."""
     sizes = (tokens if backend.on_gpu() else min(tokens, 256), architecture.hidden_dim, architecture.intermediate_dim)
-    gain = _product_seconds(*sizes, "float32") / _product_seconds(*sizes, "bfloat16")
+    # A CPU that only emulates bfloat16 would take a minute over the real product, so a small one comes first.
+    gain = _gain(32, 256, 256)
+    if gain > _HOPELESS_GAIN:
+        gain = _gain(*sizes)
     measured = f"its products are {gain:.1f}× as fast here"
     if gain < _LEAST_GAIN:
         return f"would not pay: {measured}"
@@ -26,7 +30,12 @@ def bfloat16_advice(architecture: Architecture, tokens: int) -> str:
     return f"would pay (--precision=bfloat16): {measured}"
 
 
-def _product_seconds(tokens: int, width: int, units: int, dtype: str) -> float:
+def _gain(*sizes: int) -> float:
+    return _product_seconds(sizes, "float32") / _product_seconds(sizes, "bfloat16")
+
+
+def _product_seconds(sizes: tuple[int, ...], dtype: str) -> float:
+    tokens, width, units = sizes
     x, weights = ops.ones((tokens, width), dtype), ops.ones((width, units), dtype)
     times: list[float] = []
     while len(times) < 8 and sum(times[1:]) < 0.2:  # a CPU without bfloat16 may take a second over each
