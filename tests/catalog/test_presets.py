@@ -66,6 +66,7 @@ def test_parameter_counts_are_the_papers():
         ("tiny_ende", "tatoeba.org"),
         ("tiny_ende@1", "tatoeba.org"),
         ("tiny_enfr", "tatoeba.org"),
+        ("tiny_multi", "tatoeba.org"),
         ("tiny_parser", "CRAFT"),
     ],
 )
