@@ -37,26 +37,25 @@ command = [sys.executable, "-m", "zoo", "serve", "--port=0", *(sys.argv[1:] or [
 with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
     try:
         url = server.stdout.readline().strip()
-        timed(1, lines[:200])  # to warm up
-        timed(CLIENTS, lines[:400])
-        (alone, one), (together, many) = timed(1, lines[:400]), timed(CLIENTS, lines)
+        timed(1, lines[:100])  # to warm up
+        timed(CLIENTS, lines[:200])
+        (alone, one), (together, many) = timed(1, lines[:200]), timed(CLIENTS, lines[:800])
         same = sum(map(str.__eq__, alone, together))
         print(f"sentences a second: 1 client {one:.0f}; {CLIENTS} clients {many:.0f} ({many / one:.1f}×)")
         print(f"the same answer on {same} of {len(alone)}")
 
         with concurrent.futures.ThreadPoolExecutor(1) as background:
-            document, waits = background.submit(timed, 1, [" ".join(lines)]), []
+            document, waits = background.submit(timed, 1, [" ".join(lines[:600])]), []
             while not document.done():
                 waits.append(1000 / timed(1, [lines[len(waits)]])[1])
         print(
-            f"beside a text of {len(lines):,} sentences, which took {1 / document.result()[1]:.1f} s, one sentence "
+            f"beside a text of 600 sentences, which took {1 / document.result()[1]:.1f} s, one sentence "
             f"took {statistics.median(waits):.0f} ms, and at most {max(waits):.0f}; alone, {1000 / one:.0f} ms"
         )
 
-        sizes = [megabytes()]
         for part in range(5):
+            print(f"after {part * REQUESTS // 5:,} more requests: {megabytes()} MB")
             timed(CLIENTS, [lines[(part + 7 * number) % len(lines)] for number in range(REQUESTS // 5)])
-            sizes.append(megabytes())
-        print(f"MB over {REQUESTS:,} requests:", *sizes)
+        print(f"after {REQUESTS:,} more requests: {megabytes()} MB")
     finally:
         server.terminate()

@@ -73,32 +73,22 @@ def terms(model):
 
 
 def terms_speed(model):
-    groups = [(own, [row["en"] for row in members]) for own, members in with_own_terms(records("terms/iate.jsonl"))]
-    print(
-        f"{len(groups)} groups:",
-        best_times(
-            {
-                "without": lambda: [model.translate(lines) for _, lines in groups],
-                "with": lambda: [model.translate(lines, glossary=own) for own, lines in groups],
-            },
-            rounds=1,
-        ),
-    )
     rows = records("terms/iate.jsonl")[::4]
+    groups = [(own, [row["en"] for row in members]) for own, members in with_own_terms(rows)]
     calls = {
-        "without": lambda: [model.translate(row["en"]) for row in rows],
-        "with": lambda: [model.translate(row["en"], glossary=row["terms"]) for row in rows],
+        "without": lambda: [model.translate(lines) for _, lines in groups],
+        "with": lambda: [model.translate(lines, glossary=own) for own, lines in groups],
     }
-    print("every fourth line, one a call:", best_times(calls, rounds=1))
+    print(f"every fourth line, in {len(groups)} groups:", best_times(calls, rounds=1))
     glossary, lines = groups[0]
     sizes = {
         size: {f"term{n} word": f"Wort{n}" for n in range(size - len(glossary))} | glossary for size in (50, 50_000)
     }
     calls = {
-        f"{size:,} entries": lambda own=own: [model.translate(line, glossary=own) for line in lines[:20]]
+        f"{size:,} entries": lambda own=own: [model.translate(line, glossary=own) for line in lines[:5]]
         for size, own in sizes.items()
     }
-    print("20 sentences, one a call:", best_times(calls))
+    print("5 sentences, one a call:", best_times(calls, rounds=1))
 
 
 def alignment(model):
@@ -156,7 +146,7 @@ def mbr(model):
 
 
 def sampling_speed(model):
-    lines = news(200)[0]
+    lines = news(64)[0]
     print(
         best_times(
             {

@@ -25,7 +25,7 @@ OF_ONE_BACKEND = {
     "jax": ["jax_state_sync"],
     "torch": ["_forward_hooks", "_forward_pre_hooks", "_track_variables"],
 }
-OF_OTHERS = ["_value", "_shape", "_initialize", "_linear_pointwise"]
+OF_OTHERS = ["_value", "_shape", "_initialize", "_kernel", "_linear_pointwise"]
 OF_NAMED_TUPLES = {"_replace", "_asdict", "_fields"}
 
 
@@ -41,7 +41,7 @@ def private_names(path):
             used.add(node.attr)
             if isinstance(node.ctx, ast.Store) and getattr(node.value, "id", None) == "self":
                 own.add(node.attr)
-        elif isinstance(node, ast.FunctionDef):
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             own.add(node.name)
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             own.add(node.id)
@@ -59,6 +59,7 @@ def test_the_names_of_keras_are_where_they_were():
     model = compiled_model()
     for name in OF_A_MODEL + OF_ONE_BACKEND[keras.config.backend()]:
         assert hasattr(model, name), MOVED.format("keras.Model", name)
+    assert hasattr(model.layers[0], "_kernel"), MOVED.format("Dense", "_kernel")
     for name in OF_ADAM:
         assert hasattr(model.optimizer, name), MOVED.format("Adam", name)
     for name in ("_value", "_shape", "_initialize"):

@@ -17,6 +17,7 @@ from zoo.settings.sampling import Sampling
 
 # Of the sources in one batch. A newcomer waits for the batch that is running, so batches are small.
 _BATCH_TOKENS = 400
+_SECONDS_TO_GATHER = 0.06
 
 
 class SharedModel(Translating):
@@ -85,6 +86,7 @@ class Turns:
     def __init__(self, batch_size: int = _BATCH_TOKENS) -> None:
         self._batch_size = batch_size
         self._calls: list[_Call] = []
+        self._recent_callers = 0
         self._changed = threading.Condition()
         threading.Thread(target=self._work, daemon=True).start()
 
@@ -105,10 +107,13 @@ class Turns:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._calls)
+                # Those that were just answered tend to ask again. Without them, callers would split into two shifts.
+                self._changed.wait_for(lambda: len(self._calls) >= self._recent_callers, _SECONDS_TO_GATHER)
                 chosen = [call for call in self._calls if call.kind == self._calls[0].kind]
                 self._calls = [call for call in self._calls if call.kind != chosen[0].kind]
             unfinished = self._run_batch(chosen)
             with self._changed:
+                self._recent_callers = len(self._calls) + len(chosen)
                 self._calls += unfinished
 
     def _run_batch(self, calls: list[_Call]) -> list[_Call]:
