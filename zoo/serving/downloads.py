@@ -20,11 +20,11 @@ class Downloads:
 
     def __init__(self) -> None:
         self._files: collections.OrderedDict[str, Download] = collections.OrderedDict()
-        self._lock = threading.Lock()
+        self._adding = threading.Lock()
 
     def add(self, name: str, content: bytes) -> str:
         token = secrets.token_urlsafe(24)
-        with self._lock:
+        with self._adding:
             self._make_room(len(content))
             self._files[token] = Download(name, content, time.monotonic() + _SECONDS)
         return token

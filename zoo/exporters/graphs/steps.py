@@ -44,7 +44,7 @@ class Steps:
         """Each row's log-probabilities for the next token, and the longer cache. A sentence may have several rows."""
         embeddings = self.backbone.decoder_embedding(tokens[:, None])
         hidden, grown = self.backbone.decoder.plain_step(
-            embeddings, position, _layers(cache), _layers(memory), padding_mask
+            embeddings, position, _by_layer(cache), _by_layer(memory), padding_mask
         )
         logits = self.backbone.logits(hidden[:, 0])
         return tf.nn.log_softmax(logits) + self.banned, _stacked(grown)
@@ -54,5 +54,5 @@ def _stacked(layers: list[KeysValues]) -> list[Tensor]:
     return [tf.stack([layer.keys for layer in layers]), tf.stack([layer.values for layer in layers])]
 
 
-def _layers(stacked: list[Tensor]) -> list[KeysValues]:
+def _by_layer(stacked: list[Tensor]) -> list[KeysValues]:
     return [KeysValues(*own) for own in zip(*map(tf.unstack, stacked), strict=True)]
