@@ -65,9 +65,8 @@ class Job:
         distinct = list(dict.fromkeys(line.text for line in lines.values()))
         if not distinct:
             warnings.warn(f"{self.name} has no text that needs a translation.", ZooWarning, stacklevel=2)
-        translations = dict(
-            zip(distinct, self.model.translate(distinct, **self.options) if distinct else [], strict=True)
-        )
+            return [written(parts, {}) for parts in texts]
+        translations = dict(zip(distinct, self.model.translate(distinct, **self.options), strict=True))
         changes = {
             segment: line.pieces_of(translation)
             for segment, line in lines.items()

@@ -19,9 +19,9 @@ _DEEPEST = 20
 
 def message_parts(pieces: Sequence[Piece], escape: Escape = str, *, is_printf: bool = False) -> list[Part]:
     """`escape` is that of the file around the message."""
-    message = _Message(plain_text(pieces), escape, is_printf)
-    pieces = with_text_joined(pieces)
-    return message.parts(message.with_choices(pieces) if regex.search(_CHOICE, plain_text(pieces)) else pieces)
+    text = plain_text(pieces)
+    message = _Message(text, escape, is_printf)
+    return message.parts(message.with_choices(with_text_joined(pieces)) if regex.search(_CHOICE, text) else pieces)
 
 
 class _Message:
@@ -34,9 +34,8 @@ class _Message:
         harmless |= {"|": "/"} if "|" in text else {}
         harmless |= {"%": "%%"} if is_printf or any(code.startswith("%") for code in codes) else {}
         harmless |= {"<": "&lt;"} if any(code.startswith("<") for code in codes) else {}
-        self.harmless = str.maketrans(
-            {mark: other for mark, other in harmless.items() if mark not in plain_text(found).replace("|", "")}
-        )
+        as_text = plain_text(found).replace("|", "")  # a bar ends a segment, and so is in none
+        self.harmless = str.maketrans({mark: other for mark, other in harmless.items() if mark not in as_text})
         # In ICU's syntax, an apostrophe before a placeholder would quote it.
         self.curls_apostrophes = "{" in text and "'{" not in text
 

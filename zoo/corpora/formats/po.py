@@ -1,5 +1,6 @@
 """gettext's PO files, as polib reads them."""
 
+import functools
 import gettext
 import re
 import tempfile
@@ -68,6 +69,7 @@ def _check_order(lines: list[str], name: str) -> None:
         raise CorpusError(f"{name}, line {last_number}: the last entry has no msgstr.")
 
 
+@functools.lru_cache(maxsize=16)  # each plural entry asks, and the rule is compiled
 def plural_rule(plural_forms: str) -> tuple[int, Callable[[int], int]]:
     """The number of forms, and each count's form. A header that states no such rule raises a `ValueError`."""
     match = _PLURAL_FORMS.fullmatch(" ".join(plural_forms.split()))
