@@ -167,11 +167,15 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         """The ids that search never emits: the tokenizer's own, and the spare rows of the model's table."""
         return [*self.tokenizer.banned_token_ids, *range(self.tokenizer.vocabulary_size(target=True), table_size)]
 
-    def guide(self, sources: Ids, limits: list[int], table_size: int) -> Guide:
-        """What a search may emit for these sources."""
+    def banned_logits(self, table_size: int) -> np.ndarray:
+        """What a search adds to the logits: minus infinity at each banned id."""
         banned = np.zeros(table_size, "float32")
         banned[self.banned_token_ids(table_size)] = -np.inf
-        return FreeText(banned, self.tokenizer.start_token_id)
+        return banned
+
+    def guide(self, sources: Ids, limits: list[int], table_size: int) -> Guide:
+        """What a search may emit for these sources."""
+        return FreeText(self.banned_logits(table_size), self.tokenizer.start_token_id)
 
     def text_of(self, target_ids: list[int], source: str) -> str:
         """What a search found for `source`, as text, with a mark for each unknown token."""

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 from zoo.backends import Tensor
@@ -27,8 +26,7 @@ class Steps:
 
     def __init__(self, model: Any) -> None:
         self.backbone = model.backbone
-        self.banned = np.zeros(model.backbone.architecture.target_vocabulary_size, "float32")
-        self.banned[model.banned_token_ids()] = -np.inf
+        self.banned = model.preprocessor.banned_logits(model.backbone.architecture.target_vocabulary_size)
         shape = model.backbone.architecture.decoder
         self.cache_shapes = [
             (shape.num_layers, None, shape.num_key_value_heads, None, dim) for dim in (shape.key_dim, shape.value_dim)
