@@ -56,6 +56,20 @@ def test_a_shape_that_comes_often_gets_xla_and_the_same_result(monkeypatch):
     assert [h.log_prob for h in found] == pytest.approx([h.log_prob for h in expected], rel=1e-5)
 
 
+@pytest.mark.skipif(keras.config.backend() != "tensorflow", reason="the others have no second way")
+def test_a_rare_shape_never_gets_xla(monkeypatch):
+    monkeypatch.setattr("zoo.backends.tensorflow.inference._CALLS_BEFORE_XLA", 3)
+    monkeypatch.setattr("zoo.backends.tensorflow.inference._CALLS_COUNTED", 10)
+    traces = []
+    doubled = backend.compile_inference(translator().backbone, lambda x: traces.append(1) or 2 * x)
+    for call in range(100):
+        doubled(np.ones((1, 1 + call % 5), "float32"))
+    assert len(traces) == 1
+    for _ in range(4):
+        doubled(np.ones((1, 1), "float32"))
+    assert len(traces) == 2
+
+
 def test_scoring_equals_the_formula():
     model = translator()
     pairs = zip(*model.preprocessor.encode_pairs(SOURCES[::9], TARGETS[::9]), strict=True)

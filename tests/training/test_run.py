@@ -84,6 +84,20 @@ def test_finetuning_ends_with_a_before_and_after_table(tmp_path, lora):
     assert 0 < moved < 0.2 if lora else moved > 0.9
 
 
+def test_a_warm_start_keeps_the_weights_and_follows_the_recipes_schedule(tmp_path):
+    start = translator({"steps": 3, "warmup_steps": 100, "average_last": 1})
+    start.card = start.card.after_training()
+    start.save_to_preset(tmp_path / "start")
+    flags = [f"--preset={tmp_path / 'start'}", f"--train={write_pairs(tmp_path / 'train.tsv')}"]
+    result = zoo("train", "--warm_start", *flags, f"--output_dir={tmp_path / 'run'}", "--set=learning_rate_scale=2")
+    assert result.code == 0
+    rates = [2 * start.backbone.hidden_dim**-0.5 * step * 100**-1.5 for step in (1, 2, 3)]
+    assert [entry["learning_rate"] for entry in log_of(tmp_path / "run")[:-1]] == pytest.approx(rates)
+    # Adam moves a weight by about the rate at most.
+    moved = np.abs(saved_weights(tmp_path / "run/preset") - saved_weights(tmp_path / "start")).max()
+    assert moved == pytest.approx(sum(rates), rel=0.05)
+
+
 def test_the_modern_preset_learns_numbers(tmp_path):
     sizes = {"num_layers": 1, "hidden_dim": 64, "num_heads": 4, "intermediate_dim": 96, "vocabulary_size": 400}
     settings = [f"--set={key}={value}" for key, value in (sizes | {"dropout": 0, "warmup_steps": 100}).items()]
@@ -153,6 +167,9 @@ def test_a_run_cut_short_by_time_averages_in_proportion(tmp_path):
         (["--save_as=../up"], "takes a name"),
         (["--preset=transformer_base_ende", "--finetune"], "has no trained weights"),
         (["--lora_rank=2"], "only with --finetune"),
+        (["--warm_start", "--finetune"], "not both"),
+        (["--warm_start", "--set=vocabulary_algorithm=unigram"], "no effect with --warm_start"),
+        (["--finetune", "--set=cooldown=0.5"], "--warm_start would use it"),
     ],
 )
 def test_a_mistake_gets_one_message(flags, message, tmp_path):

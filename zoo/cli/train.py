@@ -1,6 +1,6 @@
 """usage: zoo train [--preset=NAME] [--train=CORPUS] [--dev=CORPUS] ...
 
-Trains a preset from fresh weights, or with --finetune from its own, into OUTPUT_DIR/preset.
+Trains a preset from fresh weights, or with --finetune or --warm_start from its own, into OUTPUT_DIR/preset.
 The same command goes on with a run that stopped. With no flags it learns number words;
 with data but no --preset it trains transformer_tiny_ende.
 A CORPUS is one file of pairs, SOURCE,TARGET, or for a parser a treebank."""
@@ -24,9 +24,10 @@ def define_flags(values: flags.FlagValues) -> None:
     number("max_minutes", None, "Ends this start after so long, with a finished preset.")
     integer("patience", None, "Stops after this many dev scores without a better one, and keeps the best.")
     switch("finetune", False, "Starts from the preset's own weights and vocabulary, at a gentle rate.")
+    switch("warm_start", False, "The same, but with the recipe's own optimizer, schedule, batches and steps.")
     integer("lora_rank", None, "With --finetune, trains only LoRA adapters of this rank, and merges them at the end.")
-    switch("extend_vocabulary", False, "With --finetune, first adds the characters and language tags that it lacks.")
-    text("general", None, "With --finetune, a corpus that shows what was forgotten.")
+    switch("extend_vocabulary", False, "First adds the characters and language tags that a trained preset lacks.")
+    text("general", None, "A corpus that shows what a trained preset forgot.")
     switch("tensorboard", False, "Also writes TensorBoard events to OUTPUT_DIR/tensorboard.")
     switch("dry_run", False, "Prints the resolved settings and the cost, and trains nothing.")
 

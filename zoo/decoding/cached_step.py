@@ -44,9 +44,9 @@ class CachedStep:
         tokens, banned = self.guide(sentences, parents, prefixes)
         self.cache.make_room(self._room_for(position + 1))
         self.cache.follow(self._in_rows(parents, "int32"), position)
-        outputs, self.cache.layers = self.compiled.step(count)(
+        outputs, self.cache.layers = self.compiled.step(count, self.cache.sharing)(
             self.cache.layers,
-            self._in_rows(tokens, "int32").reshape(self.cache.ancestors.shape[:2]),
+            self._in_rows(tokens, "int32"),
             np.array(position, "int32"),
             self.cache.ancestors,
             self.source,

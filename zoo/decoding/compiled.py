@@ -27,7 +27,7 @@ class CompiledBackbone:
         self.select_source = backend.compile_inference(backbone, _select)
         self.select_cache = backend.compile_inference(backbone, _select)
         self.target_log_probs = backend.compile_inference(backbone, self._target_log_probs)
-        self._steps: dict[int | None, Callable[..., Any]] = {}
+        self._steps: dict[tuple[int | None, int], Callable[..., Any]] = {}
         self._aligners: dict[Heads, Callable[..., Any]] = {}
 
     def _kinds_of_layers(self) -> Any:
@@ -40,12 +40,15 @@ class CompiledBackbone:
         """LoRA and quantising change which weights there are, and a patch or a hook changes what a layer does."""
         return self._compiled_for == self._kinds_of_layers()
 
-    def step(self, count: int | None) -> Callable[..., Any]:
-        """The decoder's step that gives each beam's `count` best tokens or, for None, every log-probability."""
-        if count not in self._steps:
-            step = backend.compile_inference(self.backbone, functools.partial(self._step, count), one_token=True)
-            self._steps.setdefault(count, step)
-        return self._steps[count]
+    def step(self, count: int | None, beams: int) -> Callable[..., Any]:
+        """The decoder's step that gives each beam's `count` best tokens or, for None, every log-probability.
+
+        It is for so many `beams` in a row of the cache, as a graph that knows their number has fewer shapes to work out.
+        """
+        if (count, beams) not in self._steps:
+            function = functools.partial(self._step, count, beams)
+            self._steps.setdefault((count, beams), backend.compile_inference(self.backbone, function, one_token=True))
+        return self._steps[count, beams]
 
     def mean_attention(self, heads: Heads) -> Callable[..., Any]:
         """From a batch's inputs to these heads' attention over the source, `(batch, targets, sources)`."""
@@ -61,6 +64,7 @@ class CompiledBackbone:
     def _step(
         self,
         count: int | None,
+        beams: int,
         cache: Any,
         tokens: Tensor,
         position: Tensor,
@@ -68,7 +72,7 @@ class CompiledBackbone:
         source: Any,
         banned: Tensor,
     ) -> Any:
-        embeddings = self.backbone.decoder_embedding(tokens)
+        embeddings = self.backbone.decoder_embedding(ops.reshape(tokens, (-1, beams)))
         hidden, cache = self.backbone.decoder.step(embeddings, position, ancestors, cache, *source)
         logits = ops.cast(self.backbone.logits(ops.reshape(hidden, (-1, hidden.shape[-1]))), "float32")
         return (best_tokens(logits, banned, count) if count else [every_token(logits, banned)]), cache

@@ -22,7 +22,7 @@ def describe(plan: Plan, cluster: Cluster) -> dict[str, Any]:
     memory = cost.memory_per_device(architecture, at_once, half_precision=options.precision != "float32")
     flops = cost.training_flops(architecture, tokens / _SENTENCE_TOKENS, tokens, tokens)
     # Fine-tuning runs for epochs, whose length only the data can tell.
-    known_length = plan.start is None or "steps" in options.overrides
+    known_length = not options.finetune or "steps" in options.overrides
     recipe = plan.recipe_for(batches=1) if known_length else plan.recipe
     return {
         "preset": plan.preset,
@@ -30,7 +30,7 @@ def describe(plan: Plan, cluster: Cluster) -> dict[str, Any]:
         **(_shares(plan.mix) if plan.mix else {}),
         "output_dir": str(plan.output_dir),
         "devices": cluster.description,
-        **{key: getattr(options, key) for key in ("finetune", "seed", "precision", "micro_batch_tokens")},
+        **{key: getattr(options, key) for key in ("finetune", "warm_start", "seed", "precision", "micro_batch_tokens")},
         **architecture.get_config(),
         **recipe.get_config(),
         "steps": recipe.steps if known_length else f"{recipe.finetune_epochs} epochs",

@@ -41,7 +41,8 @@ def finish(plan: Plan, loop: Loop, data: Corpora, record: Record) -> Result:
         say(f"The preset is the mean of steps {', '.join(map(str, steps))}.")
 
     names = plan.dataset or ", ".join(path.name for path in data.files)
-    how = f"{short_name(plan.preset)} {'fine-tuned' if plan.start else 'trained from fresh weights'} on {names}"
+    verb = "fine-tuned" if options.finetune else "trained further" if plan.start else "trained from fresh weights"
+    how = f"{short_name(plan.preset)} {verb} on {names}"
     start = Card.read(plan.start) if plan.start else Card()
     model.card = Card(
         description=f"{how}.",

@@ -26,6 +26,7 @@ class RunOptions(Settings):
     save_as: str | None = None
     overrides: dict[str, Any] = dataclasses.field(default_factory=dict)
     finetune: bool = False
+    warm_start: bool = False
     lora_rank: int | None = None
     extend_vocabulary: bool = False
     seed: int = 0
@@ -55,9 +56,17 @@ class RunOptions(Settings):
                 "--lora_rank leaves the token table as it is, so --extend_vocabulary's rows would not learn."
             )
         self.reading()
-        for name in ("general", "lora_rank", "extend_vocabulary"):
-            if getattr(self, name) and not self.finetune:
-                raise ConfigError(f"--{name} applies only with --finetune.")
+        if self.finetune and self.warm_start:
+            raise ConfigError("Give --finetune, for a gentle rate, or --warm_start, for the recipe's own; not both.")
+        if self.lora_rank and not self.finetune:
+            raise ConfigError("--lora_rank applies only with --finetune.")
+        for name in ("general", "extend_vocabulary"):
+            if getattr(self, name) and not self.keeps_weights:
+                raise ConfigError(f"--{name} applies only with --finetune or --warm_start.")
+
+    @property
+    def keeps_weights(self) -> bool:
+        return self.finetune or self.warm_start
 
     def reading(self) -> Reading:
         return Reading.of(languages=self.languages, columns=self.columns, encoding=self.encoding)

@@ -24,20 +24,13 @@ from zoo.training.options import RunOptions
 
 DEMO_PRESET = "transformer_numbers_ende"
 DEFAULT_PRESET = "transformer_tiny_ende"
-_SCHEDULE_FIELDS = (
-    "warmup_steps",
-    "learning_rate_scale",
-    "cooldown",
-    "optimizer",
-    "vocabulary_algorithm",
-    "task",
-    "feed_words",
-)
+_SCHEDULE_FIELDS = ("warmup_steps", "learning_rate_scale", "cooldown", "optimizer")
+_VOCABULARY_FIELDS = ("vocabulary_algorithm", "task", "feed_words")
 
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
-    """Everything that is decided before any data is read. `start` is the preset folder that is fine-tuned."""
+    """Everything that is decided before any data is read. `start` is the preset folder whose weights it keeps."""
 
     options: RunOptions
     preset: str
@@ -62,7 +55,7 @@ class Plan:
 
     @property
     def batch_tokens(self) -> int:
-        return self.recipe.finetune_batch_tokens if self.start else self.recipe.batch_tokens
+        return self.recipe.finetune_batch_tokens if self.options.finetune else self.recipe.batch_tokens
 
     @property
     def backbone_overrides(self) -> dict[str, Any]:
@@ -70,7 +63,7 @@ class Plan:
 
     def recipe_for(self, batches: int) -> Recipe:
         """The recipe with the run's true length: `--steps`, else the preset's, or in fine-tuning a few epochs."""
-        steps = self.recipe.finetune_epochs * batches if self.start else self.recipe.steps
+        steps = self.recipe.finetune_epochs * batches if self.options.finetune else self.recipe.steps
         recipe = self.recipe.with_steps(self.options.overrides.get("steps", steps))
         given = self.options.overrides.get("average_every")
         return recipe if given is None else recipe.replace(average_every=given)
@@ -78,7 +71,7 @@ class Plan:
 
 def resolve(options: RunOptions) -> Plan:
     mix = Mix.read(options.corpora) if options.corpora else None
-    own_data = options.train or mix or options.finetune or options.dataset not in (None, "numbers_ende")
+    own_data = options.train or mix or options.keeps_weights or options.dataset not in (None, "numbers_ende")
     preset = options.preset or (DEFAULT_PRESET if own_data else DEMO_PRESET)
     if options.save_as is not None:
         definitions.folder_to_save_as(options.save_as)
@@ -92,7 +85,7 @@ def resolve(options: RunOptions) -> Plan:
     if architecture.quantization:
         raise ConfigError("Weights in int8 do not train; start from the preset as it was before quantize.")
     with_classes(architecture)  # a class that is missing is refused before any data is read
-    _check_applies(overrides, options.finetune)
+    _check_applies(overrides, options)
     if options.finetune and "batch_tokens" in overrides:
         overrides["finetune_batch_tokens"] = overrides.pop("batch_tokens")
     recipe = recipe.replace(**overrides).replace(steps=recipe.steps)  # `recipe_for` scales from the preset's steps
@@ -131,20 +124,20 @@ def _given_languages(options: RunOptions, mix: Mix | None) -> tuple[str | None, 
 
 
 def _starting_point(preset: str, options: RunOptions, mix: Mix | None) -> tuple[Architecture, Recipe, Path | None]:
-    definition, finetune = definition_of(preset), options.finetune
+    definition, keeps_weights = definition_of(preset), options.keeps_weights
     # From fresh weights, a built-in name means the definition, even if a run was saved under it.
     found = (
         definition
-        if definition and not (finetune or definition.source)
+        if definition and not (keeps_weights or definition.source)
         else locate(preset, _given_languages(options, mix))
     )
     if not isinstance(found, Path):
-        if finetune:
+        if keeps_weights:
             raise UntrainedError(advice(preset))
         return *found.settings(), None
-    if finetune and not Card.read(found).trained:
-        raise UntrainedError(f"{preset} has no trained weights to fine-tune; leave --finetune out.")
-    return *read_settings(found), found if finetune else None
+    if keeps_weights and not Card.read(found).trained:
+        raise UntrainedError(f"{preset} has no trained weights to start from; leave {_start_flag(options)} out.")
+    return *read_settings(found), found if keeps_weights else None
 
 
 def _as_begun(preset: str, start: Path, output_dir: Path) -> Path:
@@ -155,9 +148,15 @@ def _as_begun(preset: str, start: Path, output_dir: Path) -> Path:
     return next((old for old in earlier if began_with and began_with == checksum(old / WEIGHTS_FILE)), start)
 
 
-def _check_applies(overrides: dict[str, Any], finetune: bool) -> None:
-    for key in _SCHEDULE_FIELDS:
-        if finetune and key in overrides:
+def _check_applies(overrides: dict[str, Any], options: RunOptions) -> None:
+    for key in overrides:
+        if options.finetune and key in _SCHEDULE_FIELDS:
             raise ConfigError(
-                f"{key} has no effect with --finetune, which keeps the vocabulary and uses finetune_learning_rate."
+                f"{key} has no effect with --finetune, which uses finetune_learning_rate; --warm_start would use it."
             )
+        if options.keeps_weights and key in _VOCABULARY_FIELDS:
+            raise ConfigError(f"{key} has no effect with {_start_flag(options)}, which keeps the vocabulary.")
+
+
+def _start_flag(options: RunOptions) -> str:
+    return "--finetune" if options.finetune else "--warm_start"

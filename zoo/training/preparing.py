@@ -132,5 +132,5 @@ def plan_batches(plan: Plan, corpus: EncodedCorpus) -> BatchPlan:
         return BatchPlan(corpus.sources.lengths, corpus.targets.lengths, **options)
     shares = plan.mix.shares(corpus.parts)
     # Fine-tuning's length is that of the user's own corpus, however much general text is mixed in.
-    pairs = min(round(corpus.parts[0] / shares[0]), 10 * len(corpus)) if plan.start else len(corpus)
+    pairs = min(round(corpus.parts[0] / shares[0]), 10 * len(corpus)) if plan.options.finetune else len(corpus)
     return MixedBatches(corpus, shares, pairs, **options)

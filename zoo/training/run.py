@@ -130,8 +130,9 @@ def _build_loop(plan: Plan, cluster: Cluster, dev: dict[str, HeldOut]) -> Loop:
     optimizer: Any = "auto"
     with cluster.scope():
         model = _build_model(plan, plan.recipe_for(len(batches)))
-        if plan.start is None and model.recipe.cooldown:
-            optimizer = optimizer_for_fresh_weights(model.recipe, model.backbone.hidden_dim, cooldown=True)
+        if not plan.options.finetune:
+            cooldown = model.recipe.cooldown > 0
+            optimizer = optimizer_for_fresh_weights(model.recipe, model.backbone.hidden_dim, cooldown=cooldown)
         jit_compile = "auto" if plan.options.jit_compile is None else plan.options.jit_compile
         model.compile(optimizer, micro_batch_tokens=plan.options.micro_batch_tokens, jit_compile=jit_compile)
     say(f"The model has {model.count_params():,} parameters.")

@@ -18,6 +18,8 @@ _TRACING = threading.RLock()
 FIXED_SHAPES_UP_TO = 4
 # XLA takes a second or two over a shape, and then saves about a millisecond in each call on so few sentences.
 _CALLS_BEFORE_XLA = 200
+# Counts start afresh after so many calls. A server would otherwise come to compile, and keep, every rare shape.
+_CALLS_COUNTED = 2000
 
 
 class _Graph:
@@ -54,13 +56,20 @@ def compile_inference(model: Any, function: Callable[..., Any], *, one_token: bo
         return plain
     with_xla = _Graph(function, Work.XLA)
     calls: collections.Counter[Any] = collections.Counter()
+    frequent: set[Any] = set()
 
     def run(*arguments: Any) -> Any:
         tensors = tf.nest.flatten(arguments)
         if tensors[0].shape[0] > FIXED_SHAPES_UP_TO:
             return plain(*arguments)
         shapes = tuple(tuple(x.shape) for x in tensors)
-        calls[shapes] += 1
-        return (with_xla if calls[shapes] > _CALLS_BEFORE_XLA else plain)(*arguments)
+        if shapes not in frequent:
+            if calls.total() >= _CALLS_COUNTED:
+                calls.clear()
+            calls[shapes] += 1
+            if calls[shapes] <= _CALLS_BEFORE_XLA:
+                return plain(*arguments)
+            frequent.add(shapes)
+        return with_xla(*arguments)
 
     return run
