@@ -83,3 +83,9 @@ def _code_of_name(name: str) -> str | None:
 
 def _unaccented(name: str) -> str:
     return "".join(letter for letter in unicodedata.normalize("NFD", name.lower()) if not unicodedata.combining(letter))
+
+
+def declared_language(tag: str | None) -> str | None:
+    """The language that a file's header states, or None for a template's blank."""
+    tag = (tag or "").partition("@")[0]  # gettext writes sr@latin
+    return tag if is_language(tag) and language_code(tag) != "und" else None

@@ -162,6 +162,8 @@ def test_xliff_2(data):
             'Run <code>npm i</code> at <b translate="no">Acme</b>',
             'RUN <code>npm i</code> AT <b translate="no">Acme</b>',
         ),
+        ("Hi %(user.name)s and __who__", "HI %(user.name)s AND __who__"),
+        ("Has {0,choice,0#no file|1#one file} here", "HAS {0,choice,0#no file|1#one file} HERE"),
         ("Issue #1 is 50% done <1> {0}", "ISSUE #1 IS 50% DONE <1> {0}"),
     ],
 )
@@ -175,6 +177,57 @@ def test_chromes_notes_stay_and_an_apostrophe_quotes_no_placeholder():
     text = '{"description": {"message": "Of {who}", "description": "A note"}, "b": {"message": "Of"}}'
     result = json.loads(through(Mock(lambda line: line.replace("Of ", "De l'")), "a.json", text))
     assert result == {"description": {"message": "De l’{who}", "description": "A note"}, "b": {"message": "Of"}}
+
+
+def test_a_group_with_a_message_is_not_chromes():
+    text = '{"contact": {"name": "Your name", "message": "Your message"}}'
+    assert json.loads(through(capitals(), "a.json", text)) == {
+        "contact": {"name": "YOUR NAME", "message": "YOUR MESSAGE"}
+    }
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"), [("%s", "d'10 %%"), ("%{a}", "d'10 %"), ("%1", "d'10 %"), ("{0}", "d’10 %")]
+)
+def test_an_answer_is_escaped_for_the_messages_own_syntax(source, expected):
+    model = Mock(lambda line: line.replace("Off", "d'10 %"))
+    assert json.loads(through(model, "a.json", f'"{source} Off"')) == f"{source} {expected}"
+
+
+def test_a_choice_without_an_end_stays():
+    text = '["{n, plural, one {One file} other {Files}", "Hi"]'
+    with pytest.warns(ZooWarning, match="does not end"):
+        assert through(capitals(), "a.json", text) == text.replace("Hi", "HI")
+
+
+def test_unspaced_comments_and_all_of_printf():
+    text = '#note\n#:a.c:1\n#,c-format\nmsgid "Wait 5%c or % d days"\nmsgstr ""\n'
+    assert through(capitals(), "a.po", text).endswith('msgstr "WAIT 5%c OR % d DAYS"\n')
+
+
+def unit_of(content, languages='source-language="en"'):
+    return f'<xliff version="1.2"><file {languages}><trans-unit id="1">{content}</trans-unit></file></xliff>'
+
+
+def test_tags_across_lines_stay_nested_and_a_wrapped_source_is_one_sentence():
+    text = unit_of('<source><g id="1">Read <mrk mtype="term">Home\nAbout</mrk></g></source>')
+    assert inner(ElementTree.fromstring(through(backwards(), "a.xlf", text)).find(".//target/g")).count("[mrk:") == 1
+    model, source = capitals(), '\n  Read <g id="1">the\n  Terms</g> of\n  <x id="2"/> now.\n'
+    through(model, "a.xlf", unit_of(f"<source>{source}</source>"))
+    assert model.seen == ["Read <g1>the Terms</g1> of {x3} now."]
+    through(model, "a.xlf", unit_of('<source xml:space="preserve">Menu\n  Open</source>'))
+    assert model.seen[1:] == ["Menu", "Open"]
+
+
+def test_a_corpus_is_held_to_the_language_that_it_states(tmp_path):
+    (tmp_path / "a.xlf").write_text(unit_of('<source>Hi</source><target xml:lang="fr">Salut</target>'))
+    with pytest.raises(CorpusError, match="translated into fr, not en and de"):
+        read_corpus(tmp_path / "a.xlf", languages="en,de")
+    for language in ("de_DE@euro", "LANGUAGE"):
+        (tmp_path / "a.po").write_text(f'msgid ""\nmsgstr "Language: {language}\\n"\n\nmsgid "Hi"\nmsgstr "Hallo"\n')
+        assert read_corpus(tmp_path / "a.po", languages="en,de") == (["Hi"], ["Hallo"])
+    (tmp_path / "a.tsv").write_text("Source\tTarget\nGerman\tEnglish\nHallo\tHi\n")
+    assert read_corpus(tmp_path / "a.tsv", languages="en,de") == (["Hi"], ["Hallo"])
 
 
 def test_formatjs_ids_stay():
@@ -226,6 +279,8 @@ def test_markup_that_a_translator_loses_is_put_back():
         ("a.xlf", XLIFF_1.replace("</note>", ""), "line 6: this is not well-formed"),
         ("a.xlf", XLIFF_1.replace("en-GB", "ja"), "line 3: it says that it is in ja"),
         ("a.xlf", '<!DOCTYPE xliff [<!ENTITY a "b">]><xliff>&a;</xliff>', "declares XML entities"),
+        ("a.xlf", unit_of("<source>Hi</source>", 'source-language="en" target-language="en-GB"'), "asks for en-GB"),
+        ("a.xlf", unit_of('<source>Hi</source><target xml:lang="fr"/>'), "asks for fr"),
         ("a.xlf", "<tmx/>", "root is <tmx>"),
     ],
 )

@@ -1,6 +1,7 @@
 """HTML, Markdown and subtitles, as lxml, markdown-it's renderer and pysubs2 read them."""
 
 import codecs
+import html
 import re
 
 import lxml.html
@@ -221,6 +222,25 @@ def test_the_command_with_a_real_model(tmp_path):
             "{% highlight c %}\nf()\n\ng()\n{% endhighlight %}\nHi",
             "{% highlight c %}\nf()\n\ng()\n{% endhighlight %}\nHI",
         ),
+        ("a.md", 'See [docs]({{< ref "a.md" >}}) of {{< v >}}.', 'SEE [DOCS]({{< ref "a.md" >}}) OF {{< v >}}.'),
+        ("a.md", "Go [on]({{ site.url }}/a) `{{ b }}`", "GO [ON]({{ site.url }}/a) `{{ b }}`"),
+        ("a.md", "{% if a < b %}Hi{% endif %}", "{% if a < b %}HI{% endif %}"),
+        ("a.md", "{{< note >}}Mind it.{{< /note >}}", "{{< note >}}MIND IT.{{< /note >}}"),
+        ("a.md", '{% include a\n  b="c d" %}\n\nHi\n{: .note }', '{% include a\n  b="c d" %}\n\nHI\n{: .note }'),
+        ("a.md", "$$x = 1\n$$\n\nHi\n\n$$\ny = 2\n$$", "$$x = 1\n$$\n\nHI\n\n$$\ny = 2\n$$"),
+        ("a.md", "\\[\nx = a\n\\]\n\nIf \\(n\\) is \\(f(x)\\)", "\\[\nx = a\n\\]\n\nIF \\(n\\) IS \\(f(x)\\)"),
+        ("a.md", "Use `<!--`.\n\nHi\n\nOr `-->`.", "USE `<!--`.\n\nHI\n\nOR `-->`."),
+        ("a.md", "```\nexport const a = 1;\n```\n## Hi", "```\nexport const a = 1;\n```\n## HI"),
+        ("a.md", '<div translate="no">\n\nKeep</div>\n\nHi', '<div translate="no">\n\nKeep</div>\n\nHI'),
+        ("a.md", "Use --dry-run or -h[^1]\n\n[^1]: Ibid.", "USE --dry-run OR -h[^1]\n\n[^1]: IBID."),
+        ("a.html", '<script>a = "<?"</script><p>Hi', '<script>a = "<?"</script><p>HI'),
+        ("a.html", "<p>Write &#123;{ a }}", "<p>WRITE &#123;{ a }}"),
+        ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\nI <3 you", "1\n00:00:01,000 --> 00:00:02,000\nI <3 YOU"),
+        (
+            "a.vtt",
+            "WEBVTT\r\n\r\n00:01.000 --> 00:02.000\r\nLanguage: French.\r\n \r\nid\r\n00:02.000 --> 00:03.000\r\nHi",
+            "WEBVTT\r\n\r\n00:01.000 --> 00:02.000\r\nLANGUAGE: FRENCH.\r\n \r\nid\r\n00:02.000 --> 00:03.000\r\nHI",
+        ),
         ("a.md", "> [!note] Title\n> Body", "> [!note] Title\n> BODY"),
         ("a.html", "---\na: b\n---\n<td>Price:&nbsp;</td>", "---\na: b\n---\n<td>PRICE:\xa0</td>"),
         (
@@ -243,6 +263,13 @@ def test_the_command_with_a_real_model(tmp_path):
 def test_what_people_write(name, text, expected):
     assert through(capitals(), name, text) == expected
     assert through(same(), name, text) == text
+
+
+@pytest.mark.parametrize("name", ["a.md", "a.html"])
+def test_no_answer_becomes_a_template(name):
+    answer = "{{ a }} {% include b %}"
+    result = through(Mock(lambda line: answer), name, "Hi")
+    assert not re.search(r"\{[{%]", result) and html.unescape(result) == answer
 
 
 def test_menus_and_statements_keep_their_order():

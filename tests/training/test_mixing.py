@@ -45,9 +45,9 @@ def test_shares_follow_weights_and_temperature_and_the_dry_run_shows_them(tmp_pa
 def test_pairs_are_joined_turned_tagged_and_kept_from_held_out_sentences(tmp_path):
     (tmp_path / "de.tsv").write_text("Yes\tJa\nYes\tJawohl\nNo\tNein\nSeven\tSieben\nOnly\tNur\n")
     (tmp_path / "fr.tsv").write_text("French\tEnglish\nOui\tYes\nNon\tNo\nSept\tSeven\nMais\tBut\n")
-    (tmp_path / "test.tsv").write_text("x\tNEIN\n")
+    (tmp_path / "test.po").write_text('msgid "x"\nmsgstr "NEIN"\n')
     (tmp_path / "test.en").write_text("seven\nWell, yes\n")
-    toml = 'exclude = ["test.tsv", "test.en"]\n[[corpus]]\nfiles = ["de.tsv", "fr.tsv"]\nthrough = "en"\n'
+    toml = 'exclude = ["test.po", "test.en"]\n[[corpus]]\nfiles = ["de.tsv", "fr.tsv"]\nthrough = "en"\n'
     (tmp_path / "mix.toml").write_text(toml + 'languages = ["de", "fr"]\nboth_ways = true\ntag = "<bt>"', "utf-8-sig")
     mix = Mix.read(tmp_path / "mix.toml")
     there, back = (list(one.training_pairs(mix.unwanted_sentences(), quiet=True)) for one in mix.directions)

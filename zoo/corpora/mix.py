@@ -19,7 +19,7 @@ from zoo.errors import ConfigError, CorpusError
 from zoo.languages import is_language, is_regional, language_code
 from zoo.settings.base import Settings, check_keys
 
-_HOLDS_PAIRS = re.compile(r"\.(tsv|csv|jsonl?|ndjson|tmx|xml)(\.\w+)?$", re.IGNORECASE)
+_HOLDS_PAIRS = re.compile(r"\.(tsv|csv|jsonl?|ndjson|tmx|xml|po|xliff|xlf|xlsx)(\.\w+)?$", re.IGNORECASE)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,7 @@ from zoo.corpora.reading import Pair
 from zoo.errors import ConfigError
 
 _PACKED = {".gz": "gz", ".xz": "xz", ".bz2": "bz2"}
-_NOT_WRITTEN = re.compile(r"\.(csv|json|tmx|xml|sgm|xlsx|zip|zst)(\.|$)", re.IGNORECASE)
+_NOT_WRITTEN = re.compile(r"\.(csv|json|tmx|xml|sgm|po|xliff|xlf|xlsx|zip|zst)(\.|$)", re.IGNORECASE)
 
 
 def tsv_line(pair: Pair) -> str:

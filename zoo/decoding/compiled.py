@@ -43,7 +43,7 @@ class CompiledBackbone:
     def step(self, count: int | None, beams: int) -> Callable[..., Any]:
         """The decoder's step that gives each beam's `count` best tokens or, for None, every log-probability.
 
-        It is for so many `beams` in a row of the cache, as a graph that knows their number has fewer shapes to work out.
+        It is for so many `beams` in a row of the cache, as a graph that knows that has fewer shapes to work out.
         """
         if (count, beams) not in self._steps:
             function = functools.partial(self._step, count, beams)

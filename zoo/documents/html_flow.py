@@ -32,7 +32,12 @@ class _Element(NamedTuple):
 
 
 def escaped(text: str) -> str:
-    return html.escape(text, quote=False)
+    return without_templates(html.escape(text, quote=False))
+
+
+def without_templates(text: str) -> str:
+    """A site's generator would run `{{` and `{%`."""
+    return re.sub(r"\{(?=[{%])", "&#123;", text)
 
 
 class Flow:

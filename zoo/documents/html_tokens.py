@@ -11,7 +11,9 @@ from zoo.documents.parts import Code
 
 # The syntax of Jinja, Liquid, Handlebars, ERB and PHP. It may stand anywhere, and hold quotes and brackets.
 _TEMPLATE = re.compile(
-    r"(\{\{\{?[^{}]*\}\}\}?|\{%.{0,2000}?%\}|\{\#.{0,2000}?\#\}|<%.{0,2000}?%>|<\?.*?(?:\?>|\Z))", re.S
+    r"""( \{\{\{?[^{}]*\}\}\}? | \{%.{0,2000}?%\} | \{\#.{0,2000}?\#\} | <%.{0,2000}?%>
+        | <\?(?:php|=).*?(?:\?>|\Z) | <\?.{0,2000}?\?> )""",
+    re.DOTALL | re.VERBOSE,
 )
 _VALUE = re.compile(r"\{\{(?![#/^>!]|\s*(else|end|if|range|with)\b)|<%=|<\?=")
 

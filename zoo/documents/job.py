@@ -8,7 +8,7 @@ from typing import Any, Literal
 from zoo.documents.markers import MarkedLine
 from zoo.documents.parts import Part, segments_in, written
 from zoo.errors import CorpusError, ZooWarning
-from zoo.languages import is_language, language_code
+from zoo.languages import declared_language, language_code
 
 Side = Literal["source", "target"]
 
@@ -42,8 +42,7 @@ class Job:
         What is no language, such as a template's blank, is passed over.
         """
         possible = list(map(language_code, self._possible(side)))
-        language = (language or "").partition("@")[0]  # gettext writes sr@latin
-        if not possible or not is_language(language) or language_code(language) == "und":
+        if not possible or not (language := declared_language(language)):
             return
         if language_code(language) not in possible:
             verb = "asks for" if side == "target" else "says that it is in"

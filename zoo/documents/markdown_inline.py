@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from zoo import extras
-from zoo.documents.html_flow import Flow
+from zoo.documents.html_flow import Flow, without_templates
 from zoo.documents.html_tokens import tokens_of
 from zoo.documents.job import Job
 from zoo.documents.markdown_marks import LINK_START, emphasis
@@ -19,14 +19,23 @@ _SYNTAX = re.compile(
       | ^> | ^([-+\#=])(?=\1*(?:\s|$))""",
     re.VERBOSE,
 )
-# Of other dialects: a footnote's mark, a heading's id, and mathematics.
+# Of other dialects: a footnote's mark, a heading's id, mathematics, and the templates of Hugo and Jekyll.
 _MARK = re.compile(r"\[\^[^\s\]]+\]|\{:? ?[#.][^{}]*\}")
-_FORMULA = re.compile(r"\\\([^()]*[=+^_\\][^()]*\\\)|\$\$[^$]+\$\$|\$[^\s$](?:[^$]*[^\s$])?\$(?!\w)")
+_FORMULA = re.compile(
+    r"""\\\( (?: \w{1,2} | (?=[^\\]{0,500}(?:[=+^_(]|\\[A-Za-z{])) .{1,500}? ) \\\)
+      | \\\[ (?=[^\\]{0,500}(?:[=^]|\\[A-Za-z{])) .{1,500}? \\\]
+      | \$\$[^$]+\$\$ | \$[^\s$](?:[^$]*[^\s$])?\$(?!\w)""",
+    re.VERBOSE | re.DOTALL,
+)
+_TEMPLATE = re.compile(r"\{\{[<%].{0,2000}?[>%]\}\}|\{%.{0,2000}?%\}|\{\{[^{}]{0,2000}\}\}", re.DOTALL)
+_DIALECTS = {"mark": _MARK, "formula": _FORMULA, "template": _TEMPLATE}
+# It stands for each space in a template, which would end a link's address. Unicode reserves it for such uses.
+_HIDDEN_SPACE = "\ufdd0"
 _TITLE = re.compile(r"""(\]\(.*\s)("[^"]*"|'[^']*')(\s*\))""")
 
 
 def escaped(text: str) -> str:
-    return re.sub(r"^(\d+)([.)])(?=\s|$)", r"\1\\\2", _SYNTAX.sub(r"\\\g<0>", text))
+    return without_templates(re.sub(r"^(\d+)([.)])(?=\s|$)", r"\1\\\2", _SYNTAX.sub(r"\\\g<0>", text)))
 
 
 @functools.cache
@@ -38,7 +47,13 @@ def parser() -> Any:
     for name, rule in (("backticks", "backtick"), ("link", "link"), ("image", "image"), ("autolink", "autolink")):
         markdown.inline.ruler.at(name, functools.partial(_with_spelling, getattr(library.rules_inline, rule)))
     markdown.inline.ruler.before("text", "other_dialects", _other_dialects)
+    markdown.block.ruler.at("reference", functools.partial(_unless_footnote, library.rules_block.reference))
     return markdown
+
+
+def _unless_footnote(rule: Any, state: Any, line: int, *others: Any) -> bool:
+    """A footnote of one word would pass for a link's address."""
+    return not state.src.startswith("[^", state.bMarks[line] + state.tShift[line]) and rule(state, line, *others)
 
 
 def _with_spelling(rule: Any, state: Any, silent: bool) -> bool:
@@ -57,13 +72,13 @@ def _with_spelling(rule: Any, state: Any, silent: bool) -> bool:
 
 
 def _other_dialects(state: Any, silent: bool) -> bool:
-    match = _MARK.match(state.src, state.pos, state.posMax) or _FORMULA.match(state.src, state.pos, state.posMax)
-    if not match:
-        return False
-    if not silent:
-        state.push("mark" if match.re is _MARK else "formula", "", 0).meta["spelling"] = match[0]
-    state.pos = match.end()
-    return True
+    for kind, pattern in _DIALECTS.items():
+        if match := pattern.match(state.src, state.pos, state.posMax):
+            if not silent:
+                state.push(kind, "", 0).meta["spelling"] = match[0]
+            state.pos = match.end()
+            return True
+    return False
 
 
 def inline_parts(content: str, joints: Sequence[str], references: dict[str, Any], job: Job) -> list[Part]:
@@ -72,26 +87,27 @@ def inline_parts(content: str, joints: Sequence[str], references: dict[str, Any]
     hard_joints = (
         joint for joint, line in zip(joints, content.split("\n"), strict=False) if line.endswith(("  ", "\\"))
     )
-    _add(parser().parseInline(content, references)[0].children, flow, hard_joints, content)
+    shown = _TEMPLATE.sub(lambda template: template[0].replace(" ", _HIDDEN_SPACE), content)
+    _add(parser().parseInline(shown, references)[0].children, flow, hard_joints, content)
     return flow.parts()
 
 
 def _add(children: Sequence[Any], flow: Flow, hard_joints: Iterator[str], content: str) -> None:
     tokens = iter(children)
     for token in tokens:
-        spelling = {key: value.replace("\n", " ") for key, value in token.meta.items() if isinstance(value, str)}
+        spelling = {key: _on_one_line(value) for key, value in token.meta.items() if isinstance(value, str)}
         if token.type in ("text", "text_special", "softbreak"):
-            text = token.content or " " * (token.type == "softbreak")
+            text = " " if token.type == "softbreak" else token.content.replace(_HIDDEN_SPACE, " ")
             flow.text(text, text if text in content else escaped(text))
         elif token.type == "hardbreak":
             joint = next(hard_joints, "\n")
             flow.code(Code([joint if joint.startswith("  ") else f"\\{joint}"], "break"))
         elif token.type == "html_inline":
-            for own in tokens_of(token.content.replace("\n", " ")):
+            for own in tokens_of(_on_one_line(token.content)):
                 own.add_to(flow)
         elif token.type == "link_open" and token.markup == "autolink":
             closing = next(own for own in tokens if own.type == "link_close")
-            flow.code(Code([closing.meta["spelling"]], "noun"))
+            flow.code(Code([_on_one_line(closing.meta["spelling"])], "noun"))
         elif token.type == "link_open":
             flow.code(Code([LINK_START], name="a", opens=True))
         elif token.type == "link_close":
@@ -100,6 +116,8 @@ def _add(children: Sequence[Any], flow: Flow, hard_joints: Iterator[str], conten
             description = Flow(flow.job, escaped)
             _add(token.children or [], description, hard_joints, content)
             flow.code(Code(["![", *description.parts(), *_target(spelling["target"])]))
+        elif token.type == "template" and _is_statement(spelling["spelling"], content):
+            flow.between_sentences([spelling["spelling"]])
         elif token.nesting:
             opens = token.nesting > 0
             flow.code(Code([emphasis(token.markup, opens=opens)], name=token.tag, opens=opens, closes=not opens))
@@ -107,9 +125,19 @@ def _add(children: Sequence[Any], flow: Flow, hard_joints: Iterator[str], conten
             flow.code(Code([spelling["spelling"]], "mark" if token.type == "mark" else "noun"))
 
 
+def _on_one_line(text: str) -> str:
+    return text.replace("\n", " ").replace(_HIDDEN_SPACE, " ")
+
+
+def _is_statement(template: str, content: str) -> bool:
+    """Liquid's tags, and Hugo's that come in pairs, hold text. The others stand for a word."""
+    shortcode = re.match(r"\{\{[<%]\s*/?([\w-]+)", template)
+    return template.startswith("{%") or bool(shortcode and f"/{shortcode[1]}" in content)
+
+
 def _target(target: str) -> list[Part]:
     """A link's address stays, and its title is translated."""
-    if not (match := _TITLE.fullmatch(target)) or "\\" in match[2]:
+    if not (match := _TITLE.fullmatch(target)) or "\\" in match[2] or _TEMPLATE.search(target):
         return [target]
 
     def escape(text: str) -> str:

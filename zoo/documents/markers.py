@@ -1,5 +1,6 @@
 """Shows a segment to a translator as one line, with a marker for each code, and reads its answer."""
 
+import collections
 import itertools
 import warnings
 
@@ -45,7 +46,9 @@ class MarkedLine:
 
     def _is_whole(self, pieces: list[Piece]) -> bool:
         codes = [piece for piece in pieces if isinstance(piece, Code)]
-        return len(codes) == len(set(codes)) == len(self._markers) and _openings(codes) == self._openings
+        if not (len(codes) == len(set(codes)) == len(self._markers) and _openings(codes) == self._openings):
+            return False
+        return _loose_ends(codes, self._openings) == _loose_ends(list(self._markers), self._openings)
 
     def _with_codes_at_the_ends(self, pieces: list[Piece]) -> list[Piece]:
         is_code = self._markers.__contains__
@@ -66,15 +69,28 @@ class MarkedLine:
 def _openings(codes: list[Code]) -> dict[Code, Code]:
     """For each code that closes a pair, the one that opens it."""
     opened: list[Code] = []
+    counts: collections.Counter[str] = collections.Counter()
     openings = {}
     for code in codes:
-        if code.closes and any(other.name == code.name for other in opened):
+        if code.closes and counts[code.name]:
             while (opening := opened.pop()).name != code.name:
-                pass
+                counts[opening.name] -= 1
+            counts[code.name] -= 1
             openings[code] = opening
         elif code.opens:
             opened.append(code)
+            counts[code.name] += 1
     return openings
+
+
+def _loose_ends(codes: list[Code], openings: dict[Code, Code]) -> list[tuple[Code, int]]:
+    """The codes whose partners are in other segments, each with the number of pairs around it."""
+    with_partner, depth, loose = set(openings.values()), 0, []
+    for code in codes:
+        depth += (code in with_partner) - (code in openings)
+        if (code.opens or code.closes) and code not in with_partner and code not in openings:
+            loose.append((code, depth))
+    return loose
 
 
 def _markers(codes: list[Code], openings: dict[Code, Code]) -> dict[Code, str]:

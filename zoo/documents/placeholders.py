@@ -12,19 +12,22 @@ _IN_MESSAGES = regex.compile(
     r"""\$t\([^()]{0,200}\) | @(?:\.\w+)?:(?:[\w.]*\w|\([\w.-]+\))  # i18next's and Vue's references
       | \$\w+\$ | \$\d\b(?![.,]\d) | [\[\]]-?\w+,\ ?[-+*\w]+[\[\]]  # Chrome's names, and Symfony's ranges
       | %\#@\w+@ | %<PRI\w+> | (?:\b\d+\ ?)?%% | (?<!\d)%[-_]?[A-Za-z]\b  # the rest of printf's, and strftime's
+      | (?<![\w-])--[a-z][\w-]*(?:=[\w-]+)? | (?<!\S)-[a-z](?![\w'’-]) | \b__\w+__\b  # a command's options; old i18next
       | <(code|kbd|pre|samp|script|style|tt|var)\b[^<>]*>.{0,2000}?</\1>
       | <(\w+)\s[^<>]{0,500}?translate=["']?no\b[^<>]*>.{0,2000}?</\2>
       | (?<![\w.-])[\w.-]*\w\.(?:html?|css|jsx?|json|ya?ml|toml|xml|txt|md|csv|pdf|png|jpe?g|svg|ico|py|sh|zip)\b""",
     regex.VERBOSE,
 )
+# Where a message says that it is for printf, even the `% d` of "5% done" is a placeholder.
+_PRINTF = regex.compile(r"%%|%(?:\d+\$)?[-+ #0']*[\d*]*(?:\.[\d*]+)?(?:hh?|ll?|[zjtL])?[aAcdeEfFgGimopsuxX]")
 _NUMBER = regex.compile(r"(?i)%.*[dfiu]|[{%].*(?:count|num|total|amount|\bn\b).*|.*%%")
 _UNNAMED = regex.compile(r"%(?!\d+\$|[({<%]|#@)[^%]*[A-Za-z@](?!%)|\{(?:[:!][^{}]*)?\}|\{%")
 
 
-def with_placeholders(text: str, escape: Escape = str) -> list[Piece]:
+def with_placeholders(text: str, escape: Escape = str, *, is_printf: bool = False) -> list[Piece]:
     pieces: list[Piece] = []
     end = 0
-    for span, is_tag in _spans(text):
+    for span, is_tag in _spans(text, [_IN_MESSAGES, _PRINTF] if is_printf else [_IN_MESSAGES]):
         found = text[span.start : span.end]
         if is_tag:
             code = Code([escape(found)], "mark", *meaning_of(found))
@@ -40,9 +43,9 @@ def with_placeholders(text: str, escape: Escape = str) -> list[Piece]:
     return [piece for piece in (*pieces, text[end:]) if piece]
 
 
-def _spans(text: str) -> Iterator[tuple[Span, bool]]:
+def _spans(text: str, patterns: list[regex.Pattern[str]]) -> Iterator[tuple[Span, bool]]:
     """In order, each with whether it is one tag."""
-    ours = [Span(match.start(), match.end(), True) for match in _IN_MESSAGES.finditer(text)]
+    ours = [Span(match.start(), match.end(), True) for own in patterns for match in own.finditer(text)]
     for span in in_order([*protected_spans(text, lambda character: True), *ours]):
         start = span.start
         for tag in tags_in(text, [span]):

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from zoo.corpora.lines import one_line
 from zoo.corpora.reading import Pair, Reading, announced
 from zoo.errors import CorpusError
-from zoo.languages import language_code
+from zoo.languages import declared_language, language_code
 
 
 def turned(pairs: Iterable[Pair], own: tuple[str | None, str | None], name: str, reading: Reading) -> Iterator[Pair]:
     """The pairs, each on one line, in the direction that is asked for. `own` has the file's languages, if it says."""
     if reading.columns:
         raise CorpusError(f"{name} has no columns; choose its sides with --languages.")
+    own = declared_language(own[0]), declared_language(own[1])
 
     def fits(languages: Pair) -> bool:
         return all(

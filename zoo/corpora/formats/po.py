@@ -17,6 +17,8 @@ from zoo.errors import CorpusError, ZooWarning
 PO_START = re.compile(r'(#[^\n]*+\n|\s)*+msg(id|ctxt) "')
 # polib would misread anything else without a word, such as a string with no end or an escape that it does not know.
 _LINE = re.compile(r"""\s*(#.*|(msg(id|id_plural|ctxt|str(\[\d\])?)\s+)?"([^"\\]|\\[\\"ntrvbf])*+"\s*)?""")
+# gettext needs no space after a comment's mark, but polib does.
+_UNSPACED_COMMENT = re.compile(r"^[ \t]*#(?:~\|?|[.:,|])?+(?=\S)", re.MULTILINE)
 _ENTRY_STARTS = ("#", "msgctxt", "msgid")
 _MAY_FOLLOW = {
     "#": _ENTRY_STARTS,
@@ -39,7 +41,7 @@ def read_catalogue(text: str, name: str) -> Any:
     # Given a string, polib would open any file of that name.
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "catalogue.po")
-        path.write_text("\n".join(lines), "utf-8")
+        path.write_text(_UNSPACED_COMMENT.sub(r"\g<0> ", "\n".join(lines)), "utf-8")
         try:
             catalogue = polib.pofile(str(path), encoding="utf-8")
         except OSError as error:

@@ -56,12 +56,25 @@ def find_header(rows: list[Row], name: str, reading: Reading) -> tuple[int, list
             break  # those are pairs, and this one may be "Source" and "Ziel"
         below = [row for _, row in rows[place + 1 :]]
         is_header = _is_header(cells, [row for _, row in rows[first:]], reading, is_first=place == first)
-        if is_header and (sides := choose_sides(cells, below, reading, name)):
+        if (
+            is_header
+            and not _languages_follow(cells, below, reading)
+            and (sides := choose_sides(cells, below, reading, name))
+        ):
             return place, cells, sides
     # Without a header, a row with a delimiter and one empty side is a pair, unless an empty row sets it apart.
     if first and rows[first][0] > rows[first - 1][0] + 1:
         return first, None, None
     return next((place for place, (_, cells) in enumerate(rows[: first + 1]) if len(cells) > 1), 0), None, None
+
+
+def _languages_follow(cells: list[str], below: Rows, reading: Reading) -> bool:
+    """Under "Source" and "Target" may stand the languages' names, which say more."""
+    if reading.columns or not reading.languages or not below:
+        return False
+    own, following = (meanings_of(list(filter(None, row)), reading.languages) for row in (cells, below[0]))
+    languages = {meaning.language for meaning in following}
+    return not any(meaning.language for meaning in own) and languages == set(map(language_code, reading.languages))
 
 
 def _is_header(cells: list[str], rows: Rows, reading: Reading, *, is_first: bool) -> bool:
@@ -103,7 +116,7 @@ def _two_of_text(rows: list[Row], name: str, reading: Reading) -> tuple[tuple[in
 
 
 def _misshapen(name: str, number: int, cells: list[str]) -> CorpusError:
-    found = "one cell" if len(cells) == 1 else f"{len(cells)} cells, unlike the other rows"
+    found = "one cell" if len(cells) == 1 else f"{len(cells)} cells, which do not match the header or the other rows"
     return CorpusError(
         f"{name}, line {number}: expected a source and a target, but found {found}. "
         "Mend the row, or give two line-aligned files as SOURCE,TARGET."

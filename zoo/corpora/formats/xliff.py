@@ -75,7 +75,9 @@ class Xliff:
     def languages(self, holder: Any) -> tuple[str | None, str | None]:
         """A template may give the source's language as the target's too."""
         source, target = map(holder.get, self.language_keys)
-        return source, None if source and target and language_code(source) == language_code(target) else target
+        target = target or holder.xpath("string(.//*[local-name() = 'target']/@xml:lang)") or None
+        is_the_sources = source and target and target.lower() in (source.lower(), source.lower().partition("-")[0])
+        return source, None if is_the_sources else target
 
     def units(self, holder: Any) -> Iterator[Unit]:
         for element in holder.iter(self.namespace + ("segment" if self.is_version_2 else "trans-unit")):
@@ -110,7 +112,8 @@ def xliff_pairs(text: str, name: str, reading: Reading) -> Iterator[Pair]:
 def _is_done(unit: Unit) -> bool:
     if not unit.is_for_translation or unit.is_unfilled or unit.unfilled_sentences():
         return False
-    if unit.element.get("state") == "translated" and unit.element.get("subState") == BY_MACHINE:
+    state = unit.element.get("state")
+    if state == "initial" or (state == "translated" and unit.element.get("subState") == BY_MACHINE):
         return False
     return not unit.target.get("state", "").startswith(("new", "needs-"))
 

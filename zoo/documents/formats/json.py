@@ -12,6 +12,7 @@ from zoo.documents.parts import Part, Passage
 _STRING = re.compile(r"""("(?:[^"\\]++|\\.)*+")""")
 _LOCALE = re.compile(r"[a-z]{2,3}([-_]\w+)*")
 _NOTE_STARTS = ("@", "$", "//", "_comment")
+_CHROMES_KEYS = {"message", "description", "placeholders", "meaning", "example", "hash"}
 
 
 class _Object(list[tuple[str, Any]]):
@@ -40,11 +41,11 @@ def _literal(text: str) -> str:
 
 
 def _is_chromes(root: Any) -> bool:
-    """There each message is an object, whose other entries are notes. With a `title`, it is a dialog's texts."""
+    """There each message is an object, whose other entries are notes. With any other key, it is a group of texts."""
     if not isinstance(root, _Object):
         return False
     entries = [value for key, value in root if not key.startswith(_NOTE_STARTS)]
-    return all(isinstance(own, _Object) and "message" in dict(own) and "title" not in dict(own) for own in entries)
+    return all(isinstance(own, _Object) and {"message"} <= dict(own).keys() <= _CHROMES_KEYS for own in entries)
 
 
 def _strings(value: Any, is_text: bool, message_key: str | None) -> Iterator[bool]:

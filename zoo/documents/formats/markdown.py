@@ -16,13 +16,15 @@ from zoo.documents.parts import Part, Passage
 # Of other dialects: stretches and lines that are not text, and marks that must begin a line.
 _NOT_PROSE = re.compile(
     r"""^[ \t]*(?: \{\{[<%]\ *highlight .{0,20000}? /highlight\ *[>%]\}\} | \{\{<[^{}]*>\}\}(?=[ \t]*\r?$)
-                 | \{%-?\ *(highlight|comment) .{0,20000}? end\1\ *-?%\} | \$\$[ \t]*\r?$ .{0,5000}? \$\$ )
+                 | \{%-?\ *(highlight|comment) .{0,20000}? end\1\ *-?%\}
+                 | \$\$(?![^\n]*\$\$) .{0,5000}? \$\$ | \\\[[ \t]*\r?$ .{0,5000}? \\\] )
       | ^import\ (?:\{[^{}]*\}|[^\n]*?)\ from\ ['"] | ^export\ (?:const|default|function)\ .*?(?=\n\s*\n|\Z)
       | ^:::\ \w+\.[^\n]*(?:\n[ \t]+[^\n]*)* | <!--(?:(?!-->).){0,5000}?\n\s*\n.{0,5000}?-->""",
     re.MULTILINE | re.DOTALL | re.VERBOSE,
 )
 _DIRECTIVE = re.compile(
-    r"""(:::|!!!|\?\?\?|===\ "|--8<--|\*\[.*\]:|\[![A-Za-z]+\](?!\()).* | \[TOC\] | \{%.*%\} | \{\{[<%].*[>%]\}\}""",
+    r"""(:::|!!!|\?\?\?|===\ "|--8<--|\*\[.*\]:|\[![A-Za-z]+\](?!\()).* | \[TOC\] | \{:.*\}
+      | (?: (?>\{%.*?%\}|\{\{[<%].*?[>%]\}\}) \s* )+""",
     re.VERBOSE,
 )
 _LINE_START = re.compile(r"\[[ xX]\] +|\[\^[^\s\]]+\]: +|: +")
@@ -49,8 +51,9 @@ def _passages(text: str, first: int, job: Job) -> Iterator[tuple[int, int, Passa
     references: dict[str, Any] = {}
     done = quotations = 0
     flow = Flow(job)  # an element may open in one block of HTML, and close in a later one
-    shown = _NOT_PROSE.sub(lambda match: "\0" * len(match[0]), text)
     tokens = parser().parse(text[first:], references)
+    fences = [(line_starts[token.map[0]], line_starts[token.map[1]]) for token in tokens if token.type == "fence"]
+    shown = _NOT_PROSE.sub(lambda match: "\0" * len(match[0]), _without_code(text, fences))
     for place, token in enumerate(tokens):
         quotations += token.nesting * (token.tag == "blockquote")
         if token.type == "html_block" and not quotations:
@@ -58,7 +61,11 @@ def _passages(text: str, first: int, job: Job) -> Iterator[tuple[int, int, Passa
             for html_token in tokens_of(text[start:done]):
                 html_token.add_to(flow)
             yield start, done, Passage(text[start:done], flow.parts())
-        elif token.type == "inline" and token.content and flow.in_text:
+        elif token.type == "inline" and not flow.in_text:  # it stays, but may close the element that makes it stay
+            for tag in tokens_of("".join(own.content for own in token.children if own.type == "html_inline")):
+                tag.add_to(flow)
+            flow.parts()
+        elif token.type == "inline" and token.content:
             is_cell, lines = tokens[place - 1].tag in ("th", "td"), []
             for number, content in enumerate(token.content.split("\n"), start=token.map[0]):
                 spelt = (content.replace("|", "\\|") if is_cell else content).strip()
@@ -70,6 +77,14 @@ def _passages(text: str, first: int, job: Job) -> Iterator[tuple[int, int, Passa
             for run in _runs(text, shown, lines):
                 start, end, own = run[0].start, run[-1].end, _parts(text, run, references, job)
                 yield start, end, Passage(text[start:end], own, _finished_cell if is_cell else finished)
+
+
+def _without_code(text: str, fences: list[tuple[int, int]]) -> str:
+    """A text of the same length, in which nothing that code holds can open or close a stretch."""
+    edges = [0, *itertools.chain.from_iterable(fences), len(text)]
+    parts = [text[start:end] for start, end in itertools.pairwise(edges)]
+    parts[1::2] = ["\n" * len(fence) for fence in parts[1::2]]
+    return re.sub(r"`[^`\n]+`", lambda span: "`" * len(span[0]), "".join(parts))
 
 
 def _finished_cell(text: str) -> str:

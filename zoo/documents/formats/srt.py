@@ -23,4 +23,4 @@ def translated(text: str, job: Job) -> str:
 def _escaped(text: str) -> str:
     """SubRip has no escapes, so what a player would obey gets marks that only look like it."""
     text = re.sub(r"<(/?\w[^<>]*)>", r"‹\1›", text.replace("-->", "→"))
-    return re.sub(r"<(?=[/\w])", "‹", text).replace("{\\", "(\\")
+    return re.sub(r"<(?=[/A-Za-z])", "‹", text).replace("{\\", "(\\")

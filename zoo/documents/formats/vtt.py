@@ -9,7 +9,7 @@ from zoo.documents.cues import Line, cue_parts, numbered_lines, times_of
 from zoo.documents.job import Job
 
 # Not of the standard, but YouTube's files have it.
-_LANGUAGE = re.compile(r"\A(WEBVTT.*\n(?:.+\n)*?Language: *)([\w-]+)")
+_LANGUAGE = re.compile(r"\A(WEBVTT.*\n(?:[^\r\n]+\r?\n)*?Language: *)([\w-]+)")
 
 
 def translated(text: str, job: Job) -> str:
@@ -27,6 +27,8 @@ def translated(text: str, job: Job) -> str:
             continue
         for first, end in itertools.pairwise([*(timings or [min(1, len(block) - 1)]), len(block)]):
             times = times_of(block[first][1], block[first][0], job)
+            if end < len(block) and not block[end - 2][1].strip():  # spaces on the empty line, and then an id
+                end -= 1
             cues += [Line(start, start + len(line), times) for _, line, start in block[first + 1 : end]]
     translation = job.fill(cue_parts(text, cues, html.unescape, functools.partial(html.escape, quote=False)))
     if translation == text:

@@ -24,7 +24,7 @@ def translated(text: str, job: Job) -> str:
         source, target = xliff.languages(holder)
         job.declare("source", source, holder.sourceline)
         job.declare("target", target, holder.sourceline)
-        if not target and (language := job.target_tag):
+        if language := target or job.target_tag:
             holder.set(xliff.language_keys[1], language)
         for unit in xliff.units(holder):
             gaps += _gaps(unit, xliff)
@@ -71,7 +71,8 @@ def _emptied_target(unit: Unit, source: Any, namespace: str) -> Any:
 
 def _parts(source: Any) -> list[Part]:
     if not any(child.get("mtype") == "seg" for child in source.iterdescendants("*")):
-        return message_parts(list(_pieces(source)), _escaped)
+        is_wrapped = source.xpath("string(ancestor-or-self::*[@xml:space][1]/@xml:space)") != "preserve"
+        return message_parts(list(_pieces(source)), _escaped, is_wrapped=is_wrapped)
     parts: list[Part] = [_escaped(source.text or "")]
     for child in source.iterchildren("*"):
         opening, closing = _tags(child)
