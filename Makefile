@@ -4,8 +4,11 @@ BIN := $(VENV)/bin
 # A second environment, to show that torch needs no TensorFlow.
 BARE := $(VENV)-no-tensorflow
 DEMO := runs/demo
-# The release that the tests have run with.
+# The releases that the tests have run with.
 TORCH ?= torch==2.13.0
+JAX ?= jax==0.10.2
+# The tests start many processes, and each would compile the zoo anew.
+unexport PYTHONDONTWRITEBYTECODE
 BARE_TEST_TOOLS := pytest hypothesis matplotlib playwright ctranslate2 "transformers>=5.27,<5.28" \
 	libretranslatepy openpyxl pysubs2 translate-toolkit
 # Each test process keeps to one core, so that two can run side by side.
@@ -22,12 +25,12 @@ $(VENV)/.installed: pyproject.toml
 
 $(VENV)/.installed-test: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --editable ".[test]" "$(TORCH)"
+	$(BIN)/pip install --quiet --no-compile --editable ".[test]" "$(TORCH)" "$(JAX)"
 	touch $@ $(VENV)/.installed
 
 $(BARE)/.installed: pyproject.toml requirements-no-tensorflow.txt
 	$(PYTHON) -m venv $(BARE)
-	$(BARE)/bin/pip install --quiet -r requirements-no-tensorflow.txt "$(TORCH)" $(BARE_TEST_TOOLS)
+	$(BARE)/bin/pip install --quiet --no-compile -r requirements-no-tensorflow.txt "$(TORCH)" $(BARE_TEST_TOOLS)
 	$(BARE)/bin/pip install --quiet --no-deps "keras-hub==0.32.*" --editable .
 	! $(BARE)/bin/pip show --quiet tensorflow 2>/dev/null
 	touch $@

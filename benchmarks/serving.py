@@ -37,12 +37,12 @@ command = [sys.executable, "-m", "zoo", "serve", "--port=0", *(sys.argv[1:] or [
 with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
     try:
         url = server.stdout.readline().strip()
-        timed(1, lines[:100])  # to warm up
-        timed(CLIENTS, lines[:200])
-        (alone, one), (together, many) = timed(1, lines[:200]), timed(CLIENTS, lines[:800])
-        same = sum(map(str.__eq__, alone, together))
+        alone, together = timed(1, lines[:200])[0], timed(CLIENTS, lines[:200])[0]  # this also compiles
+        print(f"the same answer on {sum(map(str.__eq__, alone, together))} of {len(alone)}")
+        # The machine's speed drifts, so the two take turns.
+        turns = [(timed(1, lines[:96])[1], timed(CLIENTS, lines[:96] * 3)[1]) for _ in range(5)]
+        one, many = map(statistics.median, zip(*turns, strict=True))
         print(f"sentences a second: 1 client {one:.0f}; {CLIENTS} clients {many:.0f} ({many / one:.1f}×)")
-        print(f"the same answer on {same} of {len(alone)}")
 
         with concurrent.futures.ThreadPoolExecutor(1) as background:
             document, waits = background.submit(timed, 1, [" ".join(lines[:600])]), []

@@ -5,11 +5,11 @@ from hypothesis import settings
 
 import zoo
 from tests.support.needs import missing
+from tests.support.quick_jax import compile_quickly
 
 # Inherited by the processes that tests start. One thread each lets two test runs share two cores.
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
-# The tests' models are tiny, so JAX spends its time compiling.
-os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+compile_quickly()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")

@@ -13,6 +13,7 @@ from unittest import mock
 
 import keras
 
+from tests.support.quick_jax import XLA_FLAGS
 from zoo.cli.main import main
 
 ROOT = Path(__file__).parents[2]
@@ -32,6 +33,8 @@ def zoo(*arguments, stdin=b""):
 
 def start(*arguments, cwd=ROOT, **env):
     environment = os.environ | {"PYTHONPATH": str(ROOT)} | env
+    if environment.get("KERAS_BACKEND") == "jax":
+        environment |= XLA_FLAGS
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     return subprocess.Popen([sys.executable, *map(str, arguments)], cwd=cwd, env=environment, encoding="utf-8", **pipes)
 

@@ -10,6 +10,8 @@ from zoo.decoding.compiled import CompiledBackbone
 from zoo.decoding.guides import Guide
 from zoo.decoding.search_cache import SearchCache
 
+_SMALL_BATCH_TOKENS = 1024
+
 
 class CachedStep:
     """The encoder runs once, and a sentence's beams share its keys and values.
@@ -19,6 +21,7 @@ class CachedStep:
 
     def __init__(self, compiled: CompiledBackbone, ids: np.ndarray, mask: np.ndarray, guide: Guide, beams: int) -> None:
         self.compiled, self.guide, self.beams = compiled, guide, beams
+        ids, mask = self._padded(ids), self._padded(mask)
         self.source = compiled.encode(ids, mask)
         self.size = len(ids)
         self.rows = np.arange(self.size)  # of the sentences that are still searched
@@ -62,6 +65,15 @@ class CachedStep:
             self.cache.keep(kept)
             self.size, self.rows = size, np.arange(len(self.rows))
 
+    def _padded(self, source: np.ndarray) -> np.ndarray:
+        architecture: Any = self.compiled.backbone.architecture
+        rows, length = self._shape_for(*source.shape)
+        return np.pad(source, ((0, rows - len(source)), (0, architecture.within_limit(length) - source.shape[1])))
+
+    def _shape_for(self, sentences: int, length: int) -> tuple[int, int]:
+        """A CPU makes and keeps kernels for each new shape, and in a small batch that costs more than blanks do."""
+        return sentences, length + -length % 8 if sentences * length <= _SMALL_BATCH_TOKENS else length
+
     def _size_for(self, sentences: int) -> int:
         return sentences if sentences <= self.size * 7 / 8 else self.size
 
@@ -87,11 +99,8 @@ class CachedStep:
 class FixedShapeStep(CachedStep):
     """Where each shape is compiled or recorded: every size is rounded up to one of a few, and filled with blanks."""
 
-    def __init__(self, compiled: CompiledBackbone, ids: np.ndarray, mask: np.ndarray, guide: Guide, beams: int) -> None:
-        architecture: Any = compiled.backbone.architecture
-        length = architecture.within_limit(_power_of_two(ids.shape[1], smallest=16))
-        padding = ((0, self._size_for(len(ids)) - len(ids)), (0, length - ids.shape[1]))
-        super().__init__(compiled, np.pad(ids, padding), np.pad(mask, padding), guide, beams)
+    def _shape_for(self, sentences: int, length: int) -> tuple[int, int]:
+        return self._size_for(sentences), _power_of_two(length, smallest=16)
 
     def _size_for(self, sentences: int) -> int:
         return 1 if sentences == 1 else _power_of_two(sentences, smallest=4)
