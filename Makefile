@@ -48,7 +48,7 @@ benchmark: $(VENV)/.installed-test
 
 test:
 	$(MAKE) --jobs=2 --output-sync lint $(BARE)/.installed
-	$(MAKE) --jobs=2 --output-sync --keep-going test-once test-jax test-tensorflow test-runs test-torch test-torch-with-tf
+	$(MAKE) --jobs=2 --output-sync --keep-going test-once test-runs test-tensorflow test-torch test-jax test-torch-with-tf
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .

@@ -124,6 +124,7 @@ class TestParser:
         assert "parser's constrained search" in commands.zoo("export", preset).err
         assert "holds trees" in commands.zoo("eval", "--preset=transformer_tiny_ende", f"--test={gold}").err
 
+    @pytest.mark.on_torch
     @pytest.mark.parametrize(
         ("name", "sizes"),
         [
