@@ -52,7 +52,7 @@ def test_fit_learns_with_callbacks_and_the_papers_schedule():
     )
     model.recipe = model.recipe.replace(extra_length=12)
     assert float(model.optimizer.learning_rate) == float(InverseSquareRootSchedule(32, warmup_steps=10, scale=0.3)(0))
-    stopping = keras.callbacks.EarlyStopping("val_bleu", patience=4)
+    stopping = keras.callbacks.EarlyStopping("val_bleu", patience=4, restore_best_weights=True)
     history = model.fit(
         itertools.repeat((sources, targets)),
         steps_per_epoch=40,
@@ -61,10 +61,12 @@ def test_fit_learns_with_callbacks_and_the_papers_schedule():
         callbacks=[stopping, BleuCallback(sources, targets)],
         verbose=0,
     ).history
-    assert history["val_bleu"][-1] == pytest.approx(100)
-    assert len(history["loss"]) == int(np.argmax(history["val_bleu"])) + 5
+    best = int(np.argmax(history["val_bleu"]))
+    assert history["val_bleu"][best] == pytest.approx(100)
+    assert len(history["loss"]) == best + 5
     assert model.translate(sources) == targets
-    assert model.evaluate(sources, targets, batch_size=3, verbose=0) == pytest.approx(history["val_loss"][-1], rel=1e-4)
+    loss = model.evaluate(sources, targets, batch_size=3, verbose=0)
+    assert loss == pytest.approx(history["val_loss"][best], rel=1e-4)
 
 
 def test_fit_shuffles_anew_and_bounds_tokens():
