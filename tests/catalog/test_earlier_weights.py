@@ -1,4 +1,4 @@
-"""What users made from `transformer_tiny_ende`'s first weights outlasts them."""
+"""What users made from a shipped preset's first weights outlasts them."""
 
 import warnings
 
@@ -16,9 +16,12 @@ NAME, FIRST = "transformer_tiny_ende", "transformer_tiny_ende@1"
 
 
 @pytest.mark.any_backend
-def test_the_first_weights_are_kept_as_released_with_the_same_vocabulary():
-    assert storage.fingerprint(locate(FIRST) / "model.weights.h5") == "3c35cde40d9ee612"
-    first, now = ((locate(name) / "assets/tokenizer/vocabulary.spm").read_bytes() for name in (FIRST, NAME))
+@pytest.mark.parametrize(
+    ("name", "fingerprint"), [(NAME, "3c35cde40d9ee612"), ("transformer_tiny_multi", "fe9b5f4f339818b3")]
+)
+def test_the_first_weights_are_kept_as_released_with_the_same_vocabulary(name, fingerprint):
+    assert storage.fingerprint(locate(f"{name}@1") / "model.weights.h5") == fingerprint
+    first, now = ((locate(own) / "assets/tokenizer/vocabulary.spm").read_bytes() for own in (f"{name}@1", name))
     assert first == now
 
 
