@@ -72,13 +72,13 @@ class CachedStep:
 
     def _shape_for(self, sentences: int, length: int) -> tuple[int, int]:
         """A CPU makes and keeps kernels for each new shape, and in a small batch that costs more than blanks do."""
-        return sentences, length + -length % 8 if sentences * length <= _SMALL_BATCH_TOKENS else length
+        return sentences, _multiple_of_8(length) if sentences * length <= _SMALL_BATCH_TOKENS else length
 
     def _size_for(self, sentences: int) -> int:
         return sentences if sentences <= self.size * 7 / 8 else self.size
 
     def _room_for(self, steps: int) -> int:
-        return steps + -steps % 8
+        return _multiple_of_8(steps)
 
     def _in_rows(self, values: np.ndarray, dtype: str) -> np.ndarray:
         """The live beams' values in their places, and zeros for the blanks."""
@@ -107,6 +107,10 @@ class FixedShapeStep(CachedStep):
 
     def _room_for(self, steps: int) -> int:
         return _power_of_two(steps, smallest=32)
+
+
+def _multiple_of_8(size: int) -> int:
+    return size + -size % 8
 
 
 def _power_of_two(size: int, *, smallest: int) -> int:

@@ -14,8 +14,9 @@ from zoo.errors import ZooWarning
 _CASE = r"\s*=?[\w-]+\s*\{"
 _CHOICE = rf"\{{\s*[\w.]+\s*,\s*(?:plural|select|selectordinal)\s*,(?:\s*offset:\s*\d+)?{_CASE}"
 _ICU = regex.compile(rf"(?P<start>{_CHOICE})|(?P<next>\}}{_CASE})|(?P<end>\}}\s*\}})|(?P<count>#)|\{{[^{{}}]*\}}")
-# A line's end, a tab, or the bar between Vue's or Symfony's plural forms.
+# Placeholders that may hold a bar of their own.
 _WITH_BARS = r"\{\{[^{}]*\}\}|\{\d+,\s*choice,(?:[^{}]|\{[^{}]*\}){0,200}\}"
+# A line's end, a tab, or the bar between Vue's or Symfony's plural forms.
 _BOUNDARY = regex.compile(rf"(?:{_WITH_BARS})(*SKIP)(*FAIL)|((?<! ) *+(?:(?:[\p{{Cc}}\u2028\u2029]\s*)+|\|+ *))")
 # Ruby's `%{name}`, Qt's `%1` and Symfony's `%name%` leave other per cent signs alone.
 _OF_PRINTF = regex.compile(r"%(?![{<]|L?\d$|\w+%$)")
@@ -95,7 +96,7 @@ class _Message:
                     case.append(Code(choice, "noun"))
         if not outer:
             return case
-        message = f"{plain_text(pieces)[:60]!r} has a choice that does not end, and is left as it is."
+        message = f"{plain_text(pieces)[:60]!r} has a choice that does not end or is too deep, and is left as it is."
         warnings.warn(message, ZooWarning, stacklevel=2)
         return [piece if isinstance(piece, Code) else Code([self.escape(piece)]) for piece in pieces]
 
