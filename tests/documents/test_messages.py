@@ -88,6 +88,12 @@ def test_plural_forms_follow_the_language(language, expected):
     assert ",".join(forms) == expected
 
 
+def test_a_translation_beyond_the_languages_forms_is_kept():
+    text = 'msgid "A cat"\nmsgid_plural "Cats"\nmsgstr[0] ""\nmsgstr[1] "Katzen"\nmsgstr[2] "Viele"\nmsgstr[3] ""\n'
+    entry = po.pofile.parsestring(through(capitals(), "a.po", text).encode()).units[-1]
+    assert entry.target.strings == ["A CAT", "Katzen", "Viele"]
+
+
 def test_unnamed_placeholders_keep_their_order_and_no_new_ones_appear():
     text = '#, python-format\nmsgid "%s has %d of {a} {b}"\nmsgstr ""\n'
     with pytest.warns(ZooWarning, match="another order"):
@@ -192,6 +198,13 @@ def test_a_group_with_a_message_is_not_chromes():
 def test_an_answer_is_escaped_for_the_messages_own_syntax(source, expected):
     model = Mock(lambda line: line.replace("Off", "d'10 %"))
     assert json.loads(through(model, "a.json", f'"{source} Off"')) == f"{source} {expected}"
+
+
+def test_an_answer_adds_no_count_to_a_case():
+    model = Mock(lambda line: line.replace("No. ", "#"))
+    message = "No. 1 has {n, plural, one {file No. 2} other {# files}}"
+    expected = "#1 has {n, plural, one {file \N{FULLWIDTH NUMBER SIGN}2} other {# files}}"
+    assert json.loads(through(model, "a.json", json.dumps(message))) == expected
 
 
 def test_a_choice_without_an_end_stays():

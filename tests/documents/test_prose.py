@@ -229,6 +229,8 @@ def test_the_command_with_a_real_model(tmp_path):
         ("a.md", '{% include a\n  b="c d" %}\n\nHi\n{: .note }', '{% include a\n  b="c d" %}\n\nHI\n{: .note }'),
         ("a.md", "$$x = 1\n$$\n\nHi\n\n$$\ny = 2\n$$", "$$x = 1\n$$\n\nHI\n\n$$\ny = 2\n$$"),
         ("a.md", "\\[\nx = a\n\\]\n\nIf \\(n\\) is \\(f(x)\\)", "\\[\nx = a\n\\]\n\nIF \\(n\\) IS \\(f(x)\\)"),
+        ("a.md", "Pay \\$5 for \\$x\\$, not $y$", "PAY \\$5 FOR \\$x\\$, NOT $y$"),
+        ("a.md", "\\$5 or \\$HOME", "\\$5 OR \\$HOME"),
         ("a.md", "Use `<!--`.\n\nHi\n\nOr `-->`.", "USE `<!--`.\n\nHI\n\nOR `-->`."),
         ("a.md", "```\nexport const a = 1;\n```\n## Hi", "```\nexport const a = 1;\n```\n## HI"),
         ("a.md", '<div translate="no">\n\nKeep</div>\n\nHi', '<div translate="no">\n\nKeep</div>\n\nHI'),

@@ -75,8 +75,9 @@ class Flow:
             last.parts, text = [*last.parts, _leading_space(original)], text.lstrip(" ")
 
         def spelt(found: str) -> str:
-            """An address stays as the file has it, but a tag that was written as text must not become one."""
-            return found if found in original and "<" not in found else self.escape(found)
+            """An address stays as the file has it, but what was escaped there must not become a tag or a formula."""
+            was_escaped = found not in original or "<" in found or f"\\{found}" in original
+            return self.escape(found) if was_escaped else found
 
         self._pieces += with_placeholders(text, spelt)
 

@@ -38,6 +38,11 @@ def escaped(text: str) -> str:
     return without_templates(re.sub(r"^(\d+)([.)])(?=\s|$)", r"\1\\\2", _SYNTAX.sub(r"\\\g<0>", text)))
 
 
+def _escaped_with_dollars(text: str) -> str:
+    """For a paragraph that escapes them. Elsewhere it may do harm, as some dialects would show the backslash."""
+    return escaped(text).replace("$", "\\$")
+
+
 @functools.cache
 def parser() -> Any:
     """CommonMark with GitHub's tables. Its tokens for links and code also say how they were spelt."""
@@ -83,7 +88,7 @@ def _other_dialects(state: Any, silent: bool) -> bool:
 
 def inline_parts(content: str, joints: Sequence[str], references: dict[str, Any], job: Job) -> list[Part]:
     """`joints` has what stands in the file between each two of the content's lines, such as a quotation's mark."""
-    flow = Flow(job, escaped)
+    flow = Flow(job, _escaped_with_dollars if "\\$" in content else escaped)
     hard_joints = (
         joint for joint, line in zip(joints, content.split("\n"), strict=False) if line.endswith(("  ", "\\"))
     )
@@ -98,7 +103,7 @@ def _add(children: Sequence[Any], flow: Flow, hard_joints: Iterator[str], conten
         spelling = {key: _on_one_line(value) for key, value in token.meta.items() if isinstance(value, str)}
         if token.type in ("text", "text_special", "softbreak"):
             text = " " if token.type == "softbreak" else token.content.replace(_HIDDEN_SPACE, " ")
-            flow.text(text, text if text in content else escaped(text))
+            flow.text(text, text if text in content else flow.escape(text))
         elif token.type == "hardbreak":
             joint = next(hard_joints, "\n")
             flow.code(Code([joint if joint.startswith("  ") else f"\\{joint}"], "break"))
@@ -113,7 +118,7 @@ def _add(children: Sequence[Any], flow: Flow, hard_joints: Iterator[str], conten
         elif token.type == "link_close":
             flow.code(Code(_target(spelling["target"]), name="a", closes=True))
         elif token.type == "image":
-            description = Flow(flow.job, escaped)
+            description = Flow(flow.job, flow.escape)
             _add(token.children or [], description, hard_joints, content)
             flow.code(Code(["![", *description.parts(), *_target(spelling["target"])]))
         elif token.type == "template" and _is_statement(spelling["spelling"], content):
@@ -132,7 +137,12 @@ def _on_one_line(text: str) -> str:
 def _is_statement(template: str, content: str) -> bool:
     """Liquid's tags, and Hugo's that come in pairs, hold text. The others stand for a word."""
     shortcode = re.match(r"\{\{[<%]\s*/?([\w-]+)", template)
-    return template.startswith("{%") or bool(shortcode and f"/{shortcode[1]}" in content)
+    return template.startswith("{%") or bool(shortcode and shortcode[1] in _closed_shortcodes(content))
+
+
+@functools.lru_cache(maxsize=1)  # so that a paragraph is scanned once, however many it has
+def _closed_shortcodes(content: str) -> set[str]:
+    return set(re.findall(r"\{\{[<%]\s*/([\w-]+)", content))
 
 
 def _target(target: str) -> list[Part]:

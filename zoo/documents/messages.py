@@ -29,7 +29,9 @@ def message_parts(
     """`escape` is that of the file around the message. If it `is_wrapped`, an indented line goes on from the last."""
     text = plain_text(pieces)
     message = _Message(text, escape, is_printf, is_wrapped)
-    return message.parts(message.with_choices(with_text_joined(pieces)) if regex.search(_CHOICE, text) else pieces)
+    if regex.search(_CHOICE, text):
+        pieces = message.with_choices(with_text_joined(pieces))
+    return message.parts(pieces, message.guarded)
 
 
 class _Message:
@@ -52,7 +54,11 @@ class _Message:
         text = text[:-1] + "’" if self.curls_apostrophes and text.endswith("'") and text[-2:-1].isalpha() else text
         return self.escape(text.translate(self.harmless))
 
-    def parts(self, pieces: Sequence[Piece]) -> list[Part]:
+    def guarded_in_case(self, text: str) -> str:
+        """In a choice's case, `#` would stand for the count."""
+        return self.guarded(text.replace("#", "\N{FULLWIDTH NUMBER SIGN}"))
+
+    def parts(self, pieces: Sequence[Piece], guarded: Escape) -> list[Part]:
         """A segment for each line, or for several that a sentence runs over."""
         parts: list[Part] = []
         line: list[Piece] = []
@@ -69,10 +75,10 @@ class _Message:
                 if boundary.count("\n") == 1 and (is_wrap or runs_on(before, after)):
                     line.append(Code([self.escape(boundary)], "break"))
                 else:
-                    parts += [Segment(line, self.guarded), self.escape(boundary)]
+                    parts += [Segment(line, guarded), self.escape(boundary)]
                     line = []
                 line += with_placeholders(after, self.escape, is_printf=self.is_printf)
-        return [*parts, Segment(line, self.guarded)]
+        return [*parts, Segment(line, guarded)]
 
     def with_choices(self, pieces: list[Piece]) -> list[Piece]:
         """Each of ICU's choices becomes one noun, whose cases are translated each by itself."""
@@ -89,7 +95,7 @@ class _Message:
                 outer.append((case, [self.escape(piece)]))
                 case = []
             else:
-                outer[-1][1].extend([*self.parts(case), self.escape(piece)])
+                outer[-1][1].extend([*self.parts(case, self.guarded_in_case), self.escape(piece)])
                 case = []
                 if kind == "end":
                     case, choice = outer.pop()

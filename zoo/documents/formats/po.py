@@ -104,7 +104,7 @@ def _usual_plural_forms(language: str | None) -> str:
 
 
 def _forms(entry: Any, header: dict[str, str], job: Job, text: str) -> list[_Form]:
-    """As many as the language has, though a template has two."""
+    """As many as the language has, though a template has two; more only if the entry has translations for more."""
     if not entry.msgid_plural:
         return [_Form("msgstr", entry.msgid, entry.msgstr)] if entry.msgid else []
     plural_forms = header["Plural-Forms"]
@@ -116,5 +116,6 @@ def _forms(entry: Any, header: dict[str, str], job: Job, text: str) -> list[_For
     # Russian's first form is for 21 too, so there "One file" will not do.
     shows_count = all(entry.msgid.count(mark) == entry.msgid_plural.count(mark) for mark in "%{")
     singular = one if one != two and (one != twenty_one or shows_count) else None
+    count = max([count, *(form + 1 for form, own in entry.msgstr_plural.items() if own)])
     sources = [entry.msgid if form == singular else entry.msgid_plural for form in range(count)]
     return [_Form(f"msgstr[{form}]", own, entry.msgstr_plural.get(form, "")) for form, own in enumerate(sources)]
