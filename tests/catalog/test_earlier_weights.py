@@ -1,4 +1,4 @@
-"""What users made from a shipped preset's first weights outlasts them."""
+"""What users made from a shipped preset's earlier weights outlasts them."""
 
 import warnings
 
@@ -17,12 +17,18 @@ NAME, FIRST = "transformer_tiny_ende", "transformer_tiny_ende@1"
 
 @pytest.mark.any_backend
 @pytest.mark.parametrize(
-    ("name", "fingerprint"), [(NAME, "3c35cde40d9ee612"), ("transformer_tiny_multi", "fe9b5f4f339818b3")]
+    ("name", "number", "fingerprint"),
+    [
+        (NAME, 1, "3c35cde40d9ee612"),
+        ("transformer_tiny_multi", 1, "fe9b5f4f339818b3"),
+        ("transformer_tiny_multi", 2, "d2b82dd2117301bb"),
+    ],
 )
-def test_the_first_weights_are_kept_as_released_with_the_same_vocabulary(name, fingerprint):
-    assert storage.fingerprint(locate(f"{name}@1") / "model.weights.h5") == fingerprint
-    first, now = ((locate(own) / "assets/tokenizer/vocabulary.spm").read_bytes() for own in (f"{name}@1", name))
-    assert first == now
+def test_earlier_weights_are_kept_as_released_with_the_same_vocabulary(name, number, fingerprint):
+    earlier = f"{name}@{number}"
+    assert storage.fingerprint(locate(earlier) / "model.weights.h5") == fingerprint
+    then, now = ((locate(own) / "assets/tokenizer/vocabulary.spm").read_bytes() for own in (earlier, name))
+    assert then == now
 
 
 @pytest.mark.any_backend

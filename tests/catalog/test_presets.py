@@ -68,6 +68,7 @@ def test_parameter_counts_are_the_papers():
         ("tiny_enfr", "tatoeba.org"),
         ("tiny_multi", "tatoeba.org"),
         ("tiny_multi@1", "tatoeba.org"),
+        ("tiny_multi@2", "tatoeba.org"),
         ("tiny_parser", "CRAFT"),
     ],
 )
