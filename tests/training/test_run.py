@@ -84,6 +84,15 @@ def test_finetuning_ends_with_a_before_and_after_table(tmp_path, lora):
     assert 0 < moved < 0.2 if lora else moved > 0.9
 
 
+def test_finetuning_spreads_its_snapshots_over_its_last_quarter(tmp_path):
+    start = translator({"average_last": 3})
+    start.card = start.card.after_training()
+    start.save_to_preset(tmp_path / "start")
+    flags = [f"--preset={tmp_path / 'start'}", f"--train={write_pairs(tmp_path / 'train.tsv')}", "--steps=24"]
+    assert zoo("train", "--finetune", *flags, f"--output_dir={tmp_path / 'run'}").code == 0
+    assert log_of(tmp_path / "run")[-1]["averaged"] == [20, 22, 24]
+
+
 def test_a_warm_start_keeps_the_weights_and_follows_the_recipes_schedule(tmp_path):
     start = translator({"steps": 3, "warmup_steps": 100, "average_last": 1})
     start.card = start.card.after_training()

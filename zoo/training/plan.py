@@ -26,6 +26,9 @@ DEMO_PRESET = "transformer_numbers_ende"
 DEFAULT_PRESET = "transformer_tiny_ende"
 _SCHEDULE_FIELDS = ("warmup_steps", "learning_rate_scale", "cooldown", "optimizer")
 _VOCABULARY_FIELDS = ("vocabulary_algorithm", "task", "feed_words")
+# At a constant rate, a few batches of long targets make the output too long.
+# A mean over this share of the run evens that out.
+_AVERAGED_IN_FINETUNING = 0.25
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,6 +68,8 @@ class Plan:
         """The recipe with the run's true length: `--steps`, else the preset's, or in fine-tuning a few epochs."""
         steps = self.recipe.finetune_epochs * batches if self.options.finetune else self.recipe.steps
         recipe = self.recipe.with_steps(self.options.overrides.get("steps", steps))
+        if self.options.finetune:
+            recipe = recipe.replace(average_every=_AVERAGED_IN_FINETUNING * recipe.steps / recipe.average_last)
         given = self.options.overrides.get("average_every")
         return recipe if given is None else recipe.replace(average_every=given)
 
