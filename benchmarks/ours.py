@@ -1,8 +1,10 @@
 """The zoo's side of each comparison, with its defaults."""
 
 import contextlib
+import cProfile
 import itertools
 import os
+import pstats
 import tempfile
 from pathlib import Path
 
@@ -14,7 +16,8 @@ from benchmarks.turns import EpochClock
 from zoo.backends.startup import load_quietly
 from zoo.cli.main import main
 from zoo.corpora.corpus import stream_pairs
-from zoo.fitting.batch_plan import BatchPlan
+from zoo.datasets import numbers
+from zoo.fitting.planner import Planner
 from zoo.training import prepared
 from zoo.training.cost import training_flops
 
@@ -51,33 +54,63 @@ def prepare_corpus(name, folder):
     return {"tokens": tokens[1], "flops": training_flops(work.SHAPES["tiny"].architecture, len(corpus), *tokens)}
 
 
-def epoch(folder):
+def epoch(folder, *flags):
     """One epoch of `train.py`, with nothing compiled before."""
     os.environ["ZOO_HOME"] = tempfile.mkdtemp(dir=folder)
     load_quietly()
+    from zoo.backends import backend
+
     corpus = prepared.open_prepared(Path(folder))
-    steps = len(BatchPlan(corpus.sources.lengths, corpus.targets.lengths, batch_tokens=work.EPOCH_BATCH_TOKENS))
+    planner = Planner(work.EPOCH_BATCH_TOKENS, packs=backend.compiling_pays() or "--jit_compile" in flags)
+    steps = len(planner.plan(corpus.sources.lengths, corpus.targets.lengths))
     clock, update_from = EpochClock(steps), zoo.models.Translator.update_from
     shapes, places = set(), []
 
-    def timed(model, batch):
+    def timed(model, batches):
         clock.before_step()
-        logs = update_from(model, batch)
-        masks = [batch[0][f"{side}_padding_mask"] for side in ("encoder", "decoder")]
-        clock.after_step(int(masks[1].sum()))
-        shapes.add((masks[0].shape, masks[1].shape))
-        # A packed batch's empty micro-batches are skipped.
-        places.extend(mask[:, mask.any(axis=(0, 2))].size if mask.ndim == 3 else mask.size for mask in masks)
+        batches = list(batches)
+        logs = update_from(model, batches)
+        clock.after_step(*(int(weights.sum()) for _, _, weights in batches))
+        for inputs, labels, _ in batches:
+            shapes.add((inputs["encoder_token_ids"].shape, labels.shape))
+            places.append(inputs["encoder_token_ids"].size + labels.size)
         if len(clock.seconds) == steps:
             results.update(clock.result())
         return logs
 
     zoo.models.Translator.update_from, results = timed, {}
-    flags = [f"--train={folder}/source.txt,{folder}/target.txt", f"--output_dir={tempfile.mkdtemp(dir=folder)}"]
-    flags += [f"--batch_tokens={work.EPOCH_BATCH_TOKENS}", *(f"--set={key}={n}" for key, n in work.TINY.items())]
+    flags += (f"--train={folder}/source.txt,{folder}/target.txt", f"--output_dir={tempfile.mkdtemp(dir=folder)}")
+    flags += (f"--batch_tokens={work.EPOCH_BATCH_TOKENS}", *(f"--set={key}={n}" for key, n in work.TINY.items()))
     assert main(["train", "--preset=transformer_base_ende", f"--steps={steps}", *flags]) == 0
     real = corpus.sources.lengths.sum() + corpus.targets.lengths.sum()
     return results | {"padding": 1 - real / sum(places), "shapes": len(shapes)}
+
+
+def python_calls(steps):
+    """The main thread's calls for each compiled update of `train.py`, with all that its loop does between them.
+
+    The model has the paper's 6+6 layers. Its width changes nothing here, so it is narrow.
+    """
+    load_quietly()
+    profile, update_from, counts = cProfile.Profile(), zoo.models.Translator.update_from, []
+
+    def counted(model, batches):
+        if len(counts) == 3:  # the first ones compile
+            profile.enable()
+        if sum(counts[3:]) >= 90:
+            profile.disable()
+            raise KeyboardInterrupt
+        logs = update_from(model, batches)
+        counts.append(len(logs))
+        return logs
+
+    zoo.models.Translator.update_from = counted
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "train.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in numbers.splits()["train"]), "utf-8")
+        flags = [f"--train={folder}/train.tsv", f"--output_dir={folder}/run", f"--steps={steps}", "--batch_tokens=256"]
+        flags += ["--set=hidden_dim=32", "--set=intermediate_dim=64", "--set=vocabulary_size=400", "--jit_compile"]
+        main(["train", "--preset=transformer_base_ende", *flags])
+    return {"calls": pstats.Stats(profile).total_calls / sum(counts[3:])}
 
 
 def fetch_t5():
@@ -91,7 +124,6 @@ def fetch_t5():
 
 
 def t5(engine):
-    from zoo.backends import backend
     from zoo.catalog.locating import locate
     from zoo.exporters.ctranslate2_engine import CTranslate2Translator
 
@@ -99,15 +131,12 @@ def t5(engine):
         model = zoo.from_preset("t5_small_ende")
     else:
         model = CTranslate2Translator(locate("t5_small_ende"), quantize=None if engine == "float32" else engine)
-    compiles_each_shape = engine == "keras" and backend.COMPILES_EACH_SHAPE
-    return work.timed_translating(model.best_translations, warm_up_on_all=compiles_each_shape)
+    return work.timed_translating(model.best_translations)
 
 
 def one_sentence():
     model = zoo.from_preset("transformer_tiny_ende")
-    return work.steady(lambda: model.translate(work.SENTENCE), 10, work.SENTENCE_WARM_UPS) | {
-        "text": model.translate(work.SENTENCE)
-    }
+    return work.timed_sentence(lambda: model.translate(work.SENTENCE))
 
 
 def save_as_marian(path):

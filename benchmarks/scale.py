@@ -18,14 +18,14 @@ from zoo.data import read_corpus
 
 PREPARE = """
 import sys
-from zoo.fitting.batch_plan import BatchPlan
+from zoo.fitting.planner import Planner
 from zoo.training import corpora, prepared, preparing
 from zoo.training.options import RunOptions
 from zoo.training.plan import resolve
 plan = resolve(RunOptions(preset="transformer_base_ende", train=[sys.argv[1]], output_dir=sys.argv[2]))
 preparing.prepare(plan, corpora.find_corpora(plan))
 corpus = prepared.open_prepared(plan.corpus_dir)
-batches = BatchPlan(corpus.sources.lengths, corpus.targets.lengths, batch_tokens=25_000).epoch(0)
+batches = Planner(25_000, packs=True).plan(corpus.sources.lengths, corpus.targets.lengths).epoch(0)
 print(corpus.report(), len(batches), "batches;", len(corpus.targets.ids), "target tokens")
 """
 TRANSLATE = """
@@ -36,7 +36,7 @@ print(*(sum(1 for _ in open(name, "rb")) for name in sys.argv[1:]), "lines in an
 """
 UPDATE = """
 import sys, time, numpy as np, zoo
-from zoo.fitting.batch_plan import BatchPlan
+from zoo.fitting.planner import Planner
 model = zoo.from_preset("transformer_big_ende")
 model.compile(micro_batch_tokens=2048)
 sources, targets = zoo.data.read_corpus(sys.argv[1])
@@ -44,7 +44,7 @@ model.adapt(sources, targets)
 corpus = model.preprocessor.encode_corpus(sources, targets)
 def shorter_side(rows):
     return min(corpus.sources.lengths[rows].sum(), corpus.targets.lengths[rows].sum())
-rows = max(BatchPlan(corpus.sources.lengths, corpus.targets.lengths, batch_tokens=25_000).epoch(0), key=shorter_side)
+rows = max(Planner(25_000).plan(corpus.sources.lengths, corpus.targets.lengths).epoch(0), key=shorter_side)
 pairs = [sources[row] for row in rows], [targets[row] for row in rows]
 before, began = model.score(pairs[0][:4], pairs[1][:4]), time.time()
 history = model.fit(*pairs, verbose=0).history

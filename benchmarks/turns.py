@@ -29,10 +29,11 @@ class EpochClock:
         while self._turns_taken < count() and self._turns_taken * self.steps <= done * count():
             self._wait()
 
-    def after_step(self, tokens):
+    def after_step(self, *tokens):
+        """Steps that ran without a pause between them share their time."""
         now = time.perf_counter()
-        self.seconds.append(now - self._last)
-        self.tokens.append(tokens)
+        self.seconds += [(now - self._last) / len(tokens)] * len(tokens)
+        self.tokens += tokens
         self._last = now
 
     def result(self):

@@ -47,9 +47,11 @@ def random_batch(shape):
     return np.random.default_rng(0).integers(4, architecture.vocabulary_size, (3, rows, length), "int32")
 
 
-def news():
+def news(part):
+    """200 lines of newstest2014, and other ones for each `part`."""
     sources, targets = read_corpus([DATA / f"wmt/newstest2014.en-de.{side}" for side in ("en", "de")])
-    return sources[:200], targets[:200]
+    lines = slice(200 * part, 200 * (part + 1))
+    return sources[lines], targets[lines]
 
 
 def seconds(function):
@@ -85,11 +87,19 @@ def timed_steps(step, shape):
     return steady(step, repeats) | {"tokens": tokens, "flops": training_flops(architecture, rows, tokens, tokens)}
 
 
-def timed_translating(translate, *, warm_up_on_all=False):
-    """`translate` takes all the lines of `news`, and gives theirs in that order."""
-    sources, targets = news()
-    translate(sources if warm_up_on_all else sources[:2])
-    found = []
-    timing = steady(lambda: found.append(translate(sources)), 1, warm_ups=0)
-    timing["working"] += warm_up_on_all * timing["seconds"]
-    return timing | {"bleu": References([targets], "de").bleu(found[0])}
+def timed_translating(translate):
+    """Each turn has lines that no turn before it had. The first includes whatever is compiled on first use."""
+    began, times, found, references = time.perf_counter(), [], [], []
+    for part in range(turns.count()):
+        sources, targets = news(part)
+        turns.wait()
+        times.append(seconds(lambda sources=sources: found.extend(translate(sources))))
+        references += targets
+    turns.wait()
+    timing = {"first_call": times[0], "seconds": statistics.fmean(times[1:]), "working": time.perf_counter() - began}
+    return timing | {"bleu": References([references], "de").bleu(found)}
+
+
+def timed_sentence(translate):
+    first_call = seconds(translate)
+    return steady(translate, 10, SENTENCE_WARM_UPS) | {"first_call": first_call, "text": translate()}

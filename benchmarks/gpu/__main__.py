@@ -1,22 +1,26 @@
 """Checks a GPU machine, and prints Markdown tables. It needs no network and no data.
 
-python -m benchmarks.gpu [--backends=tensorflow,jax,torch] [--micro_batch_tokens=32768]
+python -m benchmarks.gpu [--backends=tensorflow,jax,torch] [--models=base,big]
 
 Without a GPU it runs the same code on tiny shapes. The exit status is 1 if a check or a job failed.
 """
 
 import concurrent.futures
 import importlib.util
+import itertools
 import sys
 import tempfile
 
 from absl import app, flags
 
+from benchmarks.gpu import training
+from benchmarks.gpu.shapes import ON_A_CPU, ON_A_GPU
 from benchmarks.processes import JobError, job
 
 INSTALLED = [name for name in ("tensorflow", "jax", "torch") if importlib.util.find_spec(name)]
 BACKENDS = flags.DEFINE_list("backends", INSTALLED, "The Keras backends to check.")
-TOKENS_AT_ONCE = flags.DEFINE_integer("micro_batch_tokens", 32768, "Lower it for a card with less than 40 GB.")
+MODELS = flags.DEFINE_list("models", ["base"], "Which of base and big `train.py` is timed on.")
+PEER = "`torch.nn.Transformer`, compiled"
 NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu", "KERAS_TORCH_DEVICE": "cpu"}
 SHARING_THE_GPU = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TF_FORCE_GPU_ALLOW_GROWTH": "true"}
 # The most relative error in the loss and the gradient, and the least share of equal lines.
@@ -74,33 +78,45 @@ def print_checks(failures):
                     failures.append(name)
 
 
+def time_training(failures):
+    """On one GPU, and on all. It yields each contender's name, its work and its result."""
+    gpus = {backend: job("gpu.checks.count_gpus", backend=backend)["count"] for backend in BACKENDS.value}
+    shapes = ON_A_GPU if any(gpus.values()) else ON_A_CPU
+    with tempfile.TemporaryDirectory() as folder:
+        training.write_corpus(folder, shapes)
+        for name, (backend, count) in itertools.product(MODELS.value, gpus.items()):
+            for devices in sorted({1, count or 1}) if name in shapes.models and (count or shapes is ON_A_CPU) else ():
+                if result := attempt(failures, training.time_run, folder, shapes, name, backend, devices):
+                    yield f"`train.py` on {backend}, {devices} of {count} GPUs", f"{name} update", result
+
+
 def print_speeds(failures):
-    contenders = {}
-    if "torch" in INSTALLED:
-        contenders["`torch.nn.Transformer`, compiled"] = attempt(failures, job, "gpu.peer.measure", backend="torch")
-    for backend in BACKENDS.value:
-        found = attempt(failures, job, "gpu.speeds.measure", TOKENS_AT_ONCE.value, backend=backend)
-        contenders[f"zoo on {backend}"] = found
+    jobs = {PEER: ("gpu.peer.measure", "torch")} if "torch" in INSTALLED else {}
+    jobs |= {f"zoo on {backend}": ("gpu.search.measure", backend) for backend in BACKENDS.value}
+    contenders = {name: attempt(failures, job, function, backend=backend) for name, (function, backend) in jobs.items()}
     contenders = {name: found for name, found in contenders.items() if found}
     if not contenders:
         return
     rate = max(found["matmul_rate"] for found in contenders.values())
-    peer = contenders.get("`torch.nn.Transformer`, compiled", {"work": {}})["work"]
-    print(f"\nIn bfloat16. The best of these libraries multiplies matrices at {rate / 1e9:,.0f} GFLOP/s.\n")
-    print_row("work", "contender", "time", "speed against the peer", "tokens/s", "of matmul rate", "peak memory")
+    peer = contenders.get(PEER, {"work": {}})["work"]
+    print(
+        f"\nThe best of these libraries multiplies matrices in bfloat16 at {rate / 1e9:,.0f} GFLOP/s on one device.\n"
+    )
+    print_row("work", "contender", "time", "tokens/s", "against the peer", "of matmul rate", "")
     print_row(*["---"] * 7)
-    for name, found in contenders.items():
-        for title, result in found["work"].items():
-            seconds = result["seconds"]
-            against = f"{peer[title]['seconds'] / seconds:.2f}×" if title in peer else ""
-            share = f"{result['flops'] / seconds / rate:.0%}" if "flops" in result else ""
-            speed, memory = f"{result['tokens'] / seconds:,.0f}", f"{result['peak_bytes'] / 1e9:.1f} GB"
-            print_row(title, name, f"{1000 * seconds:,.0f} ms", against, speed, share, memory)
+    measured = [(name, *work) for name, found in contenders.items() for work in found["work"].items()]
+    for name, title, result in itertools.chain(measured, time_training(failures)):
+        seconds, speed = result["seconds"], result["tokens"] / result["seconds"]
+        against = f"{speed * peer[title]['seconds'] / peer[title]['tokens']:.2f}×" if title in peer else ""
+        share = f"{result['flops'] / seconds / rate:.0%}" if "flops" in result else ""
+        print_row(title, name, f"{1000 * seconds:,.0f} ms", f"{speed:,.0f}", against, share, result["note"])
 
 
 def main(_):
     if missing := set(BACKENDS.value) - set(INSTALLED):
         raise app.UsageError(f"--backends takes {', '.join(INSTALLED)} here, not {', '.join(missing)}.")
+    if unknown := set(MODELS.value) - set(ON_A_GPU.models):
+        raise app.UsageError(f"--models takes base and big, not {', '.join(unknown)}.")
     failures = []
     print_checks(failures)
     print_speeds(failures)

@@ -10,7 +10,7 @@ import zoo
 from zoo.backends import backend
 from zoo.cli.main import main
 from zoo.datasets import numbers
-from zoo.fitting.packing import Packer, Shape
+from zoo.fitting.batch_plan import RowShape
 
 SUBJECTS = {"I": "Ich", "Tom": "Tom", "She": "Sie", "My brother": "Mein Bruder"}
 PREDICATES = {
@@ -23,20 +23,31 @@ PREDICATES = {
 SOURCES = [f"{subject} {predicate}" for subject in SUBJECTS for predicate in PREDICATES]
 TARGETS = [f"{subject} {predicate}" for subject in SUBJECTS.values() for predicate in PREDICATES.values()]
 # As in a real run on a GPU, and wide enough for the fused kernels. The reference has a row for each pair.
-WIDE_ROWS = Packer([Shape(rows=2, source_width=128, target_width=128)])
+WIDE_ROWS = RowShape(rows=3, source_width=128, target_width=128, most_tokens=128)
 SHORT_DEMO = ["--steps=30", "--set=warmup_steps=20", "--set=num_layers=1", "--set=extra_length=1", "--beam_size=1"]
 
 
-def _results(dtype, packer=None):
+def _results(dtype, shape=None):
     """With plain SGD at rate 1, the gradient is the weights' change."""
     model = zoo.from_preset("transformer_tiny_ende", dropout=0.0, dtype=dtype)
     text = model.best_translations(SOURCES, beam_size=1)
-    model.compile(keras.optimizers.SGD(1.0))
+    # Two micro-batches, whose gradients a CUDA graph must not overwrite.
+    model.compile(keras.optimizers.SGD(1.0), micro_batch_tokens=256)
     before = model.get_weights()
     corpus = model.preprocessor.encode_corpus(SOURCES, TARGETS)
-    loss = model.update_from(model.batcher().of_rows(corpus, np.arange(len(corpus)), packer))["loss"]
+    model.prepare_to_train()
+    (logs,) = model.update_from([model.batcher().of_pairs(corpus, np.arange(len(corpus)), shape)])
     changes = [(old - new).ravel() for old, new in zip(before, model.get_weights(), strict=True)]
-    return {"text": np.array(text), "loss": np.array(loss), "gradient": np.concatenate(changes)}
+    return {"text": np.array(text), "loss": np.array(logs["loss"]), "gradient": np.concatenate(changes)}
+
+
+def count_gpus():
+    if keras.config.backend() == "torch":
+        import torch
+
+        return {"count": torch.cuda.device_count()}
+    cluster = backend.start_cluster(None)
+    return {"count": cluster.replicas if cluster.on_gpu else 0}
 
 
 def save_reference(folder):

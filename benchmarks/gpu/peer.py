@@ -17,6 +17,6 @@ def measure():
     for name, architecture in shapes.models.items():
         update = trainer(architecture, compile_loss=compile_loss, bfloat16=True)
         timing = shapes.time_steps(functools.partial(update, *shapes.batch(architecture)), architecture)
-        results[shapes.step_title(name)] = timing | {"peak_bytes": peak()}
+        results[f"{name} update"] = timing | {"note": f"no padding; peak memory {peak() / 1e9:.1f} GB"}
     matrix = torch.rand((shapes.matrix_size,) * 2, dtype=torch.bfloat16, device=DEVICE)
     return {"work": results, "matmul_rate": shapes.matmul_rate(lambda: (matrix @ matrix)[0, 0].item())}

@@ -19,6 +19,11 @@ class Shapes(NamedTuple):
     sentences: int
     matrix_size: int
     repeats: int
+    # For `train.py`.
+    pairs: int
+    most_words: int
+    steps: int
+    flags: tuple[str, ...] = ()
 
     def batch(self, architecture):
         """Source ids, decoder ids and labels, without padding."""
@@ -28,9 +33,6 @@ class Shapes(NamedTuple):
         tokens = self.rows * self.length
         flops = training_flops(architecture, self.rows, tokens, tokens)
         return work.steady(step, self.repeats) | {"tokens": tokens, "flops": flops}
-
-    def step_title(self, name):
-        return f"{name} step, {self.rows * self.length:,} tokens"
 
     def matmul_rate(self, multiply):
         """`multiply()` squares a matrix and waits for the result."""
@@ -42,8 +44,23 @@ _PAPERS = {
     "big": Architecture(num_heads=16, hidden_dim=1024, intermediate_dim=4096, dropout=0.3),
 }
 _TINY = Architecture(vocabulary_size=5000, num_layers=1, num_heads=2, hidden_dim=32, intermediate_dim=64)
-ON_A_GPU = Shapes(_PAPERS, rows=781, length=32, sentences=128, matrix_size=8192, repeats=10)
-ON_A_CPU = Shapes({"tiny": _TINY}, rows=8, length=16, sentences=4, matrix_size=256, repeats=2)
+_SIZES = ("vocabulary_size", "num_layers", "num_heads", "hidden_dim", "intermediate_dim")
+_TINY_FLAGS = ("--batch_tokens=128", *(f"--set={name}={getattr(_TINY, name)}" for name in _SIZES))
+ON_A_GPU = Shapes(
+    _PAPERS, rows=781, length=32, sentences=128, matrix_size=8192, repeats=10, pairs=100_000, most_words=160, steps=1000
+)
+ON_A_CPU = Shapes(
+    {"base": _TINY},
+    rows=8,
+    length=16,
+    sentences=4,
+    matrix_size=256,
+    repeats=2,
+    pairs=200,
+    most_words=10,
+    steps=4,
+    flags=_TINY_FLAGS,
+)
 
 
 def peak_main_memory():

@@ -56,4 +56,4 @@ def one_sentence(weights):
         ids = torch.tensor([[*pieces.encode(work.SENTENCE), 3]], device=DEVICE)
         return pieces.decode(model.generate(ids, num_beams=4, early_stopping=True, max_new_tokens=56)[0].tolist())
 
-    return work.steady(translate, 10, work.SENTENCE_WARM_UPS) | {"text": translate()}
+    return work.timed_sentence(translate)

@@ -1,5 +1,6 @@
 """Run by test_replicas.py in a fresh process: makes one update in several splits, and saves what came of each."""
 
+import contextlib
 import json
 import os
 import sys
@@ -62,6 +63,18 @@ else:
     results["packed and compiled, on 3 replicas"] = gradient(
         three.scope, by_fit, jit_compile=True, micro_batch_tokens=32
     )
+
+    def after_adam(scope, **options):
+        with scope():
+            model = zoo.from_preset(sys.argv[2])
+            model.compile(keras.optimizers.Adam(0.01, epsilon=0.01), **options)
+        for _ in range(2):
+            model.train_on_batch(*PAIRS)
+        variables = [model.weights[0].value, model.optimizer.iterations.value]
+        return [[array(copy).tolist() for copy in getattr(variable, "values", [variable])] for variable in variables]
+
+    results["Adam alone"] = after_adam(contextlib.nullcontext)
+    results["Adam in XLA on each replica"] = after_adam(three.scope, jit_compile=True)
     results["clipped"] = gradient(three.scope, on_batch, clip=0.1)
     with three.scope():
         layer = Dropout(0.5)

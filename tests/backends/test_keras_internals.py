@@ -19,7 +19,7 @@ OF_A_MODEL = [
     "_compute_loss",
     "_symbolic_build",
 ]
-OF_ADAM = ["_get_variable_index", "_momentums", "_velocities"]
+OF_ADAM = ["_learning_rate", "_momentums", "_velocities"]
 OF_ONE_BACKEND = {
     "tensorflow": ["_maybe_symbolic_build"],
     "jax": ["jax_state_sync"],

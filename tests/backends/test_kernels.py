@@ -132,10 +132,8 @@ def test_hashed_masks_are_independent_across_places_draws_and_replicas():
 def test_writing_slots():
     tensor, newest = normal((2, 3, 8, 5), (2, 3, 2, 5))
     expected = np.concatenate([tensor[:, :, :4], newest, tensor[:, :, 6:]], axis=2)
-    as_tensor = keras.ops.convert_to_tensor
-    for write in (inspect.unwrap(write_slots), write_slots):
-        found = write(as_tensor(tensor.copy()), as_tensor(newest), as_tensor(4, "int32"))
-        np.testing.assert_array_equal(array(found), expected)
+    for found in each_way(write_slots, tensor, newest, np.array(4, "int32")):
+        np.testing.assert_array_equal(found, expected)
 
 
 @pytest.mark.skipif(keras.config.backend() != "torch", reason="it is torch's")
@@ -163,7 +161,7 @@ def test_what_cudnn_is_given_means_the_same_to_jaxs_own_attention(monkeypatch):
         return original(*arguments, **options)
 
     monkeypatch.setattr(jax.nn, "dot_product_attention", on_the_cpu)
-    monkeypatch.setattr(backend.kernels, "_has_cudnn_attention", lambda: True)
+    monkeypatch.setattr(backend.kernels, "gpu_has_bfloat16", lambda: True)
     queries, keys, values, noise = normal((2, 3, 64, 8), (2, 3, 66, 8), (2, 3, 66, 8), (2, 1, 1, 66))
     operands = [keras.ops.cast(x, "bfloat16") for x in (queries, keys, values, np.where(noise > 0, 0, -1e9))]
     formula, fused = each_way(attention, *operands)

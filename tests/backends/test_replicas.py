@@ -8,6 +8,7 @@ import pytest
 from tests.support.commands import on_two_workers, python, zoo
 from tests.support.models import SOURCES, TARGETS, gradient_of, translator
 from tests.support.own_classes import SigmoidAttention
+from zoo.backends.cluster import hosts_in_tf_config, own_gpus
 
 SCRIPT = Path(__file__).with_name("split_gradients.py")
 
@@ -48,6 +49,10 @@ def test_how_the_work_is_split_changes_only_the_dropout_masks(backend, tmp_path,
     assert "compute_loss, which cannot be split exactly among 8 replicas" in found["own loss"]
     if backend == "tensorflow":
         np.testing.assert_allclose(found["clipped"], gradient * 0.1 / np.linalg.norm(gradient), atol=1e-6)
+        (table,), _ = found["Adam alone"]
+        copies, iterations = found["Adam in XLA on each replica"]
+        np.testing.assert_allclose(copies, [table] * 3, atol=1e-5)
+        assert iterations == [2, 2, 2]
         assert found["moved after an overflow"] == [False] * 3
         assert found["scale after an overflow"] == 2**23
         assert found["moved after none"] == [True] * 3
@@ -64,6 +69,20 @@ def test_two_workers_agree_with_one_device(tmp_path, one_device):
         assert "compute_loss, which cannot be split exactly among 2 replicas" in found["own loss"]
     if keras.config.backend() == "torch":
         assert first["mask"] != second["mask"]
+
+
+@pytest.mark.any_backend
+def test_workers_that_share_a_machine_take_different_gpus(monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    jobs = {"chief": ["a:1"], "worker": ["b:1", "a:2", "a:3"]}
+    found = []
+    for task in [{"type": "chief", "index": 0}, *({"type": "worker", "index": index} for index in range(3))]:
+        monkeypatch.setenv("TF_CONFIG", json.dumps({"cluster": jobs, "task": task}))
+        found.append(own_gpus(*hosts_in_tf_config(), devices=2))
+    assert found == [range(2), None, range(2, 4), range(4, 6)]
+    assert own_gpus(["localhost:1", "127.0.0.1:2"], 1, None) == range(1, 2)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
+    assert own_gpus(["a:1", "a:2"], 1, None) is None
 
 
 LAUNCHERS = {

@@ -64,11 +64,8 @@ def test_parameter_counts_are_the_papers():
     ("name", "credit"),
     [
         ("tiny_ende", "tatoeba.org"),
-        ("tiny_ende@1", "tatoeba.org"),
         ("tiny_enfr", "tatoeba.org"),
         ("tiny_multi", "tatoeba.org"),
-        ("tiny_multi@1", "tatoeba.org"),
-        ("tiny_multi@2", "tatoeba.org"),
         ("tiny_parser", "CRAFT"),
     ],
 )

@@ -15,7 +15,7 @@ def glossary(tmp_path):
 
 
 def test_translate_with_everything_at_once(glossary):
-    flags = [TINY, glossary, "--ensemble=transformer_tiny_ende@1", "--mbr=8", "--n_best=3"]
+    flags = [TINY, glossary, "--ensemble=transformer_tiny_ende", "--mbr=8", "--n_best=3"]
     result = zoo("translate", *flags, "--json", stdin=b"Where is the <b>station</b>?\n\n")
     first, blank = map(json.loads, result.out.splitlines())
     assert first["text"] == first["n_best"][0]["text"] == "Wo ist der <b>Haltepunkt</b>?"

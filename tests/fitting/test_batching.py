@@ -7,16 +7,20 @@ from hypothesis import strategies as st
 
 from zoo.corpora.sample import sample_text
 from zoo.errors import CorpusError
-from zoo.fitting.batch_plan import BatchPlan
+from zoo.fitting.planner import Planner
 from zoo.training import prepared
 
 pytestmark = pytest.mark.any_backend
 
 
-@given(st.lists(st.tuples(st.integers(1, 40), st.integers(1, 40)), min_size=1, max_size=60), st.integers(1, 200))
-def test_each_pair_comes_once_an_epoch_within_the_budget(lengths, budget):
-    plan = BatchPlan(*np.array(lengths).T, batch_tokens=budget, seed=1)
-    batches = [plan.rows(step) for step in range(len(plan), 2 * len(plan))]
+@given(
+    st.lists(st.tuples(st.integers(1, 40), st.integers(1, 40)), min_size=1, max_size=60),
+    st.integers(1, 200),
+    st.booleans(),
+)
+def test_each_pair_comes_once_an_epoch_within_the_budget(lengths, budget, packs):
+    plan = Planner(budget, packs=packs, seed=1).plan(*np.array(lengths).T)
+    batches = [plan.pairs(step) for step in range(len(plan), 2 * len(plan))]
     assert sorted(np.concatenate(batches)) == list(range(len(lengths)))
     assert all(len(rows) == 1 or np.array(lengths)[rows].sum(0).max() <= budget for rows in batches)
 
@@ -24,7 +28,7 @@ def test_each_pair_comes_once_an_epoch_within_the_budget(lengths, budget):
 def test_batches_are_full_of_like_lengths_and_differ_by_epoch_and_seed():
     random = np.random.default_rng(0)
     lengths = random.integers(5, 40, (20_000, 1)) + random.integers(0, 5, (20_000, 2))
-    plans = [BatchPlan(*np.array(lengths).T, batch_tokens=2000, seed=seed) for seed in (0, 0, 1)]
+    plans = [Planner(2000, seed=seed).plan(*np.array(lengths).T) for seed in (0, 0, 1)]
     padded = sum(len(rows) * lengths[rows].max(0).sum() for rows in plans[0].epoch(0))
     assert padded < 1.05 * lengths.sum()
     assert len(plans[0]) < 1.08 * lengths.sum(0).max() / 2000

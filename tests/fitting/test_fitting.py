@@ -1,4 +1,3 @@
-import dataclasses
 import importlib
 import itertools
 
@@ -11,6 +10,7 @@ from tests.support import reference
 from tests.support.models import SOURCES, TARGETS, array, backbone, flat_weights, gradient_of, id_batch, translator
 from zoo.callbacks import BleuCallback
 from zoo.errors import CorpusError, TrainingError, ZooWarning
+from zoo.fitting.optimizers import last_learning_rate
 from zoo.models import Translator
 from zoo.optimization import InverseSquareRootSchedule
 from zoo.settings.card import Card
@@ -44,6 +44,27 @@ def test_micro_batches_and_a_users_own_loss_give_the_same_gradient():
     assert logs["top"] == pytest.approx(np.average((scores > right).sum(-1) < 15, weights=batch[2]))
 
 
+@pytest.mark.parametrize("jit_compile", ["auto", True] if keras.config.backend() == "tensorflow" else ["auto"])
+def test_adam_follows_the_formula_with_each_steps_own_rate(jit_compile):
+    """ε is large, as frameworks differ in whether the correction of the moments' bias scales it."""
+    model, probe = Translator(backbone()), Translator(backbone())
+    schedule, expected = InverseSquareRootSchedule(16, warmup_steps=10), flat_weights(model).astype(float)
+    model.compile(keras.optimizers.Adam(schedule, 0.9, 0.98, epsilon=1e-2), jit_compile=jit_compile)
+    probe.compile(keras.optimizers.SGD(1.0))
+    momentum = velocity = 0
+    for step in (1, 2, 3):
+        probe.set_weights(model.get_weights())
+        for own in (probe, model):
+            before = flat_weights(own)
+            own.train_on_batch(*id_batch(seed=step))
+        gradient = before - flat_weights(probe)
+        momentum, velocity = 0.9 * momentum + 0.1 * gradient, 0.98 * velocity + 0.02 * gradient**2
+        rate = 16**-0.5 * step * 10**-1.5
+        expected -= rate * (1 - 0.98**step) ** 0.5 / (1 - 0.9**step) * momentum / (velocity**0.5 + 1e-2)
+        np.testing.assert_allclose(flat_weights(model), expected, atol=2e-6)
+        assert last_learning_rate(model.optimizer) == pytest.approx(rate)
+
+
 def test_fit_learns_with_callbacks_and_the_papers_schedule():
     model = translator({"learning_rate_scale": 0.3}, hidden_dim=32)
     sources, targets = (
@@ -71,7 +92,7 @@ def test_fit_learns_with_callbacks_and_the_papers_schedule():
 
 def test_fit_shuffles_anew_and_bounds_tokens():
     model = translator()
-    unpacked = dataclasses.replace(model.batcher(batch_tokens=40, shuffle=True), shape_chooser=None)
+    unpacked = model.batcher(batch_tokens=40, shuffle=True, may_pack=False, tokens_at_once=None)
     dataset = unpacked.epochs(SOURCES, TARGETS)
     epochs = []
     for _ in range(2):
@@ -151,7 +172,7 @@ def test_running_out_of_memory_names_the_flag(monkeypatch):
         raise framework.OutOfMemoryError("CUDA out of memory")
 
     model = Translator(backbone())
-    monkeypatch.setattr("zoo.backends.backend.compile_update", lambda _: fail)
+    monkeypatch.setattr("zoo.backends.backend.Step.run", fail)
     with pytest.raises(TrainingError, match="--micro_batch_tokens"):
         model.train_on_batch(*id_batch())
     assert not model.card.trained  # or following the advice would swap the schedule for the fine-tuning rate

@@ -3,20 +3,22 @@
 import keras
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from tests.support import reference
 from tests.support.models import SOURCES, TARGETS, array, gradient_of, translator
 from zoo import layers
-from zoo.backends import backend
-from zoo.fitting.batch_plan import BatchPlan
+from zoo.data import read_corpus
+from zoo.fitting.batch_plan import RowShape
 from zoo.fitting.batches import make_batch
 from zoo.fitting.encoded import EncodedCorpus
-from zoo.fitting.packed_shapes import ShapeChooser
-from zoo.fitting.packing import Packer, Shape
+from zoo.fitting.micro_batches import cut, tokens_that_fit
+from zoo.fitting.packing import pack
+from zoo.fitting.planner import Planner
 from zoo.models import Translator
 from zoo.sequences import Sequences
+from zoo.settings.architecture import Architecture
 
 PAIRS = (SOURCES[::6], TARGETS[::6])
 WEIGHTS = np.linspace(0.5, 2, len(PAIRS[0]), dtype="float32")
@@ -31,19 +33,23 @@ def corpus_of(lengths):
     return EncodedCorpus(*sides)
 
 
-def chosen(corpus, plan, **options):
-    options = {"hidden_dim": 128, "replicas": 1, "tokens_at_once": 4096, "on_gpu": False} | options
-    return ShapeChooser(**options).choose(corpus, plan)
+def packed_plan(corpus, batch_tokens, seed=0):
+    return Planner(batch_tokens, packs=True, seed=seed).plan(corpus.sources.lengths, corpus.targets.lengths)
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_packed_update_equals_the_unpacked_one(variant):
     model = translator(**reference.VARIANTS[variant])
     corpus = model.preprocessor.encode_corpus(*PAIRS, WEIGHTS)
-    plain = model.preprocessor.batch(corpus, np.arange(len(corpus)))
-    packed = Packer([Shape(2, 24, 20, room=4)], fills_room=backend.COMPILES_EACH_SHAPE).pack(plain)
-    assert packed[1].shape[1] > 1 and (packed[0]["decoder_positions"][..., 1:] == 0).any()
-    expected, found = (gradient_of(model, lambda batch=batch: model.update_from(batch)) for batch in (plain, packed))
+    batcher, pairs = model.batcher(tokens_at_once=48), np.arange(len(corpus))
+    plain, packed = model.batcher().of_pairs(corpus, pairs), batcher.of_pairs(corpus, pairs, RowShape(8, 24, 20, 99))
+    assert packed[1].shape == (2, 4, 20) and packed[0]["decoder_segment_ids"][0, 0].max() > 0
+
+    def update(batch):
+        model.prepare_to_train()
+        model.update_from([batch])
+
+    expected, found = (gradient_of(model, lambda batch=batch: update(batch)) for batch in (plain, packed))
     assert np.abs(expected).max() > 0.01
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
@@ -56,12 +62,12 @@ def test_a_compiled_fit_packs_gives_the_plain_update_and_moves_the_seeds_on():
     seed = model.backbone.encoder.input_dropout.seed_generator.state
 
     def fit():
-        assert model.jit_compile is True and model.batcher(training=True).epochs(*PAIRS).packed
+        assert model.jit_compile is True and model.batcher(training=True).epochs(*PAIRS).layout.packed
         model.fit(*PAIRS, sample_weight=WEIGHTS, batch_tokens=1000, verbose=0)
 
     np.testing.assert_allclose(gradient_of(model, fit, jit_compile=True, micro_batch_tokens=32), expected, atol=1e-5)
     _, _, weights = next(iter(model.batcher(batch_tokens=1000, training=True).epochs(*PAIRS)))
-    assert array(seed)[1] == weights.any(axis=(0, 2)).sum() > 1  # one draw for each micro-batch
+    assert array(seed)[1] == weights.shape[1] > 1  # one draw for each micro-batch
 
 
 @pytest.mark.any_backend
@@ -78,7 +84,7 @@ def test_pairs_keep_their_own_rows_for_code_that_might_mix_a_rows_tokens():
 
     def packs(model, **options):
         model.compile(jit_compile=True, **options)
-        return model.batcher(training=True).epochs(*PAIRS).packed
+        return model.batcher(training=True).epochs(*PAIRS).layout.packed
 
     stock = translator()
     assert packs(stock) and packs(translator(attention_class=OwnAttention))
@@ -96,12 +102,13 @@ def test_pairs_keep_their_own_rows_for_code_that_might_mix_a_rows_tokens():
 )
 def test_each_pair_is_whole_and_in_one_row(lengths, batch_tokens, replicas):
     corpus = corpus_of(lengths)
-    plan = BatchPlan(corpus.sources.lengths, corpus.targets.lengths, batch_tokens=batch_tokens)
-    packer = Packer(chosen(corpus, plan, replicas=replicas, tokens_at_once=200), fills_room=True)
+    plan = packed_plan(corpus, batch_tokens)
+    assume(plan.shape)
     for rows in plan.epoch(0):
-        inputs, labels, weights = packer.pack(make_batch(corpus, rows, **FILLERS))
+        packed = pack(make_batch(corpus, rows, **FILLERS), plan.shape)
+        inputs, labels, weights = cut(packed, replicas=replicas, tokens_at_once=200, few_shapes=False)
         assert len(labels) % replicas == 0
-        assert all(len(x) // replicas * x.shape[2] <= 200 for x in inputs.values())
+        assert all(len(x) // replicas * x.shape[2] <= max(200, x.shape[2]) for x in inputs.values())
         assert weights.sum() == corpus.targets.lengths[rows].sum()
         for number, row in enumerate(rows):
             places = set()
@@ -117,19 +124,43 @@ def test_each_pair_is_whole_and_in_one_row(lengths, batch_tokens, replicas):
 
 
 @pytest.mark.any_backend
-def test_an_epoch_has_three_shapes_at_most_whatever_the_seed():
+@pytest.mark.parametrize(("batch_tokens", "replicas"), [(2048, 1), (25_000, 8)])
+def test_a_run_has_one_shape_and_little_padding(batch_tokens, replicas):
     random = np.random.default_rng(0)
-    corpus = corpus_of(random.gamma(5, 3, (30_000, 1)).astype(int) + random.integers(1, 5, (30_000, 2)))
-    plans = [BatchPlan(corpus.sources.lengths, corpus.targets.lengths, batch_tokens=2048, seed=seed) for seed in (0, 1)]
-    assert chosen(corpus, plans[0]) == chosen(corpus, plans[1])
-    packer = Packer(chosen(corpus, plans[0]), fills_room=True)
-    masks = [packer.pack(make_batch(corpus, rows, **FILLERS))[0]["decoder_padding_mask"] for rows in plans[0].epoch(0)]
-    assert len({mask.shape for mask in masks}) <= 3
-    worked_on = sum(mask[:, mask.any(axis=(0, 2))].size for mask in masks)
-    assert worked_on < 1.25 * corpus.targets.lengths.sum()
+    sources = np.minimum(random.gamma(4, 7, 20_000), 130) + 1
+    corpus = corpus_of(np.stack([sources, sources * random.uniform(0.9, 1.4, 20_000) + 1], axis=1).astype(int))
+    plans = [packed_plan(corpus, batch_tokens, seed) for seed in (0, 1)]
+    batches = [pack(make_batch(corpus, pairs, **FILLERS), plan.shape) for plan in plans for pairs in plan.epoch(1)]
+    batches = [cut(batch, replicas=replicas, tokens_at_once=4096, few_shapes=False)[0] for batch in batches]
+    masks = [(batch["encoder_padding_mask"], batch["decoder_padding_mask"]) for batch in batches]
+    assert len({(source.shape, target.shape) for source, target in masks}) == 1
+    assert sum(mask.sum() for pair in masks for mask in pair) > 0.93 * sum(mask.size for pair in masks for mask in pair)
+    first, later, other = ({frozenset(pairs) for pairs in plans[seed].epoch(n)} for seed, n in ((0, 0), (0, 1), (1, 0)))
+    assert not first & later and not first & other
+
+
+@pytest.mark.any_backend
+def test_europarl_at_the_papers_size_has_under_5_percent_of_padding(data, tiny):
+    sources, targets = read_corpus(data / "europarl/en-fr.tsv.xz")
+    lengths = np.array([list(map(len, side)) for side in tiny.preprocessor.encode_pairs(sources, targets)])
+    lengths = lengths[:, lengths.max(axis=0) <= 256]
+    plan = Planner(25_000, packs=True).plan(*lengths)
+    assert plan.shape.rows % 8 == 0
+    assert lengths.sum() > 0.95 * len(plan) * plan.shape.rows * (plan.shape.source_width + plan.shape.target_width)
 
 
 @pytest.mark.any_backend
 def test_a_corpus_with_a_very_long_pair_is_not_packed():
-    corpus = corpus_of([(5, 5), (513, 9)])
-    assert chosen(corpus, BatchPlan(corpus.sources.lengths, corpus.targets.lengths, batch_tokens=100)) == []
+    assert packed_plan(corpus_of([(5, 5), (513, 9)]), 100).shape is None
+
+
+@pytest.mark.any_backend
+def test_micro_batches_follow_a_gpus_memory(monkeypatch):
+    def fitting(gigabytes, **sizes):
+        monkeypatch.setattr("zoo.backends.backend.gpu_memory", lambda: gigabytes and gigabytes * 10**9)
+        return tokens_that_fit(Architecture(**sizes), half_precision=True, width=256)
+
+    big = {"hidden_dim": 1024, "intermediate_dim": 4096, "num_heads": 16}
+    assert fitting(None) == 4096
+    assert fitting(80) > 25_000 > fitting(16) > fitting(16, **big) > 2000
+    assert fitting(1, **big) == 256

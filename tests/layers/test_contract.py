@@ -23,7 +23,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", layers.__all__)
+@pytest.mark.parametrize("name", sorted(set(layers.__all__) - {"Cache"}))
 def test_config_saving_shapes_and_dtypes(name, tmp_path):
     options, inputs = CASES[name]
     layer = getattr(layers, name)(**options)
@@ -56,11 +56,35 @@ def test_sinusoids_follow_the_paper_at_any_length():
 def test_attention_with_a_cache_equals_attention_without(rotary):
     attention = layers.MultiHeadAttention(2, key_dim=4, value_dim=3, rotary=rotary)
     expected = array(attention(X, causal=True))
-    cache, parts = attention.empty_cache(2), []
+    cache, parts = attention.empty_cache(2, 7), []
     for piece in np.split(X, [2, 3], axis=1):
         outputs, cache = attention(piece, causal=True, cache=cache)
         parts.append(array(outputs))
     np.testing.assert_allclose(np.concatenate(parts, axis=1), expected, atol=1e-6)
+
+
+def test_a_full_cache_gives_no_wrong_numbers():
+    attention = layers.MultiHeadAttention(2)
+    attention.build(X.shape)
+    _, cache = attention(X[:, :3], cache=attention.empty_cache(2, 4))
+    if keras.config.backend() == "torch":
+        with pytest.raises(IndexError, match="out of bounds"):
+            attention(X[:, 3:], cache=cache)
+    else:
+        assert np.isnan(array(attention(X[:, 3:], cache=cache)[0])).all()
+
+
+def test_a_cache_works_in_the_functional_api():
+    attention = layers.MultiHeadAttention(2, rotary=True)
+    token, keys, values = keras.Input((1, 8)), keras.Input((2, 5, 4)), keras.Input((2, 5, 4))
+    cache = layers.Cache(keys, values, *(keras.Input(batch_shape=(), dtype="int32") for _ in range(2)))
+    outputs, written = attention(token, cache=cache)
+    step = keras.Model([token, *cache], [outputs, *written])
+    state, parts = attention.empty_cache(2, 5), []
+    for piece in np.split(X, 5, axis=1):
+        outputs, *state = step([keras.ops.array(piece), *state])
+        parts.append(array(outputs))
+    np.testing.assert_allclose(np.concatenate(parts, axis=1), array(attention(X, causal=True)), atol=1e-6)
 
 
 def test_projected_memory_stands_for_the_memory_with_or_without_a_mask():

@@ -1,15 +1,18 @@
+import importlib
+
 import keras
 import keras_hub
 import numpy as np
 import pytest
 
 from tests.support import reference
-from tests.support.models import SOURCES, TARGETS, array, backbone, searched, translator
+from tests.support.models import SOURCES, TARGETS, array, backbone, id_batch, searched, translator
 from zoo.backends import backend
 from zoo.decoding.beam import beam_search
-from zoo.decoding.cached_step import CachedStep, FixedShapeStep
+from zoo.decoding.cached_step import CachedStep
 from zoo.decoding.compiled import CompiledBackbone
 from zoo.decoding.guides import FreeText
+from zoo.decoding.keras_engine import KerasEngine
 from zoo.errors import ConfigError, CorpusError, UntrainedError
 from zoo.layers import FeedForward
 from zoo.models import Preprocessor, Translator
@@ -28,14 +31,51 @@ def test_cached_search_with_a_wide_beam_equals_exhaustive_search():
     every = [[end]] + [[*tail, end] for tail in tails] + [[*tail, c] for tail in tails[3:] for c in (1, 2, 3)]
     every.sort(key=lambda ids: -reference.log_prob(model, source, ids, 1) / ((5 + len(ids)) / 6) ** 0.6)
     guide = FreeText(np.zeros(4, "float32"), start_id=1)
-    step_class = FixedShapeStep if backend.COMPILES_EACH_SHAPE else CachedStep
-    step = step_class(CompiledBackbone(model), np.array([source], "int32"), np.ones((1, 4), bool), guide, 20)
+    step = CachedStep(CompiledBackbone(model), np.array([source], "int32"), np.ones((1, 4), bool), guide, 20)
     (found,) = beam_search(step, [3], beam_size=20, n_best=8, end_id=end, alpha=0.6)
     assert [hypothesis.ids for hypothesis in found] == every[:8]
 
 
+def test_a_users_own_loop_gives_the_logits_of_the_whole_target_and_compiles():
+    model, (inputs, _, _) = backbone(position_encoding="relative"), id_batch()
+    inputs["decoder_padding_mask"][:] = True
+    expected = array(model.logits(model(inputs)["decoder_sequence_output"]))
+    tokens = keras.ops.array(inputs["decoder_token_ids"])
+
+    def next_token(index, logits, state):
+        logits, state = model.step(keras.ops.take(tokens, index % 6, axis=1)[:, None], state)
+        return index + 1, logits, state
+
+    def logits_after(steps):
+        state = model.start(inputs["encoder_token_ids"], inputs["encoder_padding_mask"], length=6)
+        first = (0, keras.ops.zeros((3, 1, 30)), state)
+        return keras.ops.while_loop(lambda index, *_: index < steps, next_token, first)[1][:, 0]
+
+    if keras.config.backend() != "torch":
+        framework = importlib.import_module(keras.config.backend())
+        logits_after = framework.jit(logits_after) if hasattr(framework, "jit") else framework.function(logits_after)
+        assert np.isnan(array(logits_after(keras.ops.array(7)))).all()  # beyond the cache's room
+    full = model.start(inputs["encoder_token_ids"], inputs["encoder_padding_mask"], length=0)
+    with pytest.raises(ConfigError, match="room for 0 steps"):
+        model.step(tokens[:, :1], full)
+    for steps in (1, 6):
+        np.testing.assert_allclose(array(logits_after(keras.ops.array(steps))), expected[:, steps - 1], atol=1e-5)
+
+
+@pytest.mark.any_backend
+@pytest.mark.on_torch
+def test_a_batch_of_the_search_follows_a_gpus_memory(monkeypatch):
+    model, sizes, step = translator(), [], KerasEngine.step
+    monkeypatch.setattr(KerasEngine, "step", lambda *given: sizes.append(len(given[1])) or step(*given))
+    for memory, expected in ((10**9, [300]), (1, [1] * 3)):
+        monkeypatch.setattr("zoo.backends.backend.gpu_memory", lambda memory=memory: memory)
+        sizes.clear()
+        model.search((SOURCES * 6)[: sum(expected)])
+        assert sizes == expected
+
+
 @pytest.mark.parametrize("beam_size", [3, 9])  # beams share a row of the cache, or have one each
-def test_every_hypothesis_has_its_own_ancestors_as_the_cache_shrinks_and_wraps(beam_size):
+def test_every_hypothesis_has_its_own_ancestors_as_the_cache_shrinks_and_grows(beam_size):
     model = translator({"beam_size": beam_size}, position_encoding="relative", attention_window=3)
     for source, hypotheses in searched(model, SOURCES[::11], n_best=3):
         for hypothesis in hypotheses:

@@ -11,6 +11,7 @@ from tests.support.runs import log_of, saved_weights, small_run, write_pairs
 from zoo.corpora.mix import Mix
 from zoo.errors import ConfigError, CorpusError
 from zoo.fitting.encoded import EncodedCorpus
+from zoo.fitting.planner import Planner
 from zoo.models import Preprocessor, Translator
 from zoo.sequences import Sequences
 from zoo.training.mixed_batches import MixedBatches
@@ -55,17 +56,18 @@ def test_pairs_are_joined_turned_tagged_and_kept_from_held_out_sentences(tmp_pat
     assert back == [("<bt> Oui", "Ja"), ("<bt> Oui", "Jawohl")]
 
 
-def test_each_part_gets_its_share_and_its_pairs_come_equally_often():
+@pytest.mark.parametrize("packs", [False, True])
+def test_each_part_gets_its_share_and_its_pairs_come_equally_often(packs):
     lengths = np.random.default_rng(0).integers(1, 9, 330)
     side = Sequences(np.zeros(lengths.sum(), "int32"), lengths)
     corpus = EncodedCorpus(side, side, parts=[30, 300])
-    first, second = (MixedBatches(corpus, [0.6, 0.4], 200, batch_tokens=20, seed=0) for _ in range(2))
-    batches = [first.rows(step) for step in range(15 * len(first))]
+    first, second = (MixedBatches(corpus, [0.6, 0.4], 200, Planner(20, packs=packs)) for _ in range(2))
+    batches = [first.pairs(step) for step in range(15 * len(first))]
     assert max(lengths[rows].sum() for rows in batches) <= 20
     counts = np.bincount(np.concatenate(batches), minlength=330)
     assert counts[:30] == pytest.approx(np.full(30, 60), abs=6)
     assert collections.Counter(counts[30:].tolist())[4] > 250
-    assert second.rows(len(batches) - 1).tolist() == batches[-1].tolist()
+    assert second.pairs(len(batches) - 1).tolist() == batches[-1].tolist()
 
 
 @pytest.mark.parametrize(

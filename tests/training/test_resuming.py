@@ -42,16 +42,46 @@ def test_a_run_resumed_past_a_damaged_checkpoint_equals_the_unbroken_one(tmp_pat
 
 
 @pytest.mark.any_backend
-def test_a_packed_and_compiled_run_resumes_to_the_unbroken_weights(tmp_path, monkeypatch):
-    axes, update_from = set(), Translator.update_from
-    monkeypatch.setattr(Translator, "update_from", lambda *given: axes.add(given[1][1].ndim) or update_from(*given))
+def test_a_packed_and_compiled_run_resumes_to_the_unbroken_weights(tmp_path):
     flags = [*small_run(tmp_path), "--checkpoint_steps=3", "--steps=5", "--jit_compile"]
-    assert zoo(*flags).code == 0
+    assert "The step is compiled, in float32, on batches packed into" in zoo(*flags).err
     unbroken = saved_weights(tmp_path / "run/preset")
     StepFiles(tmp_path / "run/checkpoints").path(5).unlink()
     assert "Resuming from step 3" in zoo(*flags).err
     np.testing.assert_array_equal(saved_weights(tmp_path / "run/preset"), unbroken)
-    assert axes == {3}
+    assert all(0 < entry["padding"] < 0.5 for entry in log_of(tmp_path / "run") if "loss" in entry)
+
+
+@pytest.mark.any_backend
+def test_a_run_keeps_the_precision_and_the_batches_that_a_gpu_chose(tmp_path, monkeypatch):
+    flags = small_run(tmp_path)
+    with monkeypatch.context() as gpu:
+        gpu.setattr("zoo.backends.backend.gpu_has_bfloat16", lambda: True)
+        gpu.setattr("zoo.backends.backend.compiling_pays", lambda: True)
+        assert "is compiled, in bfloat16, on batches packed" in zoo(*flags, "--steps=1").err
+    assert "is not compiled, in bfloat16, on batches packed" in zoo(*flags, "--steps=2").err
+    assert "precision was 'bfloat16' and is now 'float32'" in zoo(*flags, "--steps=3", "--precision=float32").err
+    assert "batching was 'packed'" in zoo(*flags, "--steps=3", "--batching=like_length").err
+
+
+@pytest.mark.any_backend
+def test_a_loss_that_is_read_later_still_names_its_step_and_reaches_no_file(tmp_path, monkeypatch):
+    stretches, update_from = [], Translator.update_from
+
+    def poisoned(model, batches):
+        batches, done = list(batches), sum(stretches)
+        stretches.append(len(batches))
+        if done < 27 <= sum(stretches):
+            batches[26 - done][2][:] = np.nan
+        return update_from(model, batches)
+
+    monkeypatch.setattr(Translator, "update_from", poisoned)
+    monkeypatch.setattr("zoo.training.loop._STRETCH_SECONDS", 1e6)
+    result = zoo(*small_run(tmp_path), "--steps=1000", "--checkpoint_steps=15")
+    assert stretches == [1, 9, 5, 5, 10]
+    assert "The loss is nan at step 27" in result.err
+    assert StepFiles(tmp_path / "run/checkpoints").steps() == [15]
+    assert [entry["step"] for entry in log_of(tmp_path / "run")] == [10, 20]
 
 
 @pytest.mark.any_backend

@@ -49,7 +49,7 @@ def count_devices(devices: int | None, gpus: int) -> int:
 def count_workers() -> int:
     """The processes that train together. Each backend is told of them in its own way."""
     counts = {
-        "tensorflow": _workers_in_tf_config(),
+        "tensorflow": len(hosts_in_tf_config()[0]),
         "jax": number_in_environment("KERAS_DISTRIBUTION_NUM_PROCESSES", default=1),
         "torch": number_in_environment("WORLD_SIZE", default=1) if "LOCAL_RANK" in os.environ else 1,
     }
@@ -69,9 +69,24 @@ def number_in_environment(name: str, *, default: int | None = None) -> int:
     return int(value)
 
 
-def _workers_in_tf_config() -> int:
+def hosts_in_tf_config() -> tuple[list[str], int]:
+    """Each worker's `HOST:PORT`, and this worker's place among them."""
     try:
-        jobs = json.loads(os.environ.get("TF_CONFIG") or "{}").get("cluster", {})
-        return len(jobs.get("chief", [])) + len(jobs.get("worker", []))
+        config = json.loads(os.environ.get("TF_CONFIG") or "{}")
+        jobs, task = config.get("cluster", {}), config.get("task", {})
+        chiefs = jobs.get("chief", [])
+        before = len(chiefs) if task.get("type") == "worker" else 0
+        return [*chiefs, *jobs.get("worker", [])], before + int(task.get("index", 0))
     except (ValueError, AttributeError, TypeError) as error:
         raise ConfigError(f'TF_CONFIG must be JSON with a "cluster" and a "task": {error}') from None
+
+
+def own_gpus(addresses: list[str], index: int, devices: int | None) -> range | None:
+    """The GPUs of worker `index`, if it shares its machine: `devices` of them, by default one. Otherwise None."""
+    if "CUDA_VISIBLE_DEVICES" in os.environ or index >= len(addresses):  # the user has dealt them out
+        return None
+    hosts = [address.rsplit(":", 1)[0].replace("localhost", "127.0.0.1") for address in addresses]
+    if hosts.count(hosts[index]) == 1:
+        return None
+    place, each = hosts[:index].count(hosts[index]), devices or 1
+    return range(place * each, (place + 1) * each)

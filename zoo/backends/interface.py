@@ -1,7 +1,7 @@
 """All that the zoo asks of a backend, and all that a backend's training step asks of the zoo."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any, Protocol
 
@@ -9,11 +9,7 @@ Tensor = Any
 
 
 class Objective(Protocol):
-    """What a step minimises: the sum of `summed_loss` over every part of the batch, divided by `divisor`."""
-
-    @property
-    def tokens_at_once(self) -> int:
-        """The most tokens in one part."""
+    """What a step minimises: the sum of `summed_loss` over the micro-batches, divided by `divisor`."""
 
     def summed_loss(self, inputs: Any, labels: Tensor, weights: Tensor, *, training: bool) -> Tensor: ...
 
@@ -21,6 +17,25 @@ class Objective(Protocol):
 
     def record(self, loss: Tensor, weight: Tensor) -> dict[str, Tensor]:
         """Notes the whole batch's loss, and gives the step's logs."""
+
+    def reset(self) -> None:
+        """Forgets what was recorded."""
+
+
+class Step(Protocol):
+    """A model's update. It is the same, however replicas and micro-batches split the batch.
+
+    A batch's arrays are `(rows, micro-batches, width)`, and the replicas share its rows.
+    """
+
+    def train(self, *arguments: Any) -> Any:
+        """Keras's `train_step`."""
+
+    def test(self, *arguments: Any) -> Any:
+        """Keras's `test_step`."""
+
+    def run(self, batches: Iterable[Any]) -> list[dict[str, Any]]:
+        """Runs the model's `train_step` on each batch. Only after the last does it wait, to read each one's logs."""
 
 
 class Backend(Protocol):
@@ -35,6 +50,9 @@ class Backend(Protocol):
     FIXED_SHAPES_UP_TO: float
     """A batch of at most so many sentences is searched in a few fixed shapes, filled up with blanks."""
 
+    Step: Callable[[Any, Objective], Step]
+    """Made from a model and its objective. It serves until the optimizer or the trainable weights change."""
+
     def compile_inference(
         self, model: Any, function: Callable[..., Any], *, one_token: bool = False
     ) -> Callable[..., Any]:
@@ -43,22 +61,15 @@ class Backend(Protocol):
         With `one_token` it is a step of decoding: many small operations, which may overwrite the first argument.
         """
 
-    def train_step(self, model: Any, objective: Objective, *arguments: Any) -> Any:
-        """Keras's `train_step`. The update is the same, however replicas and micro-batches split the batch.
-
-        A packed batch comes split already, along its second axis. With `model.jit_compile`, a micro-batch's work is
-        compiled for each shape.
-        """
-
     def compiling_pays(self) -> bool:
         """Whether a compiled step is the faster one on this machine."""
 
     def on_gpu(self) -> bool: ...
 
-    def test_step(self, model: Any, objective: Objective, *arguments: Any) -> Any: ...
+    def gpu_memory(self) -> int | None:
+        """The bytes that this process may use on each NVIDIA or AMD GPU; None without one."""
 
-    def compile_update(self, model: Any) -> Callable[[Any], dict[str, Any]]:
-        """A function that runs the model's `train_step` on one batch of arrays, and gives the logs."""
+    def gpu_has_bfloat16(self) -> bool: ...
 
     def start_cluster(self, devices: int | None, *, join: bool = True) -> Any:
         """The `Cluster` of `devices` devices on this machine, by default every GPU. Call it before any tensor is made.

@@ -60,6 +60,12 @@ def jax_values(variables: list[Any]) -> list[Tensor]:
     return [variable._value for variable in variables]
 
 
+def set_jax_values(variables: list[Any], values: list[Tensor]) -> None:
+    """`variable.assign` for each, without the checks."""
+    for variable, value in zip(variables, values, strict=True):
+        variable._value = value
+
+
 def sync_jax_state(model: Any) -> None:
     model.jax_state_sync()
 
@@ -105,9 +111,12 @@ class BatchAdapter(DataAdapter):
         self.batches.on_epoch_end()
 
 
-def adam_moments(optimizer: keras.optimizers.Adam, variable: Any) -> tuple[Any, Any]:
-    index = optimizer._get_variable_index(variable)
-    return optimizer._momentums[index], optimizer._velocities[index]
+def adam_moments(optimizer: keras.optimizers.Adam) -> tuple[list[Any], list[Any]]:
+    return optimizer._momentums, optimizer._velocities
+
+
+def rate_or_schedule(optimizer: Any) -> Any:
+    return getattr(optimizer, "inner_optimizer", optimizer)._learning_rate
 
 
 def unchecked_call(concrete_function: Any) -> Callable[..., Any]:

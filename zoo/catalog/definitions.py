@@ -50,11 +50,6 @@ class Definition:
     def shipped(self) -> bool:
         return (FOLDER / self.name).is_dir()
 
-    @property
-    def earlier(self) -> list["Definition"]:
-        """The weights that this name has had before, as `NAME@1` and so on."""
-        return [definition for name, definition in built_in().items() if name.startswith(f"{self.name}@")]
-
     def settings(self) -> tuple[Architecture, Recipe]:
         return Architecture.from_config(self.backbone), Recipe.from_config(self.recipe)
 

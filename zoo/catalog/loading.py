@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from zoo.backends.startup import import_keras
-from zoo.catalog.locating import PresetName, advice, definition_of, locate
+from zoo.catalog.locating import PresetName, advice, locate
 from zoo.errors import ConfigError, UntrainedError, ZooWarning
 from zoo.languages import language_code
 from zoo.settings.base import check_choice
@@ -71,12 +71,9 @@ def from_preset(
 
         return CTranslate2Translator(found, quantize=quantize, device=device, **text)
     if isinstance(found, Path):
-        model = Translator.from_preset(
+        return Translator.from_preset(
             found, load_weights, dtype=dtype, custom_objects=custom_objects, **text, **overrides
         )
-        if (definition := definition_of(preset)) and definition.earlier:
-            model.backbone.unmarked_adapters_fit = definition.earlier[0].name
-        return model
     architecture, recipe = found.settings()
     recipe = recipe.replace(
         **{key: language_code(text[key]) for key in ("source_language", "target_language") if text[key]}

@@ -47,7 +47,6 @@ def short_name(preset: str) -> str:
 def advice(name: str) -> str:
     """How to get weights for a preset that has none."""
     trained = [other for other, known in definitions.built_in().items() if known.shipped or known.source]
-    trained = [other for other in trained if "@" not in other]
     published = [other for other in trained if other.startswith(f"{name}_")]
     instead = f"{published[0]} has published ones for this architecture. " if published else ""
     return (

@@ -37,8 +37,9 @@ def define_run_flags(values: flags.FlagValues) -> None:
     texts("set", [], "KEY=VALUE, for any field of the backbone or the recipe. May be repeated.")
     define_search_flags(values)
     integer("devices", None, "How many GPUs; by default all. With no GPU, how many logical CPU devices.")
-    integer("micro_batch_tokens", RunOptions.micro_batch_tokens, "The most tokens that a device holds at once.")
-    text("precision", RunOptions.precision, "float32, or mixed precision in bfloat16 or float16.")
+    text("micro_batch_tokens", "auto", "The most tokens that a device holds at once. auto goes by a GPU's memory.")
+    text("precision", "auto", "float32, or mixed precision in bfloat16 or float16. auto is bfloat16 on a GPU with it.")
+    text("batching", "auto", "packed, or the paper's like_length. auto packs if the step is compiled.")
     flags.DEFINE_bool("jit_compile", None, "Compiles the step; by default on a GPU, and always on JAX.", values)
     integer("checkpoint_steps", None, "Steps between recovery checkpoints; by default one every 10 minutes.")
     integer("eval_steps", None, "Steps between dev scores; by default a tenth of the run, from 100 to 5,000.")
@@ -49,6 +50,8 @@ def run_options(values: flags.FlagValues) -> RunOptions:
     overrides |= {name: values[name].value for name in _RECIPE_FLAGS if values[name].value is not None}
     check_keys(overrides, Architecture.names() + Recipe.names())
     given = {name: values[name].value for name in RunOptions.names() if name in values}
+    if (tokens := given["micro_batch_tokens"]) == "auto" or tokens.isdecimal():
+        given["micro_batch_tokens"] = None if tokens == "auto" else int(tokens)
     options = RunOptions.from_config(given | {"overrides": overrides})
     if options.corpora is not None:
         Mix.read(options.corpora)  # a mistake is named before the frameworks take their seconds to load

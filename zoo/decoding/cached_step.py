@@ -1,15 +1,14 @@
 """The `Step` that beam search takes over one batch: the decoder, with its cache."""
 
-from typing import Any
-
 import numpy as np
 from keras import ops
 
-from zoo.backends import Tensor
+from zoo.backends import Tensor, backend
 from zoo.decoding.compiled import CompiledBackbone
 from zoo.decoding.guides import Guide
-from zoo.decoding.search_cache import SearchCache
 
+# Beams that share a row of the cache all attend to one another's slots. More than so many get a row each.
+_MOST_SHARING = 8
 _SMALL_BATCH_TOKENS = 1024
 
 
@@ -17,15 +16,20 @@ class CachedStep:
     """The encoder runs once, and a sentence's beams share its keys and values.
 
     The tensors have a row for each sentence. A finished one keeps its row, as a blank, until shrinking them pays.
+    Where each shape is compiled, every size is rounded up to a power of two.
     """
 
     def __init__(self, compiled: CompiledBackbone, ids: np.ndarray, mask: np.ndarray, guide: Guide, beams: int) -> None:
         self.compiled, self.guide, self.beams = compiled, guide, beams
-        ids, mask = self._padded(ids), self._padded(mask)
-        self.source = compiled.encode(ids, mask)
-        self.size = len(ids)
+        self.sharing = beams if beams <= _MOST_SHARING else 1
+        self.few_shapes = len(ids) <= backend.FIXED_SHAPES_UP_TO
+        self.size = self._size_for(len(ids))
         self.rows = np.arange(self.size)  # of the sentences that are still searched
-        self.cache = SearchCache(compiled, self.size, beams, steps=self._room_for(1))
+        width = compiled.backbone.architecture.within_limit(self._width_for(*ids.shape))
+        blanks = ((0, self.size - len(ids)), (0, width - ids.shape[1]))
+        source = compiled.encode(np.pad(ids, blanks), np.pad(mask, blanks))
+        rows = self.size * beams // self.sharing
+        self.state = compiled.backbone.decoder.start(*source, rows=rows, length=self._room_for(1), beams=self.sharing)
         self._banned: np.ndarray | None = None
         self._banned_tensor: Tensor = None
 
@@ -45,40 +49,43 @@ class CachedStep:
         _, live_beams, position = prefixes.shape
         self._keep(sentences)
         tokens, banned = self.guide(sentences, parents, prefixes)
-        self.cache.make_room(self._room_for(position + 1))
-        self.cache.follow(self._in_rows(parents, "int32"), position)
-        outputs, self.cache.layers = self.compiled.step(count, self.cache.sharing)(
-            self.cache.layers,
-            self._in_rows(tokens, "int32"),
-            np.array(position, "int32"),
-            self.cache.ancestors,
-            self.source,
-            self._as_tensor(banned, parents.shape),
-        )
+        banned, parents = self._as_tensor(banned, parents.shape), self._in_rows(parents, "int32")
+        if self.sharing < self.beams:  # each beam's row is copied from its parent's
+            self._take_cache_rows(np.arange(self.size)[:, None] * self.beams + parents)
+            parents = np.zeros_like(parents)
+        if (missing := self._room_for(position + 1) * self.sharing - self.state.ancestors.shape[2]) > 0:
+            self.state = self.state.with_more_room(missing)
+        state = self.state._replace(length=np.array(position * self.sharing, "int32"))
+        step = self.compiled.step(count, self.sharing)
+        outputs, self.state = step(state, self._in_rows(tokens, "int32"), parents, banned)
         return [ops.convert_to_numpy(x).reshape(self.size, self.beams, -1)[self.rows, :live_beams] for x in outputs]
 
     def _keep(self, sentences: np.ndarray) -> None:
         self.rows = self.rows[sentences]
-        if (size := self._size_for(len(self.rows))) < self.size:
-            kept = np.resize(self.rows, size).astype("int32")
-            self.source = self.compiled.select_source(self.source, kept)
-            self.cache.keep(kept)
+        size = self._size_for(len(self.rows))
+        if size <= self.size * 7 / 8:
+            kept, rows_each = np.resize(self.rows, size).astype("int32"), self.beams // self.sharing
+            self._take_cache_rows(kept[:, None] * rows_each + np.arange(rows_each))
+            memory, mask = self.compiled.select_source((self.state.memory, self.state.memory_mask), kept)
+            self.state = self.state._replace(memory=memory, memory_mask=mask)
             self.size, self.rows = size, np.arange(len(self.rows))
 
-    def _padded(self, source: np.ndarray) -> np.ndarray:
-        architecture: Any = self.compiled.backbone.architecture
-        rows, length = self._shape_for(*source.shape)
-        return np.pad(source, ((0, rows - len(source)), (0, architecture.within_limit(length) - source.shape[1])))
-
-    def _shape_for(self, sentences: int, length: int) -> tuple[int, int]:
-        """A CPU makes and keeps kernels for each new shape, and in a small batch that costs more than blanks do."""
-        return sentences, _multiple_of_8(length) if sentences * length <= _SMALL_BATCH_TOKENS else length
+    def _take_cache_rows(self, rows: np.ndarray) -> None:
+        state = self.state
+        cached, ancestors = self.compiled.select_cache((state.cached, state.ancestors), rows.ravel().astype("int32"))
+        self.state = state._replace(cached=cached, ancestors=ancestors)
 
     def _size_for(self, sentences: int) -> int:
-        return sentences if sentences <= self.size * 7 / 8 else self.size
+        return _power_of_two(sentences, smallest=4) if self.few_shapes and sentences > 1 else sentences
+
+    def _width_for(self, sentences: int, length: int) -> int:
+        if self.few_shapes:
+            return _power_of_two(length, smallest=16)
+        # A CPU makes and keeps kernels for each new shape, and in a small batch that costs more than blanks do.
+        return _multiple_of_8(length) if sentences * length <= _SMALL_BATCH_TOKENS else length
 
     def _room_for(self, steps: int) -> int:
-        return _multiple_of_8(steps)
+        return _power_of_two(steps, smallest=32) if self.few_shapes else _multiple_of_8(steps)
 
     def _in_rows(self, values: np.ndarray, dtype: str) -> np.ndarray:
         """The live beams' values in their places, and zeros for the blanks."""
@@ -94,19 +101,6 @@ class CachedStep:
                 banned = self._in_rows(banned.reshape(*live_shape, -1), "float32").reshape(self.size * self.beams, -1)
             self._banned_tensor = ops.convert_to_tensor(banned)
         return self._banned_tensor
-
-
-class FixedShapeStep(CachedStep):
-    """Where each shape is compiled or recorded: every size is rounded up to one of a few, and filled with blanks."""
-
-    def _shape_for(self, sentences: int, length: int) -> tuple[int, int]:
-        return self._size_for(sentences), _power_of_two(length, smallest=16)
-
-    def _size_for(self, sentences: int) -> int:
-        return 1 if sentences == 1 else _power_of_two(sentences, smallest=4)
-
-    def _room_for(self, steps: int) -> int:
-        return _power_of_two(steps, smallest=32)
 
 
 def _multiple_of_8(size: int) -> int:

@@ -10,6 +10,7 @@ from keras import ops
 from zoo.backends import Tensor, backend, keras_internals
 from zoo.backends.users_code import runs_users_code
 from zoo.decoding.best_tokens import best_tokens, every_token, take_rows
+from zoo.layers.cache import DecoderState
 from zoo.optimization import SmoothedCrossEntropy
 
 # Each is a layer of the decoder, and one of its heads.
@@ -62,20 +63,12 @@ class CompiledBackbone:
         return self.backbone.decoder.project_memory(self.backbone.encode(ids, mask)), mask
 
     def _step(
-        self,
-        count: int | None,
-        beams: int,
-        cache: Any,
-        tokens: Tensor,
-        position: Tensor,
-        ancestors: Tensor,
-        source: Any,
-        banned: Tensor,
+        self, count: int | None, beams: int, state: DecoderState, tokens: Tensor, parents: Tensor, banned: Tensor
     ) -> Any:
-        embeddings = self.backbone.decoder_embedding(ops.reshape(tokens, (-1, beams)))
-        hidden, cache = self.backbone.decoder.step(embeddings, position, ancestors, cache, *source)
-        logits = ops.cast(self.backbone.logits(ops.reshape(hidden, (-1, hidden.shape[-1]))), "float32")
-        return (best_tokens(logits, banned, count) if count else [every_token(logits, banned)]), cache
+        tokens, parents = ops.reshape(tokens, (-1, beams)), ops.reshape(parents, (-1, beams))
+        logits, state = self.backbone.step(tokens, state, parents)
+        logits = ops.cast(ops.reshape(logits, (-1, logits.shape[-1])), "float32")
+        return (best_tokens(logits, banned, count) if count else [every_token(logits, banned)]), state
 
     def _mean_attention(self, heads: Heads, inputs: dict[str, Tensor]) -> Tensor:
         mask, seen = inputs["encoder_padding_mask"], list[Tensor]()

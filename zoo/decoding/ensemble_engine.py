@@ -23,6 +23,9 @@ class EnsembleEngine(StepEngine):
         for member in self.members:
             member.check_length(length)
 
+    def bytes_for(self, source: int, limit: int, beams: int) -> int:
+        return sum(member.bytes_for(source, limit, beams) for member in self.members)
+
     def step(self, requests: list[Request], beams: int) -> WholeStep:
         return _EnsembleStep([member.step(requests, beams) for member in self.members])
 

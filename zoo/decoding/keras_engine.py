@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from zoo.backends import Tensor, backend
-from zoo.decoding.cached_step import CachedStep, FixedShapeStep
+from zoo.backends import Tensor
+from zoo.decoding.cached_step import CachedStep
 from zoo.decoding.compiled import CompiledBackbone
 from zoo.decoding.engine import Request
 from zoo.decoding.guides import ForcedStart
@@ -36,8 +36,7 @@ class KerasEngine(StepEngine):
         guide = self.preprocessor.guide(sources, limits, self.architecture.target_vocabulary_size)
         if any(start.ids for start in starts):
             guide = ForcedStart(guide, starts)
-        step_class = FixedShapeStep if len(requests) <= backend.FIXED_SHAPES_UP_TO else CachedStep
-        return step_class(self.compiled, *Sequences.of(sources).padded(np.arange(len(sources)), 0), guide, beams)
+        return CachedStep(self.compiled, *Sequences.of(sources).padded(np.arange(len(sources)), 0), guide, beams)
 
     def log_probs(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
         padded = self._for_each_pair(self.compiled.target_log_probs, sources, targets)

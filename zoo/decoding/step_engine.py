@@ -1,5 +1,6 @@
 """The paper's search and sampling, over batches, for whatever can take a step."""
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -9,22 +10,31 @@ from zoo.backends import backend
 from zoo.decoding.beam import Step, WholeStep, beam_search
 from zoo.decoding.engine import Finished, Request
 from zoo.decoding.sampling import SampledStep, generators_for
+from zoo.decoding.work import bytes_to_search
 from zoo.errors import UntrainedError
 from zoo.sequences import group_by_length
+from zoo.settings.architecture import Architecture
 from zoo.settings.recipe import Recipe
 from zoo.settings.sampling import Sampling
 
-# Bounds on one batch, counted over all beams. With fixed shapes, a larger batch would be mostly blank.
-_MOST_ROWS, _MOST_TOKENS = (256, 12_000) if backend.COMPILES_EACH_SHAPE else (512, 20_000)
+# On a CPU a larger batch is no faster, counted over all beams. With fixed shapes it would be mostly blank.
+_ROWS_ON_A_CPU = 256 if backend.COMPILES_EACH_SHAPE else 512
+_BYTES_ON_A_CPU = 1.5e9
+# Of a GPU's memory. The rest is for the weights, for rounded sizes and, in a run, for the optimizer.
+_SHARE_OF_A_GPU = 0.2
 
 
 class StepEngine:
     """Searches batches of sentences of like length. It keeps nothing between calls, so threads may share it."""
 
     preprocessor: Any
+    architecture: Architecture
 
     def step(self, requests: list[Request], beams: int) -> WholeStep:
         raise NotImplementedError
+
+    def bytes_for(self, source: int, limit: int, beams: int) -> int:
+        return bytes_to_search(self.architecture, source, limit, beams)
 
     def search(self, requests: list[Request], recipe: Recipe, n_best: int) -> list[list[Finished]]:
         return self._search(requests, recipe, n_best, lambda step, rows: step)
@@ -41,7 +51,7 @@ class StepEngine:
         self, requests: list[Request], recipe: Recipe, n_best: int, wrap: Callable[[WholeStep, np.ndarray], Step]
     ) -> list[list[Finished]]:
         results: list[list[Finished]] = [[] for _ in requests]
-        for rows in _batches(requests, recipe.beam_size):
+        for rows in self._batches(requests, recipe.beam_size):
             batch = [requests[row] for row in rows]
             found = beam_search(
                 wrap(self.step(batch, recipe.beam_size), rows),
@@ -57,7 +67,10 @@ class StepEngine:
             raise UntrainedError("The model's scores are not finite, so its weights hold NaN or overflow its dtype.")
         return results
 
-
-def _batches(requests: list[Request], beams: int) -> Iterator[np.ndarray]:
-    lengths = [len(request.source) for request in requests]
-    return group_by_length(lengths, _MOST_TOKENS // beams, _MOST_ROWS // beams)
+    def _batches(self, requests: list[Request], beams: int) -> Iterator[np.ndarray]:
+        """Sentences of like length, as many as the device's memory holds."""
+        size_of = functools.cache(functools.partial(self.bytes_for, beams=beams))
+        sizes = [size_of(len(request.source), request.limit) for request in requests]
+        if (memory := backend.gpu_memory()) is None:
+            return group_by_length(sizes, int(_BYTES_ON_A_CPU), _ROWS_ON_A_CPU // beams)
+        return group_by_length(sizes, int(_SHARE_OF_A_GPU * memory), len(requests))

@@ -22,7 +22,7 @@ def check_work(
         return
     row = max(range(len(lines)), key=lambda row: max(sources[row], targets[row]))
     source, target = sources[row], targets[row]
-    need = _to_search(architecture, source, target, beams) if beams else _to_score(architecture, source, target)
+    need = bytes_to_search(architecture, source, target, beams) if beams else _to_score(architecture, source, target)
     if need > (most := max(MOST_BYTES, _FLOAT * architecture.parameters)):
         what = (
             f"{source:,} tokens, and a beam of {beams:,} over them"
@@ -53,9 +53,9 @@ def _to_encode(architecture: Architecture, source: int) -> int:
     return _attention(architecture.num_heads, source, min(source, 3 * window) if window else source)
 
 
-def _to_search(architecture: Architecture, source: int, target: int, beams: int) -> int:
+def bytes_to_search(architecture: Architecture, source: int, target: int, beams: int) -> int:
     decoder, vocabulary = architecture.decoder, architecture.target_vocabulary_size
     width = decoder.num_key_value_heads * (decoder.key_dim + decoder.value_dim)
-    cache = _FLOAT * beams * target * decoder.num_layers * width
+    cache = _FLOAT * (beams * target + source) * decoder.num_layers * width
     choices = beams * (2 * _FLOAT * vocabulary + 8 * _FLOAT * min(2 * beams, vocabulary))
     return _to_encode(architecture, source) + cache + choices

@@ -1,49 +1,64 @@
-"""Which pairs go together: those of like length (section 5.1)."""
+"""Which pairs go together in each update."""
 
+import abc
 import bisect
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-# At fine-tuning's gentle rate, an epoch of fewer updates teaches next to nothing.
-LEAST_FINETUNING_BATCHES = 12
-_LEAST_TOKENS = 40
+
+class RowShape(NamedTuple):
+    """A whole packed batch, over all devices. A row takes at most `most_tokens` on a side, or one longer pair."""
+
+    rows: int
+    source_width: int
+    target_width: int
+    most_tokens: int
 
 
-class BatchPlan:
-    """Which pairs go together in each epoch.
+class BatchPlan(abc.ABC):
+    """Every epoch has the same number of batches, so the seed and a step's number are enough to find its batch."""
 
-    Pairs are sorted by length with ties broken at random, cut into batches, and the batches are
-    shuffled. Every epoch thus has the same number of batches, and the seed and a step's number
-    are enough to find its batch again.
+    shape: RowShape | None = None  # if its batches are packed
+    _current: tuple[int, list[np.ndarray]] | None = None
 
-    Args:
-        sources, targets: The length of each pair's two sides.
-        batch_tokens: The most real tokens on a batch's longer side. A longer pair is a batch alone.
-        least: A corpus too small for so many batches gets smaller ones, down to a few pairs.
-        batch_size: If given, batches hold this many pairs of any length instead.
+    @abc.abstractmethod
+    def __len__(self) -> int: ...
+
+    @abc.abstractmethod
+    def epoch(self, number: int) -> list[np.ndarray]:
+        """The numbers of each batch's pairs."""
+
+    def pairs(self, step: int) -> np.ndarray:
+        """The batch of a step, counted from 0 over all epochs."""
+        number, place = divmod(step, len(self))
+        if self._current is None or self._current[0] != number:
+            self._current = (number, self.epoch(number))
+        return self._current[1][place]
+
+
+class LikeLengthPlan(BatchPlan):
+    """The paper's batches (section 5.1): pairs are sorted by length, with ties broken at random, and cut into batches.
+
+    See `Planner` for the arguments.
     """
 
     def __init__(
         self,
         sources: np.ndarray,
         targets: np.ndarray,
-        *,
         batch_tokens: int,
-        least: int = 1,
+        *,
         batch_size: int | None = None,
         seed: int = 0,
         shuffle: bool = True,
     ) -> None:
         self._seed, self._shuffle = seed, shuffle
-        self._cached: tuple[int, list[np.ndarray]] | None = None
         if batch_size is None:
             self._keys = _length_keys(sources, targets)
             order = np.argsort(self._keys, kind="stable")
             source_totals, target_totals = (np.cumsum(side[order], dtype="int64").data for side in (sources, targets))
-            if least > 1:
-                share = max(source_totals[-1], target_totals[-1]) // least
-                batch_tokens = min(batch_tokens, max(share, _LEAST_TOKENS))
             self._cuts = cuts(source_totals, target_totals, batch_tokens, batch_tokens)
         else:
             self._keys = np.zeros(len(sources), "int8")
@@ -52,26 +67,14 @@ class BatchPlan:
     def __len__(self) -> int:
         return len(self._cuts) + 1
 
-    def in_order(self) -> list[np.ndarray]:
-        """The row numbers of each batch, with nothing shuffled."""
-        return np.split(np.argsort(self._keys, kind="stable"), self._cuts)
-
     def epoch(self, number: int) -> list[np.ndarray]:
-        """The row numbers of each batch."""
         if not self._shuffle:
-            return self.in_order()
+            return np.split(np.argsort(self._keys, kind="stable"), self._cuts)
         random = np.random.default_rng([self._seed, number])
         order = np.arange(len(self._keys), dtype="int32")
         random.shuffle(order)
         batches = np.split(order[np.argsort(self._keys[order], kind="stable")], self._cuts)
         return [batches[index] for index in random.permutation(len(batches))]
-
-    def rows(self, step: int) -> np.ndarray:
-        """The batch of a step, counted from 0 over all epochs."""
-        number, place = divmod(step, len(self))
-        if self._cached is None or self._cached[0] != number:
-            self._cached = (number, self.epoch(number))
-        return self._cached[1][place]
 
 
 def _length_keys(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:

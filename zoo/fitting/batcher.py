@@ -1,25 +1,26 @@
-"""The one batcher: from whatever `fit` or `train.py` is given to padded batches of ids, in NumPy."""
+"""The one batcher: from whatever `fit` or `train.py` is given to micro-batches of ids, in NumPy."""
 
 import dataclasses
 import functools
 import itertools
 import random
+import sys
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
-import keras
 import numpy as np
 
-from zoo.backends import backend, tf_values
+from zoo.backends import tf_values
 from zoo.errors import ConfigError, CorpusError, ZooWarning
-from zoo.fitting.batch_plan import BatchPlan
-from zoo.fitting.batches import INPUT_DTYPES, Batch, pad_batch, stack_examples
+from zoo.fitting.batch_plan import BatchPlan, RowShape
+from zoo.fitting.batches import INPUT_DTYPES, Batch, map_arrays, round_up, stack_examples, width_of
 from zoo.fitting.encoded import EncodedCorpus, encode_for_training
-from zoo.fitting.epochs import Epochs
+from zoo.fitting.epochs import Epochs, Layout
 from zoo.fitting.inputs import as_array, as_pair_weights, checked_ids, holds_ids, split_text
-from zoo.fitting.packed_shapes import ShapeChooser
-from zoo.fitting.packing import Packer
+from zoo.fitting.micro_batches import cut
+from zoo.fitting.packing import pack
+from zoo.fitting.planner import Planner
 from zoo.fitting.streams import Item, Stream, is_stream
 from zoo.fitting.unspellable import Unspellable
 from zoo.settings.architecture import Architecture
@@ -34,12 +35,14 @@ _POOL = 10_000
 class Batcher:
     """Makes batches for one model. `max_length` is given for training, which leaves longer pairs out.
 
-    A compiler needs `few_shapes`. With a `shape_chooser` a whole corpus is packed to that end; all else is rounded up.
+    A compiler needs `few_shapes`. If the model `may_pack`, a whole corpus then gets one; all else is rounded up.
+    Without `tokens_at_once` a batch is not cut, and its arrays are `(rows, width)`.
     """
 
     preprocessor: Any
     architecture: Architecture
     replicas: int
+    tokens_at_once: int | None
     batch_tokens: int
     least_batches: int = 1
     batch_size: int | None = None
@@ -48,7 +51,7 @@ class Batcher:
     shuffle: bool = False
     seed: int = 0
     few_shapes: bool = False
-    shape_chooser: ShapeChooser | None = None
+    may_pack: bool = False
 
     def __post_init__(self) -> None:
         for name, value in (("batch_tokens", self.batch_tokens), ("batch_size", self.batch_size)):
@@ -56,23 +59,25 @@ class Batcher:
                 raise ConfigError(f"{name} must be above 0, but is {value}.")
 
     def batch(self, x: Any, y: Any = None, sample_weight: Any = None) -> Batch:
-        """One batch of text or ids, checked and padded."""
+        """One batch of text or ids, checked and cut."""
         if holds_ids(x):
-            return self._padded(checked_ids(x, y, sample_weight, self.architecture))
+            return self._for_devices(checked_ids(x, y, sample_weight, self.architecture))
         sources, targets = as_pairs(*split_text(x, y))
         corpus = self._text_preprocessor().encode_corpus(sources, targets, sample_weight)
         if self.training and self.preprocessor.tokenizer.unknown_token_id in corpus.targets.ids:
             Unspellable(self.preprocessor.tokenizer).add(targets).warn()
-        return self.of_rows(corpus, np.arange(len(corpus)))
+        return self.of_pairs(corpus, np.arange(len(corpus)))
 
-    def of_rows(self, corpus: EncodedCorpus, rows: np.ndarray, packer: Packer | None = None) -> Batch:
-        batch = self.preprocessor.batch(corpus, rows)
-        return self._padded(batch) if packer is None else packer.pack(batch)
+    def of_pairs(self, corpus: EncodedCorpus, pairs: np.ndarray, shape: RowShape | None = None) -> Batch:
+        """With a `shape` they are packed into it, and otherwise each has a row."""
+        batch = self.preprocessor.batch(corpus, pairs)
+        if shape is None or not self.may_pack:
+            return self._for_devices(batch)
+        return self._cut(pack(batch, shape), few_shapes=False)
 
-    def packer(self, corpus: EncodedCorpus, plan: BatchPlan) -> Packer | None:
-        """What packs the plan's batches, if they are to be packed."""
-        shapes = self.shape_chooser.choose(corpus, plan) if self.shape_chooser else []
-        return Packer(shapes, fills_room=backend.COMPILES_EACH_SHAPE) if shapes else None
+    def as_one_batch(self, x: Any, y: Any = None, sample_weight: Any = None) -> Epochs:
+        batch = self.batch(x, y, sample_weight)
+        return Epochs(lambda _: [batch], 1, self._layout())
 
     def epochs(self, x: Any, y: Any = None, sample_weight: Any = None, *, replay: bool = False) -> Epochs:
         """The batches of any input of `fit`. With `replay`, a generator's items are kept for later epochs."""
@@ -82,23 +87,22 @@ class Batcher:
             raise ConfigError("A Dataset or a generator holds its own targets and weights; do not pass them beside it.")
         stream = Stream(x, shuffle=self.shuffle, replay=replay)
         if stream.is_batched:
-            return Epochs(lambda _: itertools.starmap(self.batch, stream), stream.count, source=x)
+            return Epochs(lambda _: itertools.starmap(self.batch, stream), stream.count, self._layout(), x)
         if stream.holds_text and tf_values.is_dataset(x) and stream.count:
             return self._of_text(*Item.of(tf_values.datasets().columns(x)))
         if stream.holds_text and stream.count:
             return self._of_text(*_columns(list(stream)))
-        return Epochs(functools.partial(self._pooled, stream), None, source=x)
+        return Epochs(functools.partial(self._pooled, stream), None, self._layout(), x)
 
     def _of_text(self, x: Any, y: Any, sample_weight: Any) -> Epochs:
         corpus = self._encoded(x, y, sample_weight)
         if not len(corpus):
             raise CorpusError(f"There is nothing to use: {corpus.report()}")
-        plan = self._plan(corpus.sources.lengths, corpus.targets.lengths)
-        packer = self.packer(corpus, plan)
+        plan = self._plan(corpus.sources.lengths, corpus.targets.lengths, packs=self.few_shapes and self.may_pack)
         return Epochs(
-            lambda epoch: (self.of_rows(corpus, rows, packer) for rows in plan.epoch(epoch)),
+            lambda epoch: (self.of_pairs(corpus, pairs, plan.shape) for pairs in plan.epoch(epoch)),
             len(plan),
-            packed=packer is not None,
+            self._layout(packed=plan.shape is not None),
         )
 
     def _of_ids(self, x: Any, y: Any, sample_weight: Any) -> Epochs:
@@ -107,9 +111,9 @@ class Batcher:
         plan = self._plan(lengths, lengths, batch_size=self.batch_size or _ID_BATCH_SIZE)
 
         def of_rows(rows: np.ndarray) -> Batch:
-            return self._padded(keras.tree.map_structure(lambda array: array[rows], whole))
+            return self._for_devices(map_arrays(lambda array: array[rows], whole))
 
-        return Epochs(lambda epoch: map(of_rows, plan.epoch(epoch)), len(plan))
+        return Epochs(lambda epoch: map(of_rows, plan.epoch(epoch)), len(plan), self._layout())
 
     def _pooled(self, stream: Stream, epoch: int) -> Iterator[Batch]:
         """One pass over a stream of single examples."""
@@ -126,7 +130,7 @@ class Batcher:
         corpus = self._encoded(*_columns(pool))
         if len(corpus):
             for rows in self._plan(corpus.sources.lengths, corpus.targets.lengths).epoch(0):
-                yield self.of_rows(corpus, rows)
+                yield self.of_pairs(corpus, rows)
 
     def _id_pool(self, pool: list[Item]) -> Iterator[Batch]:
         examples = []
@@ -140,18 +144,11 @@ class Batcher:
             warnings.warn(message, ZooWarning, stacklevel=2)
         if len(kept):
             for rows in self._plan(*lengths[kept].T).epoch(0):
-                yield self._padded(stack_examples([examples[row] for row in kept[rows]]))
+                yield self._for_devices(stack_examples([examples[row] for row in kept[rows]]))
 
-    def _plan(self, sources: np.ndarray, targets: np.ndarray, batch_size: int | None = None) -> BatchPlan:
-        return BatchPlan(
-            sources,
-            targets,
-            batch_tokens=self.batch_tokens,
-            least=self.least_batches,
-            batch_size=batch_size or self.batch_size,
-            seed=self.seed,
-            shuffle=self.shuffle,
-        )
+    def _plan(self, sources: np.ndarray, targets: np.ndarray, **changes: Any) -> BatchPlan:
+        planner = Planner(self.batch_tokens, self.least_batches, self.batch_size, seed=self.seed, shuffle=self.shuffle)
+        return dataclasses.replace(planner, **changes).plan(sources, targets)
 
     def _encoded(self, x: Any, y: Any, sample_weight: Any) -> EncodedCorpus:
         preprocessor = self._text_preprocessor()
@@ -167,11 +164,21 @@ class Batcher:
             warnings.warn(corpus.report(), ZooWarning, stacklevel=5)
         return corpus
 
-    def _padded(self, batch: Batch) -> Batch:
-        inputs, labels, _ = batch
-        self.architecture.check_length(max(inputs["encoder_token_ids"].shape[1], labels.shape[1]))
-        limit = self.architecture.length_limit
-        return pad_batch(batch, row_multiple=self.replicas, few_shapes=self.few_shapes, length_limit=limit)
+    def _for_devices(self, batch: Batch) -> Batch:
+        """A batch with a row for each pair."""
+        self.architecture.check_length(width_of(batch))
+        if self.few_shapes:
+            width = self.architecture.within_limit(round_up(width_of(batch)))
+            batch = map_arrays(lambda array: np.pad(array, ((0, 0), (0, width - array.shape[1]))), batch)
+        return self._cut(batch, few_shapes=self.few_shapes)
+
+    def _cut(self, batch: Batch, *, few_shapes: bool) -> Batch:
+        tokens_at_once = self.tokens_at_once or sys.maxsize
+        batch = cut(batch, replicas=self.replicas, tokens_at_once=tokens_at_once, few_shapes=few_shapes)
+        return batch if self.tokens_at_once else map_arrays(lambda array: array[:, 0], batch)
+
+    def _layout(self, *, packed: bool = False) -> Layout:
+        return Layout(axes=3 if self.tokens_at_once else 2, packed=packed)
 
     def _text_preprocessor(self) -> Any:
         if self.preprocessor is None:

@@ -1,5 +1,7 @@
 """A batch: what the model reads, what it should predict, and how much each prediction counts."""
 
+from collections.abc import Callable
+
 import keras
 import numpy as np
 
@@ -48,15 +50,12 @@ def round_up(size: int) -> int:
     return power * 3 // 4 if 8 < size <= power * 3 // 4 else power
 
 
-def pad_batch(batch: Batch, *, row_multiple: int, few_shapes: bool, length_limit: int | None) -> Batch:
-    """Adds weightless rows so that replicas get equal shares and, for `few_shapes`, rounds every size up."""
+def width_of(batch: Batch) -> int:
+    """That of its wider side."""
+    inputs, labels, _ = batch
+    return max(inputs["encoder_token_ids"].shape[-1], labels.shape[-1])
+
+
+def map_arrays(function: Callable[[np.ndarray], np.ndarray], batch: Batch) -> Batch:
     inputs, labels, weights = batch
-    rows = -(-len(labels) // row_multiple)
-    rows = row_multiple * (round_up(rows) if few_shapes else rows)
-    longest = max(inputs["encoder_token_ids"].shape[1], labels.shape[1])
-    length = min(round_up(longest), length_limit or round_up(longest)) if few_shapes else 0
-
-    def pad(array: np.ndarray) -> np.ndarray:
-        return np.pad(array, ((0, rows - len(array)), (0, max(0, length - array.shape[1]))))
-
-    return {name: pad(array) for name, array in inputs.items()}, pad(labels), pad(weights)
+    return {name: function(array) for name, array in inputs.items()}, function(labels), function(weights)

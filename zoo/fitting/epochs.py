@@ -4,7 +4,7 @@ import concurrent.futures
 import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import keras
 
@@ -26,13 +26,20 @@ def prefetched(batches: Iterable[Item]) -> Iterator[Item]:
         thread.shutdown(wait=False)
 
 
+class Layout(NamedTuple):
+    """What `tf.data` must be told of the batches before it sees one."""
+
+    axes: int
+    packed: bool
+
+
 class Epochs:
     """The nth pass over it gives the batches of `epoch(n)`, of which there are `count`, if that is known."""
 
     def __init__(
-        self, epoch: Callable[[int], Iterable[Batch]], count: int | None, *, source: Any = None, packed: bool = False
+        self, epoch: Callable[[int], Iterable[Batch]], count: int | None, layout: Layout, source: Any = None
     ) -> None:
-        self.count, self.packed = count, packed
+        self.count, self.layout = count, layout
         self._epoch, self._source = epoch, source
         self._passes = itertools.count()
         self._error: Exception | None = None

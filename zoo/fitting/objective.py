@@ -16,10 +16,7 @@ class TokenLoss:
     def __init__(self, model: Any) -> None:
         self.model = model
         self.metrics = keras_internals.compiled_metrics(model)
-
-    @property
-    def tokens_at_once(self) -> int:
-        return self.model.micro_batch_tokens
+        self._logged = model.metrics  # Keras finds them by a walk over all layers
 
     def summed_loss(self, inputs: dict[str, Tensor], labels: Tensor, weights: Tensor, *, training: bool) -> Tensor:
         """The weighted sum of one micro-batch's token losses. It updates the metrics too."""
@@ -42,7 +39,15 @@ class TokenLoss:
 
     def record(self, loss: Tensor, weight: Tensor) -> dict[str, Tensor]:
         keras_internals.loss_tracker(self.model).update_state(loss, sample_weight=weight)
-        return self.model.get_metrics_result()
+        logs = {}
+        for metric in self._logged:  # Keras's own `get_metrics_result` would wait for the device
+            result = metric.result()
+            logs |= result if isinstance(result, dict) else {metric.name: result}
+        return logs
+
+    def reset(self) -> None:
+        for metric in self._logged:
+            metric.reset_state()
 
     def _update_metrics(self, labels: Tensor, logits: Tensor, weights: Tensor) -> None:
         if self.metrics is not None:
@@ -51,10 +56,6 @@ class TokenLoss:
 
 class OwnLoss(TokenLoss):
     """A subclass's `compute_loss`. It may be any function of the whole batch, so the batch is never split."""
-
-    @property
-    def tokens_at_once(self) -> int:
-        return 2**30
 
     def summed_loss(self, inputs: dict[str, Tensor], labels: Tensor, weights: Tensor, *, training: bool) -> Tensor:
         logits = ops.cast(self.model(inputs, training=training), "float32")
@@ -90,15 +91,15 @@ def _decoder_output(backbone: Any, inputs: dict[str, Tensor], training: bool) ->
 def has_stock_loss(model: Any) -> bool:
     """If so, no code of the user's sees the logits or the labels."""
     has_metrics = keras_internals.compiled_metrics(model) is not None
-    return type(model.loss) is SmoothedCrossEntropy and not has_metrics and not _overrides_compute_loss(model)
+    return type(model.loss) is SmoothedCrossEntropy and not has_metrics and not overrides_compute_loss(model)
 
 
-def _overrides_compute_loss(model: Any) -> bool:
+def overrides_compute_loss(model: Any) -> bool:
     return type(model).compute_loss is not keras.Model.compute_loss or "compute_loss" in vars(model)
 
 
 def objective_of(model: Any) -> TokenLoss:
-    if not _overrides_compute_loss(model):
+    if not overrides_compute_loss(model):
         return TokenLoss(model)
     if (replicas := backend.replicas(model)) > 1:
         raise ConfigError(

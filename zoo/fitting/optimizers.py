@@ -4,6 +4,7 @@ from typing import Any
 
 import keras
 
+from zoo.backends import keras_internals
 from zoo.optimization import InverseSquareRootSchedule
 from zoo.optimization.schedule import Cooldown
 from zoo.settings.recipe import Recipe
@@ -38,3 +39,11 @@ def adam(recipe: Recipe, learning_rate: Any) -> keras.optimizers.Adam:
         epsilon=recipe.adam_epsilon,
         global_clipnorm=recipe.global_clipnorm,
     )
+
+
+def last_learning_rate(optimizer: keras.optimizers.Optimizer) -> float:
+    """That of the update just made. The optimizer's own `learning_rate` is that of the next."""
+    rate = keras_internals.rate_or_schedule(optimizer)
+    if isinstance(rate, keras.optimizers.schedules.LearningRateSchedule):
+        rate = rate(max(0, int(keras.ops.convert_to_numpy(optimizer.iterations)) - 1))
+    return float(keras.ops.convert_to_numpy(rate))

@@ -1,91 +1,137 @@
-"""Several pairs in each row, so that a compiler meets one shape, or two or three, in a whole run.
+"""Several pairs in each row, so that every batch of a run has one shape and hardly any padding.
 
-A packed batch's arrays are `(rows, micro-batches, width)`. Beside its id and its mask, each token has the number of its
-pair and its place in its sentence, so the update is the one that the pairs would give in rows of their own.
+Beside its id and its mask, each token has the number of its pair and its place in its sentence. So the update is the
+one that the pairs would give in rows of their own.
 """
 
-import dataclasses
-from typing import NamedTuple
+import math
 
 import numpy as np
 
-from zoo.fitting.batch_plan import cuts
+from zoo.fitting.batch_plan import BatchPlan, RowShape, cuts
 from zoo.fitting.batches import Batch
 
-
-class Shape(NamedTuple):
-    """One micro-batch, over all devices. `cost` estimates its time, and hardly a batch needs over `room` of them."""
-
-    rows: int
-    source_width: int
-    target_width: int
-    cost: float = 1.0
-    room: int = 1
+# Attention's cost grows with a row's width. Beyond this, batches of like length are the cheaper ones.
+_WIDEST_ROW = 512
+# A row that holds fewer average pairs cannot be filled well.
+_PAIRS_IN_A_ROW = 4
+# A pair's companions come from so many others, drawn at random.
+_POOL = 1024
 
 
-class Lengths:
-    """The lengths of one batch's pairs."""
+def row_shape(sources: np.ndarray, targets: np.ndarray, batch_tokens: int) -> RowShape | None:
+    """The shape for pairs of these lengths, or None if one is too long to pack.
 
-    def __init__(self, sources: np.ndarray, targets: np.ndarray) -> None:
-        self._longest = (sources.max(), targets.max())
-        self._totals = (np.cumsum(sources).tolist(), np.cumsum(targets).tolist())
-
-    def fit_in(self, source_width: int, target_width: int) -> bool:
-        return self._longest[0] <= source_width and self._longest[1] <= target_width
-
-    def row_starts(self, source_width: int, target_width: int) -> list[int]:
-        """The first pair of each row. A row takes pairs until the next one does not fit on both sides."""
-        return [0, *cuts(*self._totals, source_width, target_width)]
-
-
-@dataclasses.dataclass(frozen=True)
-class Packer:
-    """Packs each batch in the cheapest of `shapes`.
-
-    Where the whole step is compiled, even the number of micro-batches must be fixed. Then it `fills_room` with empty
-    ones, which the step skips.
+    It does not depend on the devices, and so neither do the batches.
     """
+    sides = (sources, targets)
+    average = max(side.mean() for side in sides)
+    # The two widths are in the proportion of the two sides, so that both fill up together.
+    shares = [side.mean() / average for side in sides]
+    width = _multiple_of_8(max(side.max() / share for side, share in zip(sides, shares, strict=True)))
+    if width > _WIDEST_ROW:
+        return None
+    width = max(width, _multiple_of_8(min(_PAIRS_IN_A_ROW * average, batch_tokens, _WIDEST_ROW)))
+    rows = max(1, batch_tokens // width)
+    if rows >= 32:
+        rows -= rows % 8  # so that 2, 4 or 8 devices get equal shares
+    width = max(width, batch_tokens // rows // 8 * 8)
+    source_width, target_width = (
+        max(_multiple_of_8(side.max()), 8 * round(share * width / 8)) for side, share in zip(sides, shares, strict=True)
+    )
+    return RowShape(rows, source_width, target_width, batch_tokens)
 
-    shapes: list[Shape]
-    fills_room: bool = False
 
-    def pack(self, batch: Batch) -> Batch:
-        inputs, labels, weights = batch
-        masks = {side: inputs[f"{side}_padding_mask"] for side in ("encoder", "decoder")}
-        shape, starts = self._cheapest(Lengths(masks["encoder"].sum(axis=1), masks["decoder"].sum(axis=1)))
-        count = -(-len(starts) // shape.rows)
-        if self.fills_room:
-            count += -count % shape.room
+def _multiple_of_8(size: float) -> int:
+    return 8 * math.ceil(size / 8)
 
-        packed, layouts = {}, {}
-        for side, width in (("encoder", shape.source_width), ("decoder", shape.target_width)):
-            mask = masks[side]
-            layouts[side] = layout = _Layout(mask, starts, (count, shape.rows, width))
-            pairs, positions = np.indices(mask.shape, "int32")
-            packed[f"{side}_token_ids"] = layout.place(inputs[f"{side}_token_ids"])
-            packed[f"{side}_padding_mask"] = layout.place(mask)
-            packed[f"{side}_segment_ids"] = layout.place(pairs)
-            packed[f"{side}_positions"] = layout.place(positions)
-        return packed, layouts["decoder"].place(labels), layouts["decoder"].place(weights)
 
-    def _cheapest(self, lengths: Lengths) -> tuple[Shape, list[int]]:
-        fitting = [shape for shape in self.shapes if lengths.fit_in(shape.source_width, shape.target_width)]
-        starts = {shape: lengths.row_starts(shape.source_width, shape.target_width) for shape in fitting}
-        best = min(fitting, key=lambda shape: -(-len(starts[shape]) // shape.rows) * shape.cost)
-        return best, starts[best]
+class PackedPlan(BatchPlan):
+    """The pairs are packed into rows once, and each epoch deals those rows out into batches at random."""
+
+    shape: RowShape
+
+    def __init__(
+        self, sources: np.ndarray, targets: np.ndarray, shape: RowShape, *, seed: int = 0, shuffle: bool = True
+    ) -> None:
+        self._seed, self._shuffle = seed, shuffle
+        self._row_of_pair = _first_fit(sources, targets, shape)
+        self._row_count = int(self._row_of_pair.max()) + 1
+        self._count = math.ceil(self._row_count / shape.rows)
+        self.shape = shape._replace(rows=math.ceil(self._row_count / self._count))  # a small corpus needs fewer
+
+    def __len__(self) -> int:
+        return self._count
+
+    def epoch(self, number: int) -> list[np.ndarray]:
+        """Each batch's pairs come row after row."""
+        places = np.arange(self._row_count, dtype="int32")
+        if self._shuffle:
+            np.random.default_rng([self._seed, number]).shuffle(places)
+        place_of_pair = places[self._row_of_pair]
+        order = np.argsort(place_of_pair, kind="stable")
+        first_places = np.arange(1, self._count) * self._row_count // self._count
+        return np.split(order, np.searchsorted(place_of_pair[order], first_places))
+
+
+def _first_fit(sources: np.ndarray, targets: np.ndarray, shape: RowShape) -> np.ndarray:
+    """Each pair's row. Within a pool, the longest pair goes first, and each goes into the first row that has room."""
+    pairs = np.arange(len(sources), dtype="int32")
+    np.random.default_rng(0).shuffle(pairs)
+    # All pools are packed side by side, as Python would take minutes over WMT's pairs one at a time.
+    pools = math.ceil(len(pairs) / _POOL)
+    pairs = np.pad(pairs, (0, -len(pairs) % pools), constant_values=-1).reshape(-1, pools).T  # -1 is no pair
+    widths = (min(shape.source_width, shape.most_tokens), min(shape.target_width, shape.most_tokens))
+    sides = zip((sources, targets), widths, strict=True)
+    needs = np.stack([np.append(np.minimum(side, width), 0).astype("int16") for side, width in sides])
+    pairs = np.take_along_axis(pairs, np.argsort(-needs.sum(axis=0, dtype="int16")[pairs], kind="stable"), axis=1)
+
+    source_room, target_room = (np.full(pairs.shape, width, "int16") for width in widths)  # (pools, rows)
+    rows, every_pool, in_use = np.zeros(pairs.shape, "int32"), np.arange(pools), 0
+    for turn in range(pairs.shape[1]):
+        source, target = needs[:, pairs[:, turn]]
+        fits = (source_room[:, : in_use + 1] >= source[:, None]) & (target_room[:, : in_use + 1] >= target[:, None])
+        rows[:, turn] = chosen = fits.argmax(axis=1)
+        source_room[every_pool, chosen] -= source
+        target_room[every_pool, chosen] -= target
+        in_use = max(in_use, chosen.max() + 1)
+
+    counts = rows.max(axis=1) + 1
+    rows += (np.cumsum(counts) - counts)[:, None]
+    row_of_pair = np.zeros(len(sources), "int32")
+    row_of_pair[pairs[pairs >= 0]] = rows[pairs >= 0]
+    return row_of_pair
+
+
+def pack(batch: Batch, shape: RowShape) -> Batch:
+    """From a row for each pair to `shape`. A row takes pairs, in their order, until the next one does not fit."""
+    inputs, labels, weights = batch
+    lengths = {side: inputs[f"{side}_padding_mask"].sum(axis=1) for side in ("encoder", "decoder")}
+    totals = (np.cumsum(side).tolist() for side in lengths.values())
+    first_pairs = [0, *cuts(*totals, shape.source_width, shape.target_width)]
+
+    packed, layouts = {}, {}
+    for side, width in (("encoder", shape.source_width), ("decoder", shape.target_width)):
+        tokens_in_row = np.pad(np.add.reduceat(lengths[side], first_pairs), (0, shape.rows - len(first_pairs)))
+        layouts[side] = layout = _Layout(inputs[f"{side}_padding_mask"], np.arange(width) < tokens_in_row[:, None])
+        packed[f"{side}_token_ids"] = layout.move(inputs[f"{side}_token_ids"])
+        packed[f"{side}_padding_mask"] = layout.mask
+        packed[f"{side}_segment_ids"] = layout.place(layout.pairs)
+        packed[f"{side}_positions"] = layout.place(layout.positions)
+    return packed, layouts["decoder"].move(labels), layouts["decoder"].move(weights)
 
 
 class _Layout:
-    """Where the tokens of one side go. Rows fill the first micro-batch, then the second, and so on."""
+    """Where the tokens of one side were, by pair and position, and the `mask` of the places that they go to."""
 
-    def __init__(self, mask: np.ndarray, row_starts: list[int], shape: tuple[int, int, int]) -> None:
-        count, rows, width = shape
-        tokens_in_row = np.zeros(count * rows, int)
-        tokens_in_row[: len(row_starts)] = np.add.reduceat(mask.sum(axis=1), row_starts)
-        self._from = mask
-        self._to = np.arange(width) < tokens_in_row.reshape(count, rows, 1)
+    def __init__(self, unpacked_mask: np.ndarray, mask: np.ndarray) -> None:
+        self.pairs, self.positions = (indices.astype("int32") for indices in unpacked_mask.nonzero())
+        self.mask = mask
 
-    def place(self, values: np.ndarray) -> np.ndarray:
-        packed = np.zeros(self._to.shape, values.dtype)
-        packed[self._to] = values[self._from]
-        return np.ascontiguousarray(packed.swapaxes(0, 1))  # devices share the first axis
+    def place(self, tokens: np.ndarray) -> np.ndarray:
+        packed = np.zeros(self.mask.shape, tokens.dtype)
+        packed[self.mask] = tokens
+        return packed
+
+    def move(self, unpacked: np.ndarray) -> np.ndarray:
+        return self.place(unpacked[self.pairs, self.positions])

@@ -3,32 +3,32 @@
 import contextlib
 import math
 import random
+import sys
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
 
 import keras
 import keras_hub
 from keras import ops
 
 from zoo.backends import backend, keras_internals
+from zoo.backends.interface import Step
 from zoo.decoding.directions import directed
 from zoo.errors import ConfigError, TrainingError, ZooWarning
 from zoo.fitting import optimizers
-from zoo.fitting.batch_plan import LEAST_FINETUNING_BATCHES
 from zoo.fitting.batcher import Batcher
-from zoo.fitting.batches import Batch
+from zoo.fitting.batches import Batch, map_arrays
 from zoo.fitting.compiling import CompilesItsOwnStep
 from zoo.fitting.inputs import hold_out, holds_ids, split_text
-from zoo.fitting.objective import TokenLoss, has_stock_loss, objective_of
-from zoo.fitting.packed_shapes import ShapeChooser
+from zoo.fitting.micro_batches import tokens_that_fit
+from zoo.fitting.objective import has_stock_loss, objective_of, overrides_compute_loss
+from zoo.fitting.planner import LEAST_FINETUNING_BATCHES
 from zoo.fitting.streams import is_stream
 from zoo.optimization import SmoothedCrossEntropy
 from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
 from zoo.tokenizers.strings import as_strings
-
-MICRO_BATCH_TOKENS = 4096
 
 
 class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.models.Seq2SeqLM):
@@ -48,7 +48,7 @@ class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.
         loss: Any = "auto",
         *,
         sampler: Any = None,
-        micro_batch_tokens: int = MICRO_BATCH_TOKENS,
+        micro_batch_tokens: int | Literal["auto"] = "auto",
         **kwargs: Any,
     ) -> None:
         """Configures training. A model comes compiled, so this is only for changing something.
@@ -60,11 +60,12 @@ class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.
                 and with a gentle plain rate for trained ones.
             loss: By default the recipe's `SmoothedCrossEntropy`. Any other loss gets labels and logits.
             sampler: A KerasHub sampler for `generate`, in place of beam search.
-            micro_batch_tokens: The most tokens that a device holds at once. The update does not depend on it.
+            micro_batch_tokens: The most tokens that a device holds at once; by default as many as a GPU's memory
+                safely holds. The update does not depend on it.
             **kwargs: As for `keras.Model.compile`. `jit_compile="auto"` compiles the step on JAX, and on a GPU.
         """
-        if micro_batch_tokens < 1:
-            raise ConfigError(f"micro_batch_tokens must be above 0, but is {micro_batch_tokens}.")
+        if micro_batch_tokens != "auto" and (isinstance(micro_batch_tokens, str) or micro_batch_tokens < 1):
+            raise ConfigError(f'micro_batch_tokens must be above 0, or "auto", but is {micro_batch_tokens!r}.')
         keras_internals.forget_compiled(self)
         self._default_rate = self.recipe.finetune_learning_rate if optimizer == "auto" and self.card.trained else None
         with backend.scope(self):
@@ -78,8 +79,7 @@ class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.
         self.sampler = keras_hub.samplers.get(sampler)
         self.micro_batch_tokens = micro_batch_tokens
         self._finetuning = self.card.trained
-        self._update: Any = None
-        self._objective: TokenLoss | None = None
+        self._step: Step | None = None
         self._trainable_paths: Any = None
 
     def _recipe_optimizer(self) -> keras.optimizers.Optimizer:
@@ -192,19 +192,20 @@ class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.
 
     def train_on_batch(self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False) -> Any:
         """Makes one update from a batch of text, or of ids with labels and token weights."""
-        logs = self.update_from(self.batcher(training=True).batch(x, y, sample_weight))
+        batch = self.batcher(training=True).batch(x, y, sample_weight)
+        self.prepare_to_train()
+        (logs,) = self.update_from([batch])
         return logs if return_dict else keras_internals.logs_as_list(self, logs)
 
-    def update_from(self, batch: Batch) -> dict[str, Any]:
-        """Makes one update from a batch that the model's `batcher` made, and gives the logs."""
-        self.prepare_to_train()
-        self._update = self._update or backend.compile_update(self)
+    def update_from(self, batches: Iterable[Batch]) -> list[dict[str, Any]]:
+        """After `prepare_to_train`: one update from each of the `batcher`'s batches, and then the logs of all."""
         with self._changing_weights():
-            return self._update(batch)
+            return self._backend_step().run(batches)
 
     def test_on_batch(self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False) -> Any:
-        batch = self.batcher().batch(x, y, sample_weight)
-        return self.evaluate(*batch[:2], len(batch[1]), batch[2], verbose=0, return_dict=return_dict)
+        self._prepare_objective()
+        with self.batcher().as_one_batch(x, y, sample_weight).for_keras() as data:
+            return keras.Model.evaluate(self, data, verbose=0, return_dict=return_dict)
 
     @contextlib.contextmanager
     def _changing_weights(self) -> Iterator[None]:
@@ -219,38 +220,39 @@ class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.
             if not (isinstance(error, MemoryError) or backend.is_out_of_memory(error)):
                 raise
             raise TrainingError(
-                f"The device ran out of memory with {self.micro_batch_tokens:,} tokens at once. Lower "
+                f"The device ran out of memory with {self.tokens_at_once():,} tokens at once. Lower "
                 "--micro_batch_tokens (in Python, pass micro_batch_tokens to compile); the updates stay the same."
             ) from error
 
     def batcher(
         self, batch_size: int | None = None, batch_tokens: int | None = None, *, training: bool = False, **options: Any
     ) -> Batcher:
-        compiled = backend.COMPILES_EACH_SHAPE or (training and self.jit_compile)
+        at_once = self.tokens_at_once()
+        # A user's loss may be any function of the whole batch, and a user's step takes batches as Keras's does.
+        cut_at = None if self._has_own_step() else sys.maxsize if overrides_compute_loss(self) else at_once
+        defaults = {"tokens_at_once": cut_at, "replicas": backend.replicas(self), "may_pack": self._may_pack()}
         return Batcher(
             preprocessor=self.preprocessor,
             architecture=self.backbone.architecture,
-            replicas=backend.replicas(self),
             batch_size=batch_size,
-            batch_tokens=self.micro_batch_tokens if batch_tokens is None else batch_tokens,
+            batch_tokens=min(at_once, self.recipe.batch_tokens) if batch_tokens is None else batch_tokens,
             training=training,
-            few_shapes=compiled,
-            shape_chooser=self._shape_chooser() if compiled and self._may_pack() else None,
-            **options,
+            few_shapes=backend.COMPILES_EACH_SHAPE or (training and self.jit_compile),
+            **defaults | options,
         )
+
+    def tokens_at_once(self) -> int:
+        if self.micro_batch_tokens != "auto":
+            return self.micro_batch_tokens
+        half_precision = self.backbone.compute_dtype in ("bfloat16", "float16")
+        return tokens_that_fit(self.backbone.architecture, half_precision=half_precision, width=self.recipe.max_length)
+
+    def _has_own_step(self) -> bool:
+        return (type(self).train_step, type(self).test_step) != (TrainableTask.train_step, TrainableTask.test_step)
 
     def _may_pack(self) -> bool:
         """Only if no code of the user's could take a row for one pair."""
-        own_steps = (type(self).train_step, type(self).test_step) != (TrainableTask.train_step, TrainableTask.test_step)
-        return not own_steps and has_stock_loss(self) and self.backbone.keeps_sentences_apart()
-
-    def _shape_chooser(self) -> ShapeChooser:
-        return ShapeChooser(
-            hidden_dim=self.backbone.hidden_dim,
-            replicas=backend.replicas(self),
-            tokens_at_once=self.micro_batch_tokens,
-            on_gpu=backend.on_gpu(),
-        )
+        return not self._has_own_step() and has_stock_loss(self) and self.backbone.keeps_sentences_apart()
 
     def prepare_to_train(self) -> None:
         """Builds the optimizer for the weights that are trainable now, which freezing or LoRA may have changed."""
@@ -271,7 +273,7 @@ class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.
                 self.optimizer.learning_rate = self._default_rate
         self._prepare_objective()
         self._trainable_paths = paths
-        self.train_function = self.test_function = self._update = self._objective = None
+        self.train_function = self.test_function = self._step = None
 
     def forget_weights_shapes(self) -> None:
         """After a weight has changed its shape, the next update gets a fresh optimizer and a fresh step."""
@@ -296,14 +298,22 @@ class TrainableTask(keras_internals.AlreadyBuilt, CompilesItsOwnStep, keras_hub.
             with backend.scope(self):
                 metrics.build(keras.KerasTensor((None, None), "int32"), logits)
 
+    def _backend_step(self) -> Step:
+        self._step = self._step or backend.Step(self, objective_of(self))
+        return self._step
+
     def train_step(self, *arguments: Any) -> Any:
-        # It stays the same object, so that a backend may keep what it has compiled for it.
-        if type(objective := objective_of(self)) is not type(self._objective):
-            self._objective = objective
-        return backend.train_step(self, self._objective or objective, *arguments)
+        *state, batch = arguments  # only JAX has a state
+        return self._backend_step().train(*state, _with_micro_batch_axis(batch))
 
     def test_step(self, *arguments: Any) -> Any:
-        return backend.test_step(self, objective_of(self), *arguments)
+        *state, batch = arguments
+        return self._backend_step().test(*state, _with_micro_batch_axis(batch))
+
+
+def _with_micro_batch_axis(batch: Batch) -> Batch:
+    """A batch that comes through a user's own step is not cut, and so is one micro-batch."""
+    return batch if len(batch[1].shape) == 3 else map_arrays(lambda array: array[:, None], batch)
 
 
 def _scorers_first(callbacks: Any) -> list[Any]:

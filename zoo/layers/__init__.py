@@ -6,12 +6,14 @@ In the order of the paper's section 3: `stacks`, `blocks`, `attention`, `masks`,
 
 from zoo.layers.attention import MultiHeadAttention
 from zoo.layers.blocks import DecoderBlock, EncoderBlock
+from zoo.layers.cache import Cache
 from zoo.layers.embedding import TiedEmbedding
 from zoo.layers.feed_forward import FeedForward
 from zoo.layers.normalization import Normalization
 from zoo.layers.positions import LearnedPositions, SinusoidalPositions
 
 __all__ = [
+    "Cache",
     "DecoderBlock",
     "EncoderBlock",
     "FeedForward",

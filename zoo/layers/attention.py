@@ -11,12 +11,13 @@ from keras import ops
 from zoo.backends import Tensor, kernel
 from zoo.errors import ConfigError
 from zoo.layers.base import Layer, Shape, at_least_float32
-from zoo.layers.cache import BeamCache, KeysValues
+from zoo.layers.cache import Cache, KeysValues, output_spec
 from zoo.layers.dropout import Dropout
 from zoo.layers.heads import join_heads, repeat_heads, split_heads
 from zoo.layers.masks import Bias, Masks
+from zoo.layers.positions import count_positions
 from zoo.layers.projection import BRANCH_GAIN, projection
-from zoo.layers.variants.rotary import rotary_positions, rotate
+from zoo.layers.variants.rotary import rotate
 from zoo.layers.variants.windows import WindowBlocks
 
 # Is shown each attention's weights, (batch, heads, queries, keys).
@@ -57,12 +58,14 @@ class MultiHeadAttention(Layer):
     Call arguments:
         inputs: `(batch, queries, width)`.
         memory: What to attend to, `(batch, keys, any width)`, or `keys_values` of it. By default `inputs`.
-        mask: `(batch, keys)`, false at padding, for self-attention. With a cache it covers the cache too.
+        mask: For self-attention: `(batch, keys)`, false at padding, or `(batch, queries, keys)`. With a cache, the keys
+            are all of its slots.
         memory_mask: The same for `memory`.
         causal: Hides later positions from earlier ones.
         bias: Added to the scores; broadcasts to `(batch, heads, queries, keys)`. Or a function that makes that
             from each key's place less each query's, which keeps the cost of a `window` linear.
-        cache: Earlier keys and values, at first `empty_cache(batch)`. If given, the result is `(outputs, cache)`.
+        cache: Earlier keys and values of self-attention, at first `empty_cache(batch, length)`. With it attention is
+            causal, and the result is `(outputs, cache)`.
         start: The position of the first input, for rotary positions; by default the cache's length.
         positions: `(batch, queries)`, each input's own position, in place of counting from `start`.
         observe: A function that is shown the attention weights.
@@ -72,9 +75,9 @@ class MultiHeadAttention(Layer):
         >>> x = keras.ops.ones((3, 5, 8))
         >>> tuple(attention(x, causal=True).shape)
         (3, 5, 8)
-        >>> outputs, (keys, values) = attention(x[:, :1], cache=attention.empty_cache(3))
-        >>> tuple(keys.shape)
-        (3, 2, 1, 4)
+        >>> outputs, cache = attention(x[:, :1], cache=attention.empty_cache(3, 20))
+        >>> tuple(cache.keys.shape), int(cache.length)
+        ((3, 2, 20, 4), 1)
     """
 
     def __init__(
@@ -138,60 +141,44 @@ class MultiHeadAttention(Layer):
         memory_mask: Tensor | None = None,
         causal: bool = False,
         bias: Bias | None = None,
-        cache: KeysValues | BeamCache | None = None,
+        cache: Cache | None = None,
         start: Tensor | None = None,
         positions: Tensor | None = None,
         observe: Observer | None = None,
         training: bool | None = None,
-    ) -> Tensor | tuple[Tensor, KeysValues]:
-        if memory is not None:
-            if isinstance(memory_mask, tuple | list) and memory_mask[0] is None:
-                memory_mask = None  # Keras fills a missing mask in, with one None for keys and one for values
-            masks = Masks(memory_mask, causal, bias=bias)
-            outputs = self._attend_to_memory(inputs, memory, masks, observe, training)
-            return outputs if cache is None else (outputs, cache)
-
+    ) -> Tensor | tuple[Tensor, Cache]:
+        if cache is not None and memory is not None:
+            raise ConfigError("A cache is for self-attention. To project a memory once, pass `keys_values(memory)`.")
         queries = split_heads(self.query(inputs), self.num_heads)
-        keys, values = self.keys_values(inputs)
-        if self.rotary:
-            positions = rotary_positions(inputs, positions, start, cache, self.window)
+        source = inputs if memory is None else memory
+        keys, values = source if isinstance(source, tuple | list) else self.keys_values(source)
+        masks = (
+            Masks(mask, causal, self.window, bias) if memory is None else Masks(_given(memory_mask), causal, bias=bias)
+        )
+        if self.rotary and memory is None:
+            positions = _positions_of(inputs, positions, start, cache)
             queries, keys = rotate(queries, positions), rotate(keys, positions)
-        if isinstance(cache, BeamCache):  # the inputs are a sentence's beams, and the bias holds every mask
-            cache = cache.with_newest(keys, values)
-            return self.combine(join_heads(self._heads(queries, *cache, Masks(bias=bias), observe, training))), cache
-        masks = Masks(mask, causal, self.window, bias)
         if cache is not None:
-            cache = KeysValues(*cache).followed_by(keys, values)
-            heads = self._heads(queries, *cache, masks, observe, training)
-            return self.combine(join_heads(heads)), cache.last(self.window)
-        if self.window and observe is None and masks.fit_any_length:
-            blocks = WindowBlocks(inputs, masks)
-            heads = blocks.join(self._heads(*blocks.cut(queries, keys, values), None, training))
-        else:
-            heads = self._heads(queries, keys, values, masks, observe, training)
-        return self.combine(join_heads(heads))
+            # Its blank slots lie in the future, so the causal mask hides them.
+            masks = masks._replace(causal=True, offsets=Cache(*cache).offsets(ops.shape(inputs)[1]))
+            cache = Cache(*cache).with_newest(keys, values)
+            keys, values = cache.keys, cache.values
+        outputs = self.combine(join_heads(self._heads(queries, keys, values, masks, observe, training)))
+        return outputs if cache is None else (outputs, cache)
+
+    def compute_output_spec(self, inputs: Tensor, *_: Any, cache: Cache | None = None, **__: Any) -> Any:
+        return output_spec(inputs, cache, self.compute_dtype)
 
     def keys_values(self, memory: Tensor) -> KeysValues:
         """Projects `memory` once, so that every step of a search can use it."""
         heads = self.num_key_value_heads
-        return KeysValues(split_heads(self.key(memory), heads), split_heads(self.value(memory), heads))
+        return split_heads(self.key(memory), heads), split_heads(self.value(memory), heads)
 
-    def empty_cache(self, batch_size: Tensor, length: int = 0) -> KeysValues:
-        """The cache before the first token. Any `length` is blank room that `mask` must hide."""
+    def empty_cache(self, batch_size: Tensor, length: Tensor) -> Cache:
+        """The cache before the first token, with room for `length` tokens in all. More than that give NaN."""
         shape = (batch_size, self.num_key_value_heads, length)
-        keys = ops.zeros((*shape, self.key_dim), self.compute_dtype)
-        values = ops.zeros((*shape, self.value_dim), self.compute_dtype)
-        return KeysValues(keys, values)
-
-    def _attend_to_memory(
-        self, inputs: Tensor, memory: Any, masks: Masks, observe: Observer | None, training: bool | None
-    ) -> Tensor:
-        keys, values = memory if isinstance(memory, tuple | list) else self.keys_values(memory)
-        # A sentence's beams are so many more queries on its one memory.
-        by_sentence = ops.reshape(self.query(inputs), (ops.shape(keys)[0], -1, self.query.units))
-        queries = split_heads(by_sentence, self.num_heads)
-        joined = join_heads(self._heads(queries, keys, values, masks, observe, training))
-        return self.combine(ops.reshape(joined, (*ops.shape(inputs)[:2], joined.shape[-1])))
+        keys, values = (ops.zeros((*shape, dim), self.compute_dtype) for dim in (self.key_dim, self.value_dim))
+        return Cache(keys, values, length=ops.zeros((), "int32"), beams=ops.ones((), "int32"))
 
     def _heads(
         self,
@@ -202,6 +189,9 @@ class MultiHeadAttention(Layer):
         observe: Observer | None,
         training: bool | None,
     ) -> Tensor:
+        if masks.window and masks.fit_any_length and observe is None:
+            blocks = WindowBlocks(queries, masks)
+            return blocks.join(self._heads(*blocks.cut(queries, keys, values), None, training))
         keys, values = repeat_heads(keys, self.num_heads), repeat_heads(values, self.num_heads)
         bias = masks.as_bias(queries, keys)
         if observe is not None:
@@ -210,3 +200,16 @@ class MultiHeadAttention(Layer):
             identity = ops.broadcast_to(ops.eye(length, dtype=self.compute_dtype), (batch, heads, length, length))
             observe(self.attend(queries, keys, identity, bias, training=False))
         return self.attend(queries, keys, values, bias, training=training)
+
+
+def _given(memory_mask: Tensor | None) -> Tensor | None:
+    """Keras fills a missing mask in, and for a projected memory that is one None for keys and one for values."""
+    return None if isinstance(memory_mask, tuple | list) and memory_mask[0] is None else memory_mask
+
+
+def _positions_of(inputs: Tensor, positions: Tensor | None, start: Tensor | None, cache: Cache | None) -> Tensor:
+    if positions is not None:
+        return positions
+    if start is None and cache is not None:
+        return Cache(*cache).next_positions(ops.shape(inputs)[1])
+    return count_positions(inputs, 0 if start is None else start)

@@ -3,12 +3,13 @@
 from typing import Any
 
 import keras
+from keras import ops
 
 from zoo.backends import Tensor
 from zoo.layers import sublayers
 from zoo.layers.attention import Observer
 from zoo.layers.base import Layer, Shape
-from zoo.layers.cache import BeamCache, KeysValues
+from zoo.layers.cache import Cache, KeysValues, output_spec
 from zoo.layers.dropout import Dropout
 from zoo.layers.masks import Bias
 from zoo.layers.normalization import Normalization
@@ -131,12 +132,12 @@ class DecoderBlock(_Block):
         memory_mask: Tensor | None = None,
         bias: Bias | None = None,
         memory_bias: Bias | None = None,
-        cache: KeysValues | BeamCache | None = None,
+        cache: Cache | None = None,
         start: Tensor | None = None,
         positions: Tensor | None = None,
         observe: Observer | None = None,
         training: bool | None = None,
-    ) -> Tensor | tuple[Tensor, KeysValues]:
+    ) -> Tensor | tuple[Tensor, Cache]:
         attended = self.self_attention(
             self._sublayer_input(inputs, self.self_attention_norm),
             mask=mask,
@@ -152,15 +153,23 @@ class DecoderBlock(_Block):
             attended, cache = attended
         x = self._add_and_norm(inputs, attended, self.self_attention_norm, training)
 
+        queries = self._sublayer_input(x, self.cross_attention_norm)
+        if is_projected := isinstance(memory, tuple | list):  # a sentence's beams are more queries on its one memory
+            queries = ops.reshape(queries, (ops.shape(memory[0])[0], -1, x.shape[-1]))
         attended = self.cross_attention(
-            self._sublayer_input(x, self.cross_attention_norm),
+            queries,
             memory,
             memory_mask=memory_mask,
             bias=memory_bias,
             observe=observe,
             training=training,
         )
+        if is_projected:
+            attended = ops.reshape(attended, ops.shape(x))
         x = self._add_and_norm(x, attended, self.cross_attention_norm, training)
 
         x = self._feed_forward_sublayer(x, training)
         return x if cache is None else (x, cache)
+
+    def compute_output_spec(self, inputs: Tensor, *_: Any, cache: Cache | None = None, **__: Any) -> Any:
+        return output_spec(inputs, cache, self.compute_dtype)

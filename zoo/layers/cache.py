@@ -2,43 +2,71 @@
 
 from typing import NamedTuple
 
+import keras
 from keras import ops
 
 from zoo.backends import Tensor, kernel
 
-
-class KeysValues(NamedTuple):
-    """Keys and values, each `(batch, key-value heads, length, dim)`."""
-
-    keys: Tensor
-    values: Tensor
-
-    def followed_by(self, keys: Tensor, values: Tensor) -> "KeysValues":
-        return KeysValues(ops.concatenate([self.keys, keys], axis=2), ops.concatenate([self.values, values], axis=2))
-
-    def last(self, length: int | None) -> "KeysValues":
-        """The newest `length` positions, or all of them."""
-        if length is None:
-            return self
-        return KeysValues(self.keys[:, :, -length:], self.values[:, :, -length:])
+# Each is (batch, key-value heads, length, dim).
+KeysValues = tuple[Tensor, Tensor]
 
 
 @kernel
 def write_slots(tensor: Tensor, newest: Tensor, first: Tensor) -> Tensor:
-    """`tensor`, with `newest` in its slots from `first` on. A backend may overwrite it."""
+    """`tensor`, with `newest` in its slots from `first` on. In a search, a backend may overwrite it."""
     return ops.slice_update(tensor, [0, 0, first, 0], newest)
 
 
-class BeamCache(NamedTuple):
-    """A search's cache, `(sentences, key-value heads, slots, dim)`. It has a fixed size, and is written in place.
+class Cache(NamedTuple):
+    """One attention's keys and values, `(batch, key-value heads, slots, dim)`. Its size is fixed.
 
-    At each step a sentence's beams take the slots from `first` on. Nothing moves when one beam takes over from
-    another: a bias shows each beam the slots of its own ancestors, and hides the rest.
+    The first `length` slots are filled. Each position takes one slot or, in a search, one for each of its `beams`.
+    Both numbers are tensors, as Keras takes nothing else among tensors.
     """
 
     keys: Tensor
     values: Tensor
-    first: Tensor
+    length: Tensor
+    beams: Tensor
 
-    def with_newest(self, keys: Tensor, values: Tensor) -> KeysValues:
-        return KeysValues(write_slots(self.keys, keys, self.first), write_slots(self.values, values, self.first))
+    def next_positions(self, count: Tensor) -> Tensor:
+        """The positions of the `count` tokens that come next."""
+        return (ops.arange(count, dtype="int32") + self.length) // self.beams
+
+    def offsets(self, count: Tensor) -> Tensor:
+        """Each slot's position less that of each of those tokens, `(count, slots)`."""
+        positions = ops.arange(ops.shape(self.keys)[2], dtype="int32") // self.beams
+        return positions[None, :] - self.next_positions(count)[:, None]
+
+    def with_newest(self, keys: Tensor, values: Tensor) -> "Cache":
+        """More tokens than there is room for give NaN, since compiled code cannot raise an error."""
+        length = self.length + ops.shape(keys)[2]
+        values = ops.where(length <= ops.shape(self.keys)[2], values, float("nan"))
+        keys, values = write_slots(self.keys, keys, self.length), write_slots(self.values, values, self.length)
+        return Cache(keys, values, length, self.beams)
+
+
+def output_spec(inputs: Tensor, cache: Cache | None, dtype: str) -> Tensor | tuple[Tensor, Cache]:
+    """What a layer that takes a cache gives in the functional API."""
+    outputs = keras.KerasTensor(inputs.shape, dtype)
+    if cache is None:
+        return outputs
+    return outputs, Cache(*(keras.KerasTensor(x.shape, x.dtype) for x in cache))
+
+
+class DecoderState(NamedTuple):
+    """All that `Decoder.step` carries from one token to the next. No shape changes, so a compiled loop can carry it.
+
+    A sentence's beams share one row of the cache, and nothing moves when one beam takes over from another. Instead
+    `ancestors`, which is `(rows, beams, slots)`, shows each beam the slots of its own earlier tokens.
+    """
+
+    cached: list[KeysValues]
+    ancestors: Tensor
+    length: Tensor
+    memory: list[KeysValues]
+    memory_mask: Tensor
+
+    def with_more_room(self, slots: int) -> "DecoderState":
+        cached = keras.tree.map_structure(lambda x: ops.pad(x, ((0, 0), (0, 0), (0, slots), (0, 0))), self.cached)
+        return self._replace(cached=cached, ancestors=ops.pad(self.ancestors, ((0, 0), (0, 0), (0, slots))))

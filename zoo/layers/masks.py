@@ -16,44 +16,44 @@ class Masks(NamedTuple):
     """All that limits one attention.
 
     Args:
-        real_keys: `(batch, keys)`, false at padding.
+        visible: `(batch, keys)`, false at padding; or `(batch, queries, keys)`, for each query alone.
         causal: Hides the keys that come after a query.
         window: Hides the keys that are further than this from a query.
         bias: What the keys that stay visible get added to their scores.
-        keys_after: How many of the keys come after the last query.
+        offsets: Each key's position less each query's, if that is not what `key_offsets` gives.
     """
 
-    real_keys: Tensor | None = None
+    visible: Tensor | None = None
     causal: bool = False
     window: int | None = None
     bias: Bias | None = None
-    keys_after: Tensor = 0
+    offsets: Tensor | None = None
 
     @property
     def fit_any_length(self) -> bool:
-        """A bias that is a tensor has the shape of one whole matrix of scores."""
-        return self.bias is None or callable(self.bias)
+        """Whether nothing here has the shape of one whole matrix of scores."""
+        by_key = self.visible is None or len(self.visible.shape) == 2
+        return by_key and self.offsets is None and (self.bias is None or callable(self.bias))
 
     def as_bias(self, queries: Tensor, keys: Tensor) -> Tensor:
         """The bias, in the queries' dtype. It has four axes, and broadcasts to `(batch, heads, queries, keys)`."""
-        hides_nothing = self.real_keys is None and not self.causal and not self.window
+        hides_nothing = self.visible is None and not self.causal and not self.window
         if hides_nothing and len(getattr(self.bias, "shape", ())) == 4:
             return ops.cast(self.bias, queries.dtype)
-        if self.real_keys is None:
+        if self.visible is None:
             visible = ops.ones((1, 1, 1, ops.shape(keys)[2]), "bool")
         else:
-            visible = ops.cast(self.real_keys, "bool")[:, None, None, :]
+            visible = ops.expand_dims(ops.cast(self.visible, "bool"), 1)
+            visible = visible if len(visible.shape) == 4 else ops.expand_dims(visible, 1)
         bias = self.bias
-        causal = self.causal and queries.shape[2] != 1  # a lone query is the newest, and sees every key
-        if causal or self.window or callable(bias):
-            offsets = key_offsets(ops.shape(queries)[2], ops.shape(keys)[2], self.keys_after)
-            if causal:
-                visible = ops.logical_and(visible, offsets <= 0)
-            if self.window:
-                visible = ops.logical_and(visible, ops.abs(offsets) <= self.window)
-            if callable(bias):
-                bias = bias(offsets)
-        return hide(visible, bias, queries.dtype)
+        offsets: Tensor = self.offsets
+        if offsets is None and (self.causal or self.window or callable(bias)):
+            offsets = key_offsets(ops.shape(queries)[2], ops.shape(keys)[2])
+        if self.causal:
+            visible = ops.logical_and(visible, offsets <= 0)
+        if self.window:
+            visible = ops.logical_and(visible, ops.abs(offsets) <= self.window)
+        return hide(visible, bias(offsets) if callable(bias) else bias, queries.dtype)
 
 
 def key_offsets(queries: Tensor, keys: Tensor, keys_after: Tensor = 0) -> Tensor:

@@ -7,11 +7,12 @@ import keras
 from keras import ops
 
 from zoo.backends import Tensor
+from zoo.errors import ConfigError
 from zoo.layers import sublayers
 from zoo.layers.attention import Observer
 from zoo.layers.base import Layer, Shape
 from zoo.layers.blocks import DecoderBlock, EncoderBlock
-from zoo.layers.cache import BeamCache, KeysValues
+from zoo.layers.cache import Cache, DecoderState, KeysValues
 from zoo.layers.dropout import Dropout
 from zoo.layers.masks import Bias, hide, key_offsets, same_segment
 from zoo.layers.own_classes import config_with_names, with_classes
@@ -165,51 +166,36 @@ class Decoder(_Stack):
     def project_memory(self, memory: Tensor) -> list[KeysValues]:
         return [block.cross_attention.keys_values(memory) for block in self.blocks]
 
-    def empty_cache(self, rows: int, slots: int) -> list[KeysValues]:
-        return [block.self_attention.empty_cache(rows, slots) for block in self.blocks]
+    def start(
+        self, memory: list[KeysValues], memory_mask: Tensor, *, rows: Tensor, length: Tensor, beams: int = 1
+    ) -> DecoderState:
+        """The state before the first token, with room for `length` steps. `memory` is from `project_memory`."""
+        cached = [block.self_attention.empty_cache(rows, length * beams)[:2] for block in self.blocks]
+        return DecoderState(cached, ops.zeros((rows, beams, length * beams), "bool"), 0, memory, memory_mask)
 
-    def step(
-        self,
-        inputs: Tensor,
-        position: Tensor,
-        ancestors: Tensor,
-        cache: list[KeysValues],
-        memory: list[KeysValues],
-        memory_mask: Tensor,
-    ) -> tuple[Tensor, list[KeysValues]]:
-        """Decodes each beam's token at `position`, and gives the outputs and the cache with those tokens in it.
+    def step(self, inputs: Tensor, state: DecoderState, parents: Tensor | None = None) -> tuple[Tensor, DecoderState]:
+        """Decodes each beam's next token, and gives the outputs and the state with those tokens in it.
 
         Args:
-            inputs: `(sentences, beams, width)`.
-            ancestors: `(sentences, beams, steps)`: which beam each one was at each step that the cache has room for,
-                or -1 for a step that is yet to come. A window's cache is a ring, and starts again at its first step.
-            cache: It has `steps * beams` slots, and may be overwritten.
+            inputs: `(rows, beams, width)`.
+            parents: `(rows, beams)`: the beam of the step before that each one goes on from. By default itself.
         """
-        sentences, beams, steps = ops.shape(ancestors)
-        slots = ops.arange(steps * beams, dtype="int32")
-        is_ancestor = ops.equal(ancestors[..., None], ops.arange(beams, dtype="int32"))
-        by_offset = self._self_attention_bias()
-        bias = None if by_offset is None else by_offset(-((position - slots[None] // beams) % steps))
-        bias = hide(ops.reshape(is_ancestor, (sentences, 1, beams, -1)), bias, self.compute_dtype)
-        memory_bias = hide(memory_mask[:, None, None, :], None, self.compute_dtype)
+        rows, beams, slots = ops.shape(state.ancestors)
+        if all(isinstance(size, int) for size in (state.length, slots)) and state.length >= slots:
+            raise ConfigError(f"The state has room for {slots // beams} steps; give `start` a greater length.")
+        length, ancestors = ops.convert_to_tensor(state.length, "int32"), state.ancestors
+        if parents is not None:
+            first_beams = ops.arange(rows, dtype="int32")[:, None] * beams
+            ancestors = ops.take(ops.reshape(ancestors, (-1, slots)), first_beams + parents, axis=0)
+        own_slots = length + ops.arange(beams, dtype="int32")
+        ancestors = ops.logical_or(ancestors, ops.equal(own_slots[:, None], ops.arange(slots, dtype="int32")))
 
-        positions, first_slot = ops.reshape(position, (1, 1)), position % steps * beams
+        positions = ops.reshape(length // beams, (1, 1))
         x = self._first_input(inputs, training=False, positions=positions)
-        written = []
-        for block, past, projected in zip(self.blocks, cache, memory, strict=True):
-            room = BeamCache(*past, first_slot)
-            x, present = block(x, projected, bias=bias, memory_bias=memory_bias, cache=room, positions=positions)
-            written.append(present)
-        return self._output(x), written
-
-    def plain_step(
-        self, inputs: Tensor, position: Tensor, cache: list[KeysValues], memory: list[KeysValues], memory_mask: Tensor
-    ) -> tuple[Tensor, list[KeysValues]]:
-        """As `step`, for an exported graph, which cannot write in place: each beam has a row, and the cache grows."""
-        positions, grown = ops.reshape(position, (1, 1)), []
-        x = self._first_input(inputs, training=False, positions=positions)
-        bias = self._self_attention_bias()
-        for block, past, projected in zip(self.blocks, cache, memory, strict=True):
-            x, present = block(x, projected, memory_mask=memory_mask, bias=bias, cache=past, positions=positions)
-            grown.append(present)
-        return self._output(x), grown
+        memory_bias = hide(ops.cast(state.memory_mask, "bool")[:, None, None, :], None, self.compute_dtype)
+        common = {"mask": ancestors, "bias": self._self_attention_bias(), "positions": positions}
+        cached, sharing = [], ops.convert_to_tensor(beams, "int32")
+        for block, past, memory in zip(self.blocks, state.cached, state.memory, strict=True):
+            x, cache = block(x, memory, cache=Cache(*past, length, sharing), memory_bias=memory_bias, **common)
+            cached.append((cache.keys, cache.values))
+        return self._output(x), state._replace(cached=cached, ancestors=ancestors, length=state.length + beams)

@@ -25,9 +25,9 @@ def mark(path: Any, backbone: Any) -> None:
 def check(path: Any, backbone: Any) -> None:
     with h5py.File(path, "r") as file:
         sample, own = file.attrs.get(_MARK), _sample(backbone)
-    if sample is None and backbone.unmarked_adapters_fit:
-        message = f"{path} is older than these weights. Load it on {backbone.unmarked_adapters_fit}, which came before."
-    elif sample is not None and not (sample.shape == own.shape and np.allclose(sample, own, rtol=0.01, atol=1e-6)):
+    if sample is None:
+        message = f"{path} does not record which weights it was trained on, so make sure that they are this model's."
+    elif sample.shape != own.shape or not np.allclose(sample, own, rtol=0.01, atol=1e-6):
         message = f"{path} holds adapters that were trained on other weights than this model's."
     else:
         return

@@ -1,6 +1,5 @@
 """The one backbone of every preset."""
 
-import gc
 import warnings
 from typing import Any
 
@@ -12,6 +11,7 @@ from zoo.backends import Tensor, backend, keras_internals
 from zoo.errors import ConfigError, ZooWarning
 from zoo.fitting.batches import INPUT_DTYPES
 from zoo.layers import TiedEmbedding
+from zoo.layers.cache import DecoderState
 from zoo.layers.own_classes import config_with_names, patched_layers, with_classes
 from zoo.layers.projection import Projection
 from zoo.layers.stacks import Decoder, Encoder
@@ -49,8 +49,6 @@ class TransformerBackbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
         (1, 3, 8)
     """
 
-    # The preset that these weights replaced, if its adapter files bear no mark.
-    unmarked_adapters_fit: str | None = None
     quantization: str | None
 
     def __init__(self, *, dtype: Any = None, name: str | None = None, trainable: bool = True, **options: Any) -> None:
@@ -136,6 +134,23 @@ class TransformerBackbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
     def logits(self, hidden: Tensor) -> Tensor:
         return self.decoder_embedding(hidden, reverse=True)
 
+    def start(self, token_ids: Tensor, padding_mask: Tensor, *, length: int, beams: int = 1) -> DecoderState:
+        """Encodes the sources, and gives the first state of `step`, with room for `length` steps."""
+        self.architecture.check_length(length)
+        memory = self.decoder.project_memory(self.encode(token_ids, padding_mask))
+        mask = ops.convert_to_tensor(padding_mask)
+        return self.decoder.start(memory, mask, rows=ops.shape(mask)[0], length=length, beams=beams)
+
+    def step(self, tokens: Tensor, state: DecoderState, parents: Tensor = None) -> tuple[Tensor, DecoderState]:
+        """Reads one token for each beam, `(batch, beams)`. Gives the next token's logits, and the next state.
+
+        `parents` names the beam that each one goes on from; by default that is itself. Use each state only once.
+        """
+        if None not in (given := tokens.shape[1], beams := state.ancestors.shape[1]) and given != beams:
+            raise ConfigError(f"step takes one token for each of the state's {beams} beams, but got {given}.")
+        hidden, state = self.decoder.step(self.decoder_embedding(tokens), state, parents)
+        return self.logits(hidden), state
+
     def set_vocabulary_sizes(self, source: int, target: int | None) -> None:
         """Records the sizes of tables that have grown."""
         self.vocabulary_size, self.decoder_vocabulary_size = source, target
@@ -155,14 +170,10 @@ class TransformerBackbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
         self.quantization, self.architecture = mode, self.architecture.replace(quantization=mode)
 
     def _quantize_layers(self, config: Any = None) -> None:
-        gc.freeze()  # Keras collects garbage after each layer, and would walk all of the process's objects each time
-        try:
-            with backend.scope(self):
-                for layer in keras_internals.sublayers(self):
-                    if isinstance(layer, Projection | TiedEmbedding):
-                        layer.quantize("int8", config=config)
-        finally:
-            gc.unfreeze()
+        with backend.scope(self):
+            for layer in keras_internals.sublayers(self):
+                if isinstance(layer, Projection | TiedEmbedding):
+                    layer.quantize("int8", config=config)
         keras_internals.track_variables(self)
         self.predict_function = None
 
@@ -193,9 +204,9 @@ class TransformerBackbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
         return patched_layers(self.encoder) + patched_layers(self.decoder)
 
     def keeps_sentences_apart(self) -> bool:
-        """Whether a row may hold several. A user's attention is told of them, but other code might mix its tokens."""
+        """Whether a row may hold several, which a subclass or a patch might mix."""
         is_stock = type(self) is TransformerBackbone and not self.patched_layers()
-        return is_stock and set(self.architecture.own_classes) <= {"attention_class"}
+        return is_stock and self.architecture.keeps_sentences_apart
 
     def get_config(self) -> dict[str, Any]:
         if patched := self.patched_layers():

@@ -18,7 +18,7 @@ class Ensemble(Translating):
 
     Example:
         >>> import zoo
-        >>> members = [zoo.from_preset(name) for name in ("transformer_tiny_ende", "transformer_tiny_ende@1")]
+        >>> members = [zoo.from_preset("transformer_tiny_ende") for _ in range(2)]  # or two runs on one corpus
         >>> Ensemble(members).translate("I am tired.")
         'Ich bin müde.'
     """

@@ -148,7 +148,7 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
 
     def _batch_of(self, sources: Ids, targets: Ids) -> Batch:
         corpus = EncodedCorpus(Sequences.of(sources), Sequences.of(targets))
-        return self.batcher().of_rows(corpus, np.arange(len(corpus)))
+        return self.batcher(tokens_at_once=None).of_pairs(corpus, np.arange(len(corpus)))
 
     def attention(self, source: str, target: Any = None) -> Attention:
         """The tokens, and every layer's and head's attention weights. By default the target is the model's own."""

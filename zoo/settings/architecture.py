@@ -153,6 +153,11 @@ class Architecture(BlockSettings):
     def within_limit(self, length: int) -> int:
         return min(length, self.length_limit or length)
 
+    @property
+    def keeps_sentences_apart(self) -> bool:
+        """Whether a row may hold several. A user's attention is told of them, but other layers might mix its tokens."""
+        return set(self.own_classes) <= {"attention_class"}
+
     def check_length(self, length: int) -> None:
         if self.length_limit is not None and length > self.length_limit:
             raise CorpusError(

@@ -5,12 +5,14 @@ from typing import Any
 from zoo.backends.cluster import Cluster
 from zoo.corpora.corpus import corpus_files
 from zoo.corpora.mix import Mix
+from zoo.fitting.micro_batches import memory_per_device
 from zoo.training import cost
 from zoo.training.corpora import parts_of
 from zoo.training.plan import Plan
 from zoo.training.precision_advice import bfloat16_advice
 
 _SENTENCE_TOKENS = 32
+_SHOWN = ("finetune", "warm_start", "seed", "precision", "jit_compile", "batching", "micro_batch_tokens")
 
 
 def describe(plan: Plan, cluster: Cluster) -> dict[str, Any]:
@@ -18,8 +20,9 @@ def describe(plan: Plan, cluster: Cluster) -> dict[str, Any]:
     for corpus in filter(None, [*options.train, options.dev, options.general]):
         corpus_files(corpus)
     cluster.warn_without_gpu()
-    at_once = min(options.micro_batch_tokens, -(-tokens // cluster.replicas))
-    memory = cost.memory_per_device(architecture, at_once, half_precision=options.precision != "float32")
+    at_once = min(options.micro_batch_tokens or tokens, -(-tokens // cluster.replicas))
+    width = plan.recipe.max_length if options.batching == "packed" else _SENTENCE_TOKENS
+    memory = memory_per_device(architecture, at_once, half_precision=options.precision != "float32", width=width)
     flops = cost.training_flops(architecture, tokens / _SENTENCE_TOKENS, tokens, tokens)
     # Fine-tuning runs for epochs, whose length only the data can tell.
     known_length = not options.finetune or "steps" in options.overrides
@@ -30,7 +33,7 @@ def describe(plan: Plan, cluster: Cluster) -> dict[str, Any]:
         **(_shares(plan.mix) if plan.mix else {}),
         "output_dir": str(plan.output_dir),
         "devices": cluster.description,
-        **{key: getattr(options, key) for key in ("finetune", "warm_start", "seed", "precision", "micro_batch_tokens")},
+        **{key: getattr(options, key) for key in _SHOWN},
         **architecture.get_config(),
         **recipe.get_config(),
         "steps": recipe.steps if known_length else f"{recipe.finetune_epochs} epochs",

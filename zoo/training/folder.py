@@ -11,10 +11,8 @@ import filelock
 from zoo import storage
 from zoo.errors import TrainingError
 from zoo.languages import language_code
-from zoo.settings.architecture import Architecture
+from zoo.training.migrations import FORMAT_VERSION, migrated
 
-FORMAT_VERSION = 1
-STARTING_WEIGHTS = "the starting weights (SHA-256)"
 _OWN = ("corpus", "checkpoints", "snapshots", "best", "log.jsonl", "tensorboard")
 
 
@@ -35,18 +33,17 @@ def locked(folder: Path) -> Iterator[None]:
 def differences(folder: Path, identity: dict[str, Any]) -> list[str]:
     """How `identity` differs from that of the run in `folder`."""
     saved = storage.read_json(folder / "run.json", TrainingError)
-    if saved.get("format_version") != FORMAT_VERSION:
+    if saved.get("format_version") not in range(1, FORMAT_VERSION + 1):
         raise TrainingError(
             f"{folder / 'run.json'} has format_version {saved.get('format_version')!r}, "
-            f"but this release reads {FORMAT_VERSION}."
+            f"but this release reads 1 to {FORMAT_VERSION}."
         )
     return changed_settings(saved, identity)
 
 
 def changed_settings(saved: dict[str, Any], settings: dict[str, Any]) -> list[str]:
     """A setting that an older release did not save is no change, and neither is another spelling of a language."""
-    saved = dict.fromkeys(Architecture.class_options()) | saved  # a run that names no classes had the zoo's own
-    changes = []
+    saved, changes = migrated(saved), []
     for key, now in settings.items():
         was = saved.get(key, now)
         if was != now and not (key.endswith("_language") and language_code(str(was)) == language_code(now)):
@@ -54,10 +51,11 @@ def changed_settings(saved: dict[str, Any], settings: dict[str, Any]) -> list[st
     return changes
 
 
-def saved_settings(folder: Path) -> dict[str, Any]:
-    """Those of the run in `folder`, if it holds one."""
-    path = folder / "run.json"
-    return storage.read_json(path, TrainingError) if path.is_file() else {}
+def begun_with(folder: Path) -> dict[str, Any]:
+    """The settings of the run, or the study of several, in `folder`. Empty until it has a checkpoint to go on from."""
+    if (folder / "run.json").is_file() and any(folder.glob("**/checkpoints/*.npz")):
+        return migrated(storage.read_json(folder / "run.json", TrainingError))
+    return {}
 
 
 def claim(folder: Path, identity: dict[str, Any]) -> None:

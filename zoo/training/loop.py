@@ -1,13 +1,16 @@
-"""The loop of updates, with its checkpoints and dev scores."""
+"""The loop of updates, with its checkpoints and dev scores.
+
+The device runs a stretch of updates without waiting for the host. Then the host reads their losses, and does its
+chores.
+"""
 
 import collections
 import dataclasses
+import itertools
 import math
 import statistics
 import time
 from collections.abc import Iterator
-
-import numpy as np
 
 from zoo.backends.cluster import Cluster
 from zoo.errors import TrainingError
@@ -16,20 +19,23 @@ from zoo.fitting.batch_plan import BatchPlan
 from zoo.fitting.batches import Batch
 from zoo.fitting.encoded import EncodedCorpus
 from zoo.fitting.epochs import prefetched
+from zoo.fitting.optimizers import last_learning_rate
 from zoo.messages import say
 from zoo.models import Translator
 from zoo.training.averaging import Averager
 from zoo.training.checkpoints import StepFiles
 from zoo.training.corpora import HeldOut
-from zoo.training.cost import training_flops
 from zoo.training.plan import Plan
 from zoo.training.progress import ProgressBar
 from zoo.training.record import Record
 from zoo.training.stopping import InterruptedRunError, deferred_signals
+from zoo.training.updates import Account, batches_of
 
 CHECKPOINT_SECONDS = 600
 _MOST_STEPS_BETWEEN_EVALS = 5000
 _MOST_STEPS_BETWEEN_ENTRIES = 100
+# A signal or a deadline waits for the stretch to end.
+_STRETCH_SECONDS = 2
 
 
 @dataclasses.dataclass
@@ -69,9 +75,10 @@ class Loop:
         self.averager = Averager(StepFiles(plan.output_dir / "snapshots"), model.recipe, model.trainable_weights)
         self.state = self._resume()
         self.saved_step, self._saved_at = self.state.step, time.monotonic()
-        # Each step's summed loss, target tokens and seconds.
-        self._recent: collections.deque[tuple[float, ...]] = collections.deque(maxlen=50)
-        self._unlogged: collections.deque[tuple[float, ...]] = collections.deque(maxlen=_MOST_STEPS_BETWEEN_ENTRIES)
+        self._log_steps = min(max(self.steps // 100, 1), _MOST_STEPS_BETWEEN_ENTRIES)
+        self._eval_steps = self.options.eval_steps or min(max(self.steps // 10, 100), _MOST_STEPS_BETWEEN_EVALS)
+        self._recent: collections.deque[Account] = collections.deque(maxlen=50)
+        self._unlogged: collections.deque[Account] = collections.deque(maxlen=_MOST_STEPS_BETWEEN_ENTRIES)
 
     def _resume(self) -> RunState:
         newest = self.checkpoints.newest_whole()
@@ -93,15 +100,16 @@ class Loop:
         state = self.state
         if record:
             self.averager.forget_after(state.step)
-        coming = prefetched(self._batches_from(state.step))
+        batcher = self.model.batcher(training=True)
+        coming = prefetched(batches_of(batcher, self.corpus, self.batches, range(state.step, self.steps)))
         with deferred_signals() as signalled, ProgressBar(state.step, self.steps) as bar:
-            stop = self.out_of_patience
+            stop, pace = self.out_of_patience, math.inf
             while state.step < self.steps and not stop:
-                self._update(coming)
-                loss, tokens, seconds = map(sum, zip(*self._recent, strict=True))
-                pace = seconds / len(self._recent)
+                self._update(itertools.islice(coming, self.cluster.agree(self._stretch(pace) if record else 0)))
+                recent = Account.total(self._recent)
+                pace = recent.seconds / len(self._recent)
                 seconds_left = min((self.steps - state.step) * pace, deadline - time.monotonic())
-                bar.update(state.step, loss / tokens, tokens / seconds, seconds_left)
+                bar.update(state.step, recent.loss, recent.tokens_per_second, seconds_left)
                 if record:
                     self._log(record)
                     self._chores(record, expected_end=state.step + max(0, round(seconds_left / pace)))
@@ -111,60 +119,57 @@ class Loop:
                 stop = bool(self.cluster.agree(self.out_of_patience or time.monotonic() >= deadline))
             self._save()
 
-    def _batches_from(self, first_step: int) -> Iterator[tuple[np.ndarray, Batch]]:
-        """Each step's pairs, and their batch."""
-        batcher = self.model.batcher(training=True)
-        packer = batcher.packer(self.corpus, self.batches)
-        pairs = map(self.batches.rows, range(first_step, self.steps))
-        return ((rows, batcher.of_rows(self.corpus, rows, packer)) for rows in pairs)
+    def _stretch(self, seconds_per_step: float) -> int:
+        """The steps until the host has something to do."""
+        step = self.state.step
+        intervals = filter(None, (self._log_steps, self._eval_steps, self.options.checkpoint_steps))
+        due = [step + interval - step % interval for interval in intervals]
+        due += [snapshot for snapshot in self.averager.planned if snapshot > step]
+        return min(min(self.steps, *due) - step, max(1, int(_STRETCH_SECONDS / seconds_per_step)))
 
-    def _update(self, coming: Iterator[tuple[np.ndarray, Batch]]) -> None:
+    def _update(self, stretch: Iterator[tuple[Batch, Account]]) -> None:
         state, began = self.state, time.monotonic()
-        rows, batch = next(coming)
-        self._rate = self.model.current_learning_rate()
-        loss = float(self.model.update_from(batch)["loss"])
-        if not math.isfinite(loss):
-            raise TrainingError(
-                f"The loss is {loss} at step {state.step + 1:,}, so the run stops. "
-                "A lower learning rate, a longer warm-up or --precision=float32 may help."
-            )
-        sources, targets = (int(side.lengths[rows].sum()) for side in (self.corpus.sources, self.corpus.targets))
-        seconds = time.monotonic() - began
-        if len(self._recent) == 1 and self._recent[0][2] > 2 * seconds:
+        batches, accounts = itertools.tee(stretch)
+        logs = self.model.update_from(batch for batch, _ in batches)
+        seconds = (time.monotonic() - began) / len(logs)
+        if len(self._recent) == 1 and self._recent[0].seconds > 2 * seconds:
             self._recent.clear()  # the first step's time was mostly compiling
-        self._recent.append((loss * targets, targets, seconds))
-        self._unlogged.append(self._recent[-1])
-        state.step += 1
-        state.seconds += seconds
-        state.flops += training_flops(self.model.backbone.architecture, len(rows), sources, targets)
-
-    def _is_due(self, interval: int) -> bool:
-        return self.state.step % max(1, interval) == 0
+        for (_, account), of_step in zip(accounts, logs, strict=True):
+            if not math.isfinite(loss := of_step["loss"]):
+                raise TrainingError(
+                    f"The loss is {loss} at step {state.step + 1:,}, so the run stops. "
+                    "A lower learning rate, a longer warm-up or --precision=float32 may help."
+                )
+            self._recent.append(account._replace(summed_loss=loss * account.targets, seconds=seconds))
+            self._unlogged.append(self._recent[-1])
+            state.step += 1
+            state.seconds += seconds
+            state.flops += account.flops
 
     def _log(self, record: Record) -> None:
         """Each entry sums up the steps since the one before."""
         state = self.state
-        if self._is_due(min(self.steps // 100, _MOST_STEPS_BETWEEN_ENTRIES)) or state.step == self.steps:
-            loss, tokens, seconds = map(sum, zip(*self._unlogged, strict=True))
+        if state.step % self._log_steps == 0 or state.step == self.steps:
+            since = Account.total(self._unlogged)
             self._unlogged.clear()
             record.add(
                 state.step,
-                loss=loss / tokens,
-                learning_rate=self._rate,
+                loss=since.loss,
+                learning_rate=last_learning_rate(self.model.optimizer),
                 epoch=state.step / len(self.batches),
-                tokens_per_second=tokens / seconds,
+                tokens_per_second=since.tokens_per_second,
+                padding=since.padding,
                 seconds=state.seconds,
                 flops=state.flops,
             )
 
     def _chores(self, record: Record, expected_end: int) -> None:
-        options = self.options
-        self.averager.after_step(self.state.step, expected_end)
-        tenth = min(max(self.steps // 10, 100), _MOST_STEPS_BETWEEN_EVALS)
-        if self.dev and self._is_due(options.eval_steps or tenth):
+        step, checkpoint_steps = self.state.step, self.options.checkpoint_steps
+        self.averager.after_step(step, expected_end)
+        if self.dev and step % self._eval_steps == 0:
             self._evaluate(record)
         overdue = time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS
-        if self._is_due(options.checkpoint_steps) if options.checkpoint_steps else overdue:
+        if step % checkpoint_steps == 0 if checkpoint_steps else overdue:
             self._save()
 
     def _evaluate(self, record: Record) -> None:

@@ -2,12 +2,12 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from zoo.fitting.batch_plan import BatchPlan
 from zoo.fitting.encoded import EncodedCorpus
+from zoo.fitting.planner import Planner
 
 
 class MixedBatches(BatchPlan):
@@ -20,19 +20,24 @@ class MixedBatches(BatchPlan):
         pairs: How many there are in an epoch.
     """
 
-    def __init__(self, corpus: EncodedCorpus, shares: Sequence[float], pairs: int, **options: Any) -> None:
-        self._corpus, self._options = corpus, options
+    def __init__(self, corpus: EncodedCorpus, shares: Sequence[float], pairs: int, planner: Planner) -> None:
+        self._corpus, self._planner = corpus, planner
         self._counts = [max(1, round(share * pairs)) for share in shares]
         self._shuffled = functools.lru_cache(maxsize=len(shares))(self._shuffled_part)
-        self._first_rows = self._rows_of_epoch(0)
-        super().__init__(*self._lengths(self._first_rows), **options)
+        first = self._lengths(self._rows_of_epoch(0))
+        # Later epochs have other pairs, so the shape must hold any of the corpus.
+        shape = planner.shape(corpus.sources.lengths, corpus.targets.lengths, planner.tokens(*first))
+        first_plan = planner.plan_in(shape, *first)
+        self._count = len(first_plan)
+        if shape and first_plan.shape:  # a small corpus needs fewer rows, though maybe more than its first epoch
+            self.shape = shape._replace(rows=min(shape.rows, 2 * first_plan.shape.rows))
 
-    def in_order(self) -> list[np.ndarray]:
-        return [self._first_rows[batch] for batch in super().in_order()]
+    def __len__(self) -> int:
+        return self._count
 
     def epoch(self, number: int) -> list[np.ndarray]:
         rows = self._rows_of_epoch(number)
-        batches = BatchPlan(*self._lengths(rows), **self._options).epoch(number)
+        batches = self._planner.plan_in(self.shape, *self._lengths(rows)).epoch(number)
         # Other pairs may fill a batch more or less than the first epoch's, whose length all must have.
         return [rows[batches[place % len(batches)]] for place in range(len(self))]
 
@@ -48,5 +53,5 @@ class MixedBatches(BatchPlan):
         return np.concatenate(rows)
 
     def _shuffled_part(self, part: int, lap: int) -> np.ndarray:
-        random = np.random.default_rng([self._options["seed"], part, lap])
+        random = np.random.default_rng([self._planner.seed, part, lap])
         return sum(self._corpus.parts[:part]) + random.permutation(self._corpus.parts[part])

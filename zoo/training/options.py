@@ -30,9 +30,10 @@ class RunOptions(Settings):
     lora_rank: int | None = None
     extend_vocabulary: bool = False
     seed: int = 0
-    precision: Literal["float32", "bfloat16", "float16"] = "float32"
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    batching: Literal["auto", "packed", "like_length"] = "auto"
     devices: int | None = None
-    micro_batch_tokens: int = 4096
+    micro_batch_tokens: int | None = None
     jit_compile: bool | None = None
     max_minutes: float | None = None
     checkpoint_steps: int | None = None

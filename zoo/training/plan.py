@@ -9,17 +9,16 @@ from zoo.catalog.locating import advice, definition_of, locate, short_name
 from zoo.corpora.mix import Mix
 from zoo.datasets import named
 from zoo.errors import ConfigError, UntrainedError
-from zoo.fitting.batch_plan import LEAST_FINETUNING_BATCHES
+from zoo.fitting.planner import LEAST_FINETUNING_BATCHES
 from zoo.languages import language_code
 from zoo.layers.own_classes import with_classes
 from zoo.models.preset_configs import read_settings
-from zoo.models.preset_weights import WEIGHTS_FILE
 from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_keys
 from zoo.settings.card import Card
-from zoo.settings.checksums import checksum
 from zoo.settings.recipe import Recipe
 from zoo.training import folder
+from zoo.training.choices import decided
 from zoo.training.options import RunOptions
 
 DEMO_PRESET = "transformer_numbers_ende"
@@ -109,13 +108,14 @@ def resolve(options: RunOptions) -> Plan:
         languages = codes
     recipe = recipe.replace(**{key: overrides.get(key, code) for key, code in languages.items()})
     output_dir = Path(options.output_dir or Path("runs", short_name(preset))).expanduser()
-    start = start and _as_begun(preset, start, output_dir)
     if start is not None and start.resolve().is_relative_to(output_dir.resolve()):
         raise ConfigError(f"The run would overwrite {start}, which it starts from; give another --output_dir.")
     recipe = recipe.replace(dataset=dataset)
     least = LEAST_FINETUNING_BATCHES if options.finetune and "finetune_batch_tokens" not in overrides else 1
-    if any(output_dir.glob("checkpoints/*.npz")):  # a run goes on with its own batches, and older ones had no least
-        least = folder.saved_settings(output_dir).get("least_batches", 1)
+    begun_with = folder.begun_with(output_dir)
+    options, least = decided(options, architecture, recipe, begun_with), begun_with.get("least_batches", least)
+    if options.batching == "packed" and not architecture.keeps_sentences_apart:
+        raise ConfigError("Your own feed-forward or norm might mix a row's tokens, so use --batching=like_length.")
     return Plan(options, preset, architecture, recipe, dataset, output_dir, start, output_dir / "corpus", least, mix)
 
 
@@ -143,14 +143,6 @@ def _starting_point(preset: str, options: RunOptions, mix: Mix | None) -> tuple[
     if keeps_weights and not Card.read(found).trained:
         raise UntrainedError(f"{preset} has no trained weights to start from; leave {_start_flag(options)} out.")
     return *read_settings(found), found if keeps_weights else None
-
-
-def _as_begun(preset: str, start: Path, output_dir: Path) -> Path:
-    """A run goes on with the weights that it began with, though the name may have better ones by now."""
-    definition = definition_of(preset)
-    earlier = [definitions.FOLDER / old.name for old in definition.earlier] if definition else []
-    began_with = folder.saved_settings(output_dir).get(folder.STARTING_WEIGHTS)
-    return next((old for old in earlier if began_with and began_with == checksum(old / WEIGHTS_FILE)), start)
 
 
 def _check_applies(overrides: dict[str, Any], options: RunOptions) -> None:

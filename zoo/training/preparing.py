@@ -12,6 +12,7 @@ from zoo.decoding.work import check_work
 from zoo.errors import ConfigError, CorpusError, ZooWarning
 from zoo.fitting.batch_plan import BatchPlan
 from zoo.fitting.encoded import EncodedCorpus
+from zoo.fitting.planner import Planner
 from zoo.fitting.unspellable import Unspellable
 from zoo.messages import say
 from zoo.models import Preprocessor, Translator, new_tokens, preset_folder
@@ -123,14 +124,11 @@ def check_held_out(plan: Plan, corpora: Corpora) -> None:
 
 
 def plan_batches(plan: Plan, corpus: EncodedCorpus) -> BatchPlan:
-    options: dict[str, Any] = {
-        "batch_tokens": plan.batch_tokens,
-        "least": plan.least_batches,
-        "seed": plan.options.seed,
-    }
+    options = plan.options
+    planner = Planner(plan.batch_tokens, plan.least_batches, packs=options.batching == "packed", seed=options.seed)
     if plan.mix is None:
-        return BatchPlan(corpus.sources.lengths, corpus.targets.lengths, **options)
+        return planner.plan(corpus.sources.lengths, corpus.targets.lengths)
     shares = plan.mix.shares(corpus.parts)
     # Fine-tuning's length is that of the user's own corpus, however much general text is mixed in.
-    pairs = min(round(corpus.parts[0] / shares[0]), 10 * len(corpus)) if plan.options.finetune else len(corpus)
-    return MixedBatches(corpus, shares, pairs, **options)
+    pairs = min(round(corpus.parts[0] / shares[0]), 10 * len(corpus)) if options.finetune else len(corpus)
+    return MixedBatches(corpus, shares, pairs, planner)

@@ -32,7 +32,7 @@ from zoo.training.stopping import InterruptedRunError
 # These may change from one start to the next.
 _FREE_FIELDS = ("steps", "average_every", "finetune_epochs", "beam_size", "length_penalty", "extra_length")
 _FIXED_OPTIONS = ["finetune", "source_prefix", "lora_rank", "extend_vocabulary", "seed", "precision"]
-_FIXED_OPTIONS += ["languages", "columns", "encoding"]
+_FIXED_OPTIONS += ["batching", "languages", "columns", "encoding"]
 
 
 def train(plan: Plan, cluster: Cluster) -> Result | None:
@@ -107,7 +107,8 @@ def identity(plan: Plan) -> dict[str, Any]:
     recipe = {key: value for key, value in plan.recipe.get_config().items() if key not in _FREE_FIELDS}
     options = {key: getattr(plan.options, key) for key in _FIXED_OPTIONS}
     start = plan.start and checksum(plan.start / WEIGHTS_FILE)
-    others = {"backend": keras.config.backend(), folder.STARTING_WEIGHTS: start, "least_batches": plan.least_batches}
+    others = {"backend": keras.config.backend(), "the starting weights (SHA-256)": start}
+    others["least_batches"] = plan.least_batches
     return plan.architecture.get_config() | recipe | options | others
 
 
@@ -123,19 +124,25 @@ def _check_same_run(plan: Plan, steps: int, chiefs_steps: int) -> None:
 
 
 def _build_loop(plan: Plan, cluster: Cluster, dev: dict[str, HeldOut]) -> Loop:
-    corpus = prepared.open_prepared(plan.corpus_dir)
+    options, corpus = plan.options, prepared.open_prepared(plan.corpus_dir)
     batches = preparing.plan_batches(plan, corpus)
     say(f"{corpus.report()} An epoch is {len(batches):,} steps.")
-    keras.utils.set_random_seed(plan.options.seed)
+    keras.utils.set_random_seed(options.seed)
+    # The workers must cut their batches alike, whatever memory each has.
+    tokens = cluster.agree((options.micro_batch_tokens or 0) if cluster.is_chief else 0)
     optimizer: Any = "auto"
     with cluster.scope():
         model = _build_model(plan, plan.recipe_for(len(batches)))
-        if not plan.options.finetune:
+        if not options.finetune:
             cooldown = model.recipe.cooldown > 0
             optimizer = optimizer_for_fresh_weights(model.recipe, model.backbone.hidden_dim, cooldown=cooldown)
-        jit_compile = "auto" if plan.options.jit_compile is None else plan.options.jit_compile
-        model.compile(optimizer, micro_batch_tokens=plan.options.micro_batch_tokens, jit_compile=jit_compile)
+        model.compile(optimizer, micro_batch_tokens=tokens, jit_compile=options.jit_compile)
     say(f"The model has {model.count_params():,} parameters.")
+    rows = "batches of like length"
+    if shape := batches.shape:
+        rows = f"batches packed into {shape.rows:,} rows of {shape.source_width} and {shape.target_width} tokens"
+    how = "compiled" if model.jit_compile else "not compiled"
+    say(f"The step is {how}, in {options.precision}, on {rows}, with at most {tokens:,} tokens at once on a device.")
     return Loop(plan, cluster, model, corpus, batches, dev)
 
 

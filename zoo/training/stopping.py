@@ -27,7 +27,7 @@ def deferred_signals() -> Iterator[threading.Event]:
     def defer(*_: Any) -> None:
         requested.set()
         restore()
-        say("Stopping after this step, to save first.")
+        say("Stopping in a moment, to save first.")
 
     previous = {number: signal.signal(number, defer) for number in numbers}
     try:

@@ -15,7 +15,7 @@ def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
     if (devices or 1) > 1:
         jax.config.update("jax_num_cpu_devices", devices)
     if processes > 1 and join:
-        workers.connect(processes)
+        workers.connect(processes, devices)
     found = [f"{device.platform}:{device.id}" for device in jax.local_devices()]
     names = found[: count_devices(devices, len(found) if on_gpu() else 0)]
     if processes > 1:
@@ -32,6 +32,16 @@ def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
 
 def on_gpu() -> bool:
     return jax.default_backend() != "cpu"
+
+
+def gpu_memory() -> int | None:
+    return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit") if on_gpu() else None
+
+
+def gpu_has_bfloat16() -> bool:
+    """From NVIDIA's Ampere on."""
+    device = jax.local_devices()[0]
+    return "cuda" in device.client.platform_version and float(device.compute_capability) >= 8
 
 
 def compiling_pays() -> bool:

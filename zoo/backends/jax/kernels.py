@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from zoo.backends.interface import Tensor
+from zoo.backends.jax.devices import gpu_has_bfloat16
 from zoo.backends.random_bits import hashed_dropout
 
 
@@ -19,7 +20,7 @@ def attention(
     queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, *, scaled: bool = True, dropout: Any = None
 ) -> Tensor:
     """cuDNN's fused kernel, which never stores the weights."""
-    if dropout is not None or not (_suit_cudnn(queries, values, bias) and _has_cudnn_attention()):
+    if dropout is not None or not (_suit_cudnn(queries, values, bias) and gpu_has_bfloat16()):
         return NotImplemented
     # Its gradient subtracts large scores from one another, which is too coarse at -1e9.
     bias = jnp.broadcast_to(jnp.maximum(bias, -3e4), (len(queries), 1, queries.shape[2], keys.shape[2]))
@@ -35,12 +36,6 @@ def _suit_cudnn(queries: Tensor, values: Tensor, bias: Tensor) -> bool:
         return False
     sizes_suit = dim == values.shape[3] and dim <= 128 and dim % 8 == 0 and all(n >= 64 and n % 2 == 0 for n in lengths)
     return sizes_suit and queries.dtype in (jnp.bfloat16, jnp.float16) and bias.ndim == 4 and bias.shape[1] == 1
-
-
-def _has_cudnn_attention() -> bool:
-    """From NVIDIA's Ampere on."""
-    device = jax.local_devices()[0]
-    return "cuda" in device.client.platform_version and float(device.compute_capability) >= 8
 
 
 def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:

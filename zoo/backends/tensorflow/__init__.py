@@ -1,9 +1,18 @@
 """TensorFlow traces a function once for all sizes. See `zoo.backends.interface`."""
 
 from zoo.backends.tensorflow import kernels
-from zoo.backends.tensorflow.devices import compiling_pays, is_out_of_memory, on_gpu, replicas, scope, start_cluster
+from zoo.backends.tensorflow.devices import (
+    compiling_pays,
+    gpu_has_bfloat16,
+    gpu_memory,
+    is_out_of_memory,
+    on_gpu,
+    replicas,
+    scope,
+    start_cluster,
+)
 from zoo.backends.tensorflow.inference import FIXED_SHAPES_UP_TO, compile_inference
-from zoo.backends.tensorflow.training import compile_update, sync, test_step, train_step
+from zoo.backends.tensorflow.training import Step, sync
 from zoo.backends.tensorflow.variables import as_array, as_tensor
 
 COMPILES_EACH_SHAPE = False

@@ -8,22 +8,11 @@ import tensorflow as tf
 
 from zoo.sequences import Sequences
 
-_BATCH_SPEC = (
-    {
-        "encoder_token_ids": tf.TensorSpec((None, None), tf.int32),
-        "encoder_padding_mask": tf.TensorSpec((None, None), tf.bool),
-        "decoder_token_ids": tf.TensorSpec((None, None), tf.int32),
-        "decoder_padding_mask": tf.TensorSpec((None, None), tf.bool),
-    },
-    tf.TensorSpec((None, None), tf.int32),
-    tf.TensorSpec((None, None), tf.float32),
-)
 
-_PACKED_IDS = tf.TensorSpec((None, None, None), tf.int32)
-_PACKED_SPEC = tf.nest.map_structure(lambda spec: tf.TensorSpec(_PACKED_IDS.shape, spec.dtype), _BATCH_SPEC)
-_PACKED_SPEC[0].update(
-    {f"{side}_{name}": _PACKED_IDS for side in ("encoder", "decoder") for name in ("segment_ids", "positions")}
-)
+def _batch_spec(axes: int = 2, packed: bool = False) -> Any:
+    ids, mask, weights = (tf.TensorSpec([None] * axes, dtype) for dtype in (tf.int32, tf.bool, tf.float32))
+    parts = {"token_ids": ids, "padding_mask": mask} | ({"segment_ids": ids, "positions": ids} if packed else {})
+    return {f"{side}_{name}": spec for side in ("encoder", "decoder") for name, spec in parts.items()}, ids, weights
 
 
 def length(dataset: Any) -> int | None:
@@ -38,9 +27,8 @@ def columns(dataset: Any) -> Any:
 
 
 def from_batches(batches: Any) -> Any:
-    """A dataset that makes a pass over `batches` for each pass over it. They know their `count`, and if `packed`."""
-    spec = _PACKED_SPEC if batches.packed else _BATCH_SPEC
-    dataset = tf.data.Dataset.from_generator(lambda: iter(batches), output_signature=spec)
+    """A dataset that makes a pass over `batches` for each pass over it. They know their `count`, and `layout`."""
+    dataset = tf.data.Dataset.from_generator(lambda: iter(batches), output_signature=_batch_spec(*batches.layout))
     return dataset if batches.count is None else dataset.apply(tf.data.experimental.assert_cardinality(batches.count))
 
 
@@ -50,9 +38,9 @@ def call_in_python(make_batch: Callable[..., Any], arguments: tuple[Any, ...]) -
     def on_arrays(*arrays: Any) -> Any:
         return tf.nest.flatten(make_batch(*tf.nest.pack_sequence_as(arguments, arrays)))
 
-    dtypes = [spec.dtype for spec in tf.nest.flatten(_BATCH_SPEC)]
+    dtypes = [spec.dtype for spec in tf.nest.flatten(_batch_spec())]
     flat = tf.numpy_function(on_arrays, tf.nest.flatten(arguments), dtypes)
-    return tf.nest.pack_sequence_as(_BATCH_SPEC, [tf.ensure_shape(tensor, (None, None)) for tensor in flat])
+    return tf.nest.pack_sequence_as(_batch_spec(), [tf.ensure_shape(tensor, (None, None)) for tensor in flat])
 
 
 def encode_in_python(encode: Callable[[list[str]], list[list[int]]], strings: Any) -> Any:

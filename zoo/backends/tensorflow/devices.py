@@ -2,16 +2,21 @@
 
 import contextlib
 import dataclasses
+import functools
 from typing import Any
 
 import tensorflow as tf
 
-from zoo.backends.cluster import Cluster, count_devices, count_workers
+from zoo.backends.cluster import Cluster, count_devices, count_workers, hosts_in_tf_config, own_gpus
 from zoo.errors import ConfigError, TrainingError
 
 
 def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
     gpus = tf.config.list_physical_devices("GPU")
+    if gpus and (own := own_gpus(*hosts_in_tf_config(), devices)):
+        if own.stop > len(gpus):
+            raise ConfigError(f"The workers on this machine need {own.stop} GPUs or more, but it has {len(gpus)}.")
+        gpus = gpus[own.start : own.stop]
     count = count_devices(devices, len(gpus))
     if gpus:
         tf.config.set_visible_devices(gpus[:count], "GPU")
@@ -56,6 +61,19 @@ def _joined(cluster: Cluster, local_devices: int) -> Cluster:
 
 def on_gpu() -> bool:
     return bool(tf.config.get_visible_devices("GPU"))
+
+
+@functools.cache
+def gpu_memory() -> int | None:
+    if not on_gpu():
+        return None
+    with tf.compat.v1.Session(graph=tf.Graph()) as session:  # only a session tells a device's limit
+        return min(device.memory_limit_bytes for device in session.list_devices() if device.device_type == "GPU")
+
+
+def gpu_has_bfloat16() -> bool:
+    details = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
+    return min((gpu.get("compute_capability") or (0, 0) for gpu in details), default=(0, 0)) >= (8, 0)
 
 
 def compiling_pays() -> bool:

@@ -88,10 +88,16 @@ def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
 
 
 def write_slots(tensor: Tensor, newest: Tensor, first: Tensor) -> Tensor:
-    """The one operation that writes into an argument takes whole rows, so each slot of each head becomes a row."""
+    """Keras's `slice_update` exists only in XLA."""
     if current_work.get() is Work.XLA:
         return NotImplemented
     dim, slots = tensor.shape[3], tf.shape(tensor)[2]
+    if current_work.get() is not Work.DECODING:
+        last = tf.shape(newest)[2] - 1
+        places = tf.range(slots) - tf.minimum(first, slots - 1 - last)  # as XLA's, it stays within the tensor
+        spread = tf.gather(newest, tf.maximum(0, tf.minimum(places, last)), axis=2)
+        return tf.where(((places >= 0) & (places <= last))[:, None], spread, tensor)
+    # The one operation that writes into an argument takes whole rows, so each slot of each head becomes a row.
     starts = tf.range(first, tf.size(tensor) // dim, slots)
     rows = tf.reshape(starts[:, None] + tf.range(tf.shape(newest)[2]), [-1])
     written = tf.raw_ops.InplaceUpdate(x=tf.reshape(tensor, (-1, dim)), i=rows, v=tf.reshape(newest, (-1, dim)))

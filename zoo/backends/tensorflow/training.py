@@ -1,103 +1,117 @@
-"""A training step that is exact under `tf.distribute`."""
+"""A training step that is exact under `tf.distribute`.
 
-import contextlib
-from collections.abc import Callable, Iterator
+With `jit_compile`, each replica runs two XLA programs, for the gradient and for the optimizer. The replicas' gradients
+are summed between the two.
+"""
+
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from zoo.backends import keras_internals
 from zoo.backends.interface import Objective, Tensor
+from zoo.backends.plain_optimizers import is_plain_adam
 from zoo.backends.tensorflow.tracing import Work, doing, trace
 from zoo.errors import ConfigError
 
-_SUM = tf.distribute.ReduceOp.SUM
+
+class Step:
+    """See `zoo.backends.interface.Step`. `train` and `test` get one replica's rows."""
+
+    def __init__(self, model: Any, objective: Objective) -> None:
+        self.model, self.objective = model, objective
+        self._graphs: dict[int, Any] = {}
+
+    def train(self, batch: Any) -> dict[str, Tensor]:
+        divisor = self.objective.divisor(_sum_over_replicas(tf.reduce_sum(batch[2])))
+        loss, *gradients = self._compiled(self._loss_and_gradients)(batch, divisor)
+        self._apply(gradients)
+        return self.objective.record(_sum_over_replicas(loss), divisor)
+
+    def test(self, batch: Any) -> dict[str, Tensor]:
+        divisor = self.objective.divisor(_sum_over_replicas(tf.reduce_sum(batch[2])))
+        (loss,) = _sum_over_micro_batches(
+            lambda micro_batch: [self.objective.summed_loss(*micro_batch, training=False) / divisor], batch, [divisor]
+        )
+        return self.objective.record(_sum_over_replicas(loss), divisor)
+
+    def _compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return tf.function(function, jit_compile=True, autograph=False) if self.model.jit_compile else function
+
+    def _loss_and_gradients(self, batch: Any, divisor: Tensor) -> list[Tensor]:
+        variables = [weight.value for weight in self.model.trainable_weights]
+
+        def of_micro_batch(micro_batch: Any) -> list[Tensor]:
+            with tf.GradientTape() as tape, doing(Work.XLA if self.model.jit_compile else Work.TRAINING):
+                loss = self.objective.summed_loss(*micro_batch, training=True) / divisor
+                scaled = self.model.optimizer.scale_loss(loss)
+            gradients = tape.gradient(scaled, variables, unconnected_gradients=tf.UnconnectedGradients.ZERO)
+            return [loss, *map(tf.convert_to_tensor, gradients)]
+
+        return _sum_over_micro_batches(of_micro_batch, batch, [divisor, *variables])
+
+    def _apply(self, gradients: list[Tensor]) -> None:
+        optimizer, weights = self.model.optimizer, self.model.trainable_weights
+        replica = tf.distribute.get_replica_context()
+        if not tf.distribute.has_strategy():
+            self._compiled(lambda gradients: optimizer.apply(gradients, weights))(gradients)
+        elif self.model.jit_compile and is_plain_adam(optimizer, weights):
+            replica.merge_call(self._apply_on_each_device, (gradients,))
+        else:
+            optimizer.apply(_for_optimizer(optimizer, gradients), weights)
+
+    def _apply_on_each_device(self, strategy: Any, gradients: list[Tensor]) -> None:
+        """`optimizer.apply` turns to all replicas at once, which XLA cannot. So each device updates its own copies."""
+        optimizer, variables = self.model.optimizer, [weight.value for weight in self.model.trainable_weights]
+
+        def update_copies(gradients: list[Tensor]) -> None:
+            rate = optimizer.learning_rate
+            for gradient, variable in zip(gradients, variables, strict=True):
+                optimizer.update_step(gradient, variable, rate)
+            optimizer.assign_add(optimizer.iterations, 1)
+
+        sums = strategy.extended.batch_reduce_to(
+            tf.distribute.ReduceOp.SUM, list(zip(gradients, variables, strict=True))
+        )
+        strategy.extended.update(variables[0], lambda _, own: self._compiled(update_copies)(own), (sums,), group=False)
+
+    def run(self, batches: Iterable[Any]) -> list[dict[str, Any]]:
+        logs = []
+        for batch in batches:
+            kind = len(batch[0])  # a packed batch has more inputs
+            if kind not in self._graphs:
+                self._graphs[kind] = self._update if self.model.run_eagerly else trace(self._update, (batch,))
+            logs.append(self._graphs[kind](tf.nest.map_structure(tf.constant, batch)))
+        return [{name: value.numpy().tolist() for name, value in of_batch.items()} for of_batch in logs]
+
+    def _update(self, batch: Any) -> dict[str, Tensor]:
+        """Every worker has the whole batch, and each replica takes its rows."""
+        strategy = self.model.distribute_strategy
+
+        def on_replica(batch: Any) -> None:
+            first, stride = tf.distribute.get_replica_context().replica_id_in_sync_group, strategy.num_replicas_in_sync
+            own_rows = tf.nest.map_structure(lambda x: tf.ensure_shape(x[first::stride], [None] * x.shape.rank), batch)
+            self.model.train_step(own_rows)
+
+        self.objective.reset()
+        strategy.run(on_replica, (batch,))
+        return self.model.get_metrics_result()
 
 
-def _every(stride: Tensor, first: Tensor, batch: Any) -> Any:
-    """Every `stride`-th row of the batch, from `first`."""
-    return tf.nest.map_structure(lambda x: tf.ensure_shape(x[first::stride], [None] * x.shape.rank), batch)
-
-
-def _micro_batches(objective: Objective, batch: Any) -> tuple[Tensor, Callable[[Tensor], Any]]:
-    """How many there are in this replica's rows, and a function that gives each by its number."""
-    inputs, labels, _ = batch
-    if labels.shape.rank == 3:
-        return tf.shape(labels)[1], lambda index: tf.nest.map_structure(lambda x: x[:, index], batch)
-    length = tf.maximum(tf.shape(inputs["encoder_token_ids"])[1], tf.shape(labels)[1])
-    most = tf.maximum(1, objective.tokens_at_once // length)
-    count = (tf.shape(labels)[0] + most - 1) // most
-    return count, lambda index: _every(count, index, batch)
-
-
-def _sum_over_micro_batches(objective: Objective, batch: Any, function: Callable[[Any], Any], like: list[Any]) -> Any:
+def _sum_over_micro_batches(function: Callable[[Any], list[Tensor]], batch: Any, like: list[Tensor]) -> list[Tensor]:
     """Sums `function` over the micro-batches, one at a time. Its results are shaped `like`."""
-    count, micro_batch = _micro_batches(objective, batch)
 
     def add(index: Tensor, sums: list[Tensor]) -> Any:
-        terms = function(micro_batch(index))
-        # Adding the first to zeros would cost two passes over all the weights.
-        return index + 1, tf.cond(index > 0, lambda: list(map(tf.add, sums, terms)), lambda: terms)
+        terms = function(tf.nest.map_structure(lambda x: tf.gather(x, index, axis=1), batch))
+        return index + 1, [tf.ensure_shape(total + term, total.shape) for total, term in zip(sums, terms, strict=True)]
 
-    start, shapes = [tf.zeros((), x.dtype) for x in like], (tf.TensorShape(()), [tf.TensorShape(None)] * len(like))
-    _, sums = tf.while_loop(lambda index, _: index < count, add, (0, start), shapes, parallel_iterations=1)
-    return [tf.ensure_shape(total, x.shape) for total, x in zip(sums, like, strict=True)]
+    count, zeros = tf.shape(batch[1])[1], [tf.zeros(x.shape, x.dtype) for x in like]
+    return tf.while_loop(lambda index, _: index < count, add, (0, zeros), parallel_iterations=1)[1]
 
 
-def _all_sum(value: Any) -> Any:
-    return tf.distribute.get_replica_context().all_reduce(_SUM, value)
-
-
-def train_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor]:
-    optimizer, weights = model.optimizer, model.trainable_weights
-    variables = [weight.value for weight in weights]
-    divisor = objective.divisor(_all_sum(tf.reduce_sum(batch[2])))
-
-    def loss_and_gradients(piece: Any) -> list[Tensor]:
-        with tf.GradientTape() as tape, doing(Work.XLA if model.jit_compile else Work.TRAINING):
-            loss = objective.summed_loss(*piece, training=True) / divisor
-            scaled = optimizer.scale_loss(loss)
-        gradients = tape.gradient(scaled, variables, unconnected_gradients=tf.UnconnectedGradients.ZERO)
-        return [loss, *map(tf.convert_to_tensor, gradients)]
-
-    work = (
-        tf.function(loss_and_gradients, jit_compile=True, autograph=False) if model.jit_compile else loss_and_gradients
-    )
-    loss, *gradients = _sum_over_micro_batches(objective, batch, work, [divisor, *weights])
-    with _fused(getattr(optimizer, "inner_optimizer", optimizer)):
-        optimizer.apply(_for_optimizer(optimizer, gradients), weights)
-    return objective.record(_all_sum(loss), divisor)
-
-
-@contextlib.contextmanager
-def _fused(optimizer: Any) -> Iterator[None]:
-    """Has a plain Adam use TensorFlow's one kernel for the same formula, not twenty operations for each weight."""
-    if type(optimizer) is not keras.optimizers.Adam or optimizer.amsgrad:
-        yield
-        return
-
-    def update_step(gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
-        momentum, velocity = keras_internals.adam_moments(optimizer, variable)
-        step = tf.cast(optimizer.iterations + 1, gradient.dtype)
-        tf.raw_ops.ResourceApplyAdam(
-            var=variable.handle,
-            m=momentum.handle,
-            v=velocity.handle,
-            beta1_power=optimizer.beta_1**step,
-            beta2_power=optimizer.beta_2**step,
-            lr=tf.cast(learning_rate, gradient.dtype),
-            beta1=optimizer.beta_1,
-            beta2=optimizer.beta_2,
-            epsilon=optimizer.epsilon,
-            grad=gradient,
-        )
-
-    optimizer.update_step = update_step
-    try:
-        yield
-    finally:
-        vars(optimizer).pop("update_step", None)  # each replica passes here
+def _sum_over_replicas(value: Any) -> Any:
+    return tf.distribute.get_replica_context().all_reduce(tf.distribute.ReduceOp.SUM, value)
 
 
 def _for_optimizer(optimizer: Any, gradients: list[Tensor]) -> list[Tensor]:
@@ -115,41 +129,7 @@ def _for_optimizer(optimizer: Any, gradients: list[Tensor]) -> list[Tensor]:
         return gradients
     # The first replica holds the sum and the others zeros. Infinity times zero is NaN, so all see an overflow.
     first = tf.equal(context.replica_id_in_sync_group, 0)
-    return [gradient * tf.cast(first, gradient.dtype) for gradient in _all_sum(gradients)]
-
-
-def test_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor]:
-    divisor = objective.divisor(_all_sum(tf.reduce_sum(batch[2])))
-    (loss,) = _sum_over_micro_batches(
-        objective, batch, lambda piece: [objective.summed_loss(*piece, training=False) / divisor], [divisor]
-    )
-    return objective.record(_all_sum(loss), divisor)
-
-
-def compile_update(model: Any) -> Callable[[Any], dict[str, Any]]:
-    """Every worker passes the whole batch, and each replica takes its rows."""
-    strategy = model.distribute_strategy
-
-    def on_replica(batch: Any) -> dict[str, Tensor]:
-        replica = tf.distribute.get_replica_context().replica_id_in_sync_group
-        return model.train_step(_every(strategy.num_replicas_in_sync, replica, batch))
-
-    def update(batch: Any) -> dict[str, Tensor]:
-        for metric in model.metrics:
-            metric.reset_state()
-        strategy.run(on_replica, (batch,))
-        return model.get_metrics_result()
-
-    graphs: dict[int, Any] = {}  # a packed batch has one more axis
-
-    def run(batch: Any) -> dict[str, Any]:
-        axes = batch[1].ndim
-        if axes not in graphs:
-            graphs[axes] = update if model.run_eagerly else trace(update, (batch,))
-        logs = graphs[axes](tf.nest.map_structure(tf.convert_to_tensor, batch))
-        return {name: value.numpy().tolist() for name, value in logs.items()}
-
-    return run
+    return [gradient * tf.cast(first, gradient.dtype) for gradient in _sum_over_replicas(gradients)]
 
 
 def sync(model: Any) -> None:

@@ -1,9 +1,18 @@
 """torch runs each operation as it comes. See `zoo.backends.interface`."""
 
 from zoo.backends.torch import kernels
-from zoo.backends.torch.devices import compiling_pays, is_out_of_memory, on_gpu, replicas, scope, start_cluster
+from zoo.backends.torch.devices import (
+    compiling_pays,
+    gpu_has_bfloat16,
+    gpu_memory,
+    is_out_of_memory,
+    on_gpu,
+    replicas,
+    scope,
+    start_cluster,
+)
 from zoo.backends.torch.inference import compile_inference
-from zoo.backends.torch.training import compile_update, sync, test_step, train_step
+from zoo.backends.torch.training import Step, sync
 from zoo.backends.torch.variables import as_array, as_tensor
 
 COMPILES_EACH_SHAPE = False

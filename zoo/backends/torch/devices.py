@@ -27,6 +27,8 @@ def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
             raise ConfigError(f"--nproc_per_node is above this machine's {torch.cuda.device_count()} GPUs.")
         torch.cuda.set_device(local_index)
     device = keras.ops.zeros(()).device  # Keras chooses it
+    if device.type == "cuda":
+        torch.set_float32_matmul_precision("high")  # on tensor cores, as the other backends multiply
     name = _NAMES.get(device.type, str(device))
     if count == 1:
         return Cluster(f"torch on {name}", 1, on_gpu())
@@ -41,6 +43,15 @@ def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
 
 def on_gpu() -> bool:
     return keras.ops.zeros(()).device.type != "cpu"
+
+
+def gpu_memory() -> int | None:
+    device = keras.ops.zeros(()).device
+    return torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else None
+
+
+def gpu_has_bfloat16() -> bool:
+    return keras.ops.zeros(()).is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 def compiling_pays() -> bool:

@@ -29,7 +29,7 @@ def compile_inference(model: Any, function: Callable[..., Any], *, one_token: bo
     may_record = not any(map(runs_users_code, keras_internals.sublayers(model)))
     known = functools.lru_cache(_MOST_SHAPES)(lambda _: _Shape())
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def run(*arguments: Any) -> Any:
         leaves, nesting = optree.tree_flatten(arguments)
         inputs = [x if isinstance(x, torch.Tensor) else keras.ops.convert_to_tensor(x) for x in leaves]

@@ -7,7 +7,6 @@ import torch
 from zoo.backends.interface import Tensor
 from zoo.backends.random_bits import dropout_levels, hashed_dropout
 from zoo.backends.torch.compiled_loss import is_tracing
-from zoo.backends.torch.dropout_seeds import next_seed
 from zoo.backends.torch.products import Product, product, suits_onednn
 from zoo.backends.torch.workers import workers
 
@@ -40,7 +39,8 @@ def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:
 
 
 def write_slots(tensor: Tensor, newest: Tensor, first: Tensor) -> Tensor:
-    return tensor.index_copy_(2, first + torch.arange(newest.shape[2], device=tensor.device), newest)
+    write = tensor.index_copy_ if torch.is_inference_mode_enabled() else tensor.index_copy
+    return write(2, first + torch.arange(newest.shape[2], device=tensor.device), newest)
 
 
 def allowed_and_normaliser(logits: Tensor, banned: Tensor) -> Tensor:
@@ -55,7 +55,7 @@ def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> Tensor
 def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
     if is_tracing.get():
         return hashed_dropout(x, rate, seed_generator.next(), workers.index)
-    first, second = next_seed(seed_generator)
+    first, second = seed_generator.next().tolist()
     # A CPU's generator heeds only a seed's low 32 bits, so the worker's index must reach those.
     generator = torch.Generator(x.device).manual_seed(first + 1_000_003 * second + 2_654_435_761 * workers.index)
     words = torch.empty((x.numel() + 3) // 4, dtype=torch.int64, device=x.device)

@@ -1,71 +1,118 @@
 """The training step. Every worker is given the whole batch, and takes its share of the rows."""
 
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import keras
 import torch
+from torch.optim.adam import adam
 
+from zoo.backends import keras_internals
 from zoo.backends.interface import Objective, Tensor
+from zoo.backends.plain_optimizers import is_plain_adam
 from zoo.backends.torch.compiled_loss import CompiledLoss
-from zoo.backends.torch.dropout_seeds import seeds_on_host
 from zoo.backends.torch.workers import workers
 
 
-def _micro_batches(objective: Objective, batch: Any) -> Iterator[Any]:
+class Step:
+    """See `zoo.backends.interface.Step`. It keeps what Keras would find anew by a walk over all layers."""
+
+    def __init__(self, model: Any, objective: Objective) -> None:
+        self.model, self.objective, self.weights = model, objective, model.trainable_weights
+        self._parameters = [weight.value for weight in self.weights]
+        self._summed_loss = functools.partial(objective.summed_loss, training=True)
+        self._compiled_loss = CompiledLoss(model, objective)
+        self._has_chiefs_weights = False
+
+    def train(self, batch: Any) -> dict[str, Tensor]:
+        batch = _as_tensors(batch)
+        divisor = self.objective.divisor(batch[2].sum())
+        summed_loss = self._compiled_loss if self.model.jit_compile else self._summed_loss
+        apply = self._prepare_to_apply()
+
+        sums, gradients = self._gradients
+        sums.zero_()
+        total = torch.zeros_like(divisor)
+        for parameter, gradient in zip(self._parameters, gradients, strict=True):
+            parameter.grad = gradient
+        for micro_batch in _micro_batches(batch, slice(workers.index, None, workers.count)):
+            loss = summed_loss(*micro_batch) / divisor
+            self.model.optimizer.scale_loss(loss).backward()
+            total += loss.detach()
+        workers.add_up(sums)
+        workers.add_up(total)
+        with torch.no_grad():
+            apply(gradients)
+        return self.objective.record(total, divisor)
+
+    def test(self, batch: Any) -> dict[str, Tensor]:
+        batch = _as_tensors(batch)
+        divisor = self.objective.divisor(batch[2].sum())
+        losses = [self.objective.summed_loss(*part, training=False) for part in _micro_batches(batch, slice(None))]
+        return self.objective.record(sum(losses) / divisor, divisor)
+
+    @functools.cached_property
+    def _gradients(self) -> tuple[Tensor, list[Tensor]]:
+        """One tensor for all gradients, which workers sum in one exchange, and each weight's part of it.
+
+        A CUDA graph overwrites its results when it runs again, so the sums need memory of their own.
+        """
+        sizes = [parameter.numel() for parameter in self._parameters]
+        sums = self._parameters[0].new_zeros(sum(sizes))
+        for parameter in self._parameters:
+            parameter.grad_dtype = sums.dtype  # a user's layer may have another
+        parts = zip(sums.split(sizes), self._parameters, strict=True)
+        return sums, [part.view(parameter.shape) for part, parameter in parts]
+
+    @functools.cached_property
+    def _moments(self) -> list[list[Tensor]] | None:
+        """Adam's two, if torch's fused Adam can stand in for the optimizer."""
+        optimizer = self.model.optimizer
+        if not is_plain_adam(optimizer, self.weights) or not all(map(_suits_fused_adam, self._parameters)):
+            return None
+        return [[moment.value for moment in kind] for kind in keras_internals.adam_moments(optimizer)]
+
+    def _prepare_to_apply(self) -> Callable[[list[Tensor]], None]:
+        """The rate is worked out before the gradients, as Keras's scalars would wait for a busy GPU."""
+        optimizer = self.model.optimizer
+        if self._moments is None:
+            return lambda gradients: optimizer.apply(gradients, self.weights)
+        moments, rate = self._moments, keras.ops.convert_to_tensor(optimizer.learning_rate, "float32")
+        step = optimizer.iterations.value.data.add_(1).float()
+        # Keras corrects for the moments' bias in the rate, so that ε stays out of it. torch is told of a step so late
+        # that it corrects nothing.
+        rate = rate.detach() * (1 - optimizer.beta_2**step).sqrt() / (1 - optimizer.beta_1**step)
+        late = [torch.full_like(rate, 1e9)] * len(self._parameters)
+        settings = {"beta1": optimizer.beta_1, "beta2": optimizer.beta_2, "eps": optimizer.epsilon, "lr": rate}
+        settings |= {"fused": True, "amsgrad": False, "weight_decay": 0.0, "maximize": False}
+        return lambda gradients: adam(self._parameters, gradients, *moments, [], late, **settings)
+
+    def run(self, batches: Iterable[Any]) -> list[dict[str, Any]]:
+        if not self._has_chiefs_weights:
+            workers.copy_chiefs([weight.value for weight in self.model.weights])
+            self._has_chiefs_weights = True
+        logs = []
+        for batch in batches:
+            self.objective.reset()
+            logs.append(self.model.train_step(batch))
+        return [{name: value.tolist() for name, value in of_batch.items()} for of_batch in logs]
+
+
+def _suits_fused_adam(parameter: Tensor) -> bool:
+    return parameter.is_contiguous() and parameter.dtype == torch.float32
+
+
+def _as_tensors(batch: Any) -> Any:
     inputs, labels, weights = batch
-    if labels.ndim == 3:
-        parts: list[Any] = [(slice(None), index) for index in range(labels.shape[1])]
-    else:
-        length = max(inputs["encoder_token_ids"].shape[1], labels.shape[1])
-        count = -(-labels.shape[0] // max(1, objective.tokens_at_once // length))
-        parts = [slice(index, None, count) for index in range(count)]
-    for part in parts:
-        yield {name: x[part] for name, x in inputs.items()}, labels[part], weights[part]
+    as_tensor = keras.ops.convert_to_tensor
+    return {name: as_tensor(array) for name, array in inputs.items()}, as_tensor(labels), as_tensor(weights)
 
 
-def _summed_losses(model: Any, objective: Objective, batch: Any) -> Iterator[Tensor]:
-    """Each micro-batch's, in training."""
-    if model.jit_compile:
-        yield from map(CompiledLoss(model, objective), _micro_batches(objective, batch))
-        return
-    with seeds_on_host(model):
-        for piece in _micro_batches(objective, batch):
-            yield objective.summed_loss(*piece, training=True)
-
-
-def train_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor]:
-    batch = keras.tree.map_structure(keras.ops.convert_to_tensor, batch)
-    divisor = objective.divisor(batch[2].sum())
-    weights = model.trainable_weights
-    own_rows = keras.tree.map_structure(lambda x: x[workers.index :: workers.count], batch)
-    total = 0.0
-    for weight in weights:
-        weight.value.grad = None
-    for summed in _summed_losses(model, objective, own_rows):
-        loss = summed / divisor
-        model.optimizer.scale_loss(loss).backward()
-        total += loss.detach()
-    # As on the other backends, a weight that the loss does not use has a gradient of zero.
-    gradients = [
-        torch.zeros_like(weight.value) if weight.value.grad is None else weight.value.grad for weight in weights
-    ]
-    total, *gradients = workers.sum([total, *gradients])
-    with torch.no_grad():
-        model.optimizer.apply(gradients, weights)
-    return objective.record(total, divisor)
-
-
-def test_step(model: Any, objective: Objective, batch: Any) -> dict[str, Tensor]:
-    batch = keras.tree.map_structure(keras.ops.convert_to_tensor, batch)
-    divisor = objective.divisor(batch[2].sum())
-    summed = sum(objective.summed_loss(*piece, training=False) for piece in _micro_batches(objective, batch))
-    return objective.record(summed / divisor, divisor)
-
-
-def compile_update(model: Any) -> Callable[[Any], dict[str, Any]]:
-    workers.copy_chiefs([weight.value for weight in model.weights])
-    return lambda batch: keras.Model.train_on_batch(model, *batch, return_dict=True)
+def _micro_batches(batch: Any, rows: slice) -> Iterator[Any]:
+    inputs, labels, weights = batch
+    for index in range(labels.shape[1]):
+        yield {name: tensor[rows, index] for name, tensor in inputs.items()}, labels[rows, index], weights[rows, index]
 
 
 def sync(model: Any) -> None:

@@ -35,14 +35,10 @@ class Workers:
         _sum_in_place(total, self._on_cpu)
         return int(total)
 
-    def sum(self, tensors: list[Tensor]) -> list[Tensor]:
-        """Each tensor's sum over all workers, in one exchange."""
-        if self.count == 1:
-            return tensors
-        joined = torch.cat([tensor.reshape(-1) for tensor in tensors])
-        _sum_in_place(joined, None)
-        sums = joined.split([tensor.numel() for tensor in tensors])
-        return [total.view(tensor.shape) for total, tensor in zip(sums, tensors, strict=True)]
+    def add_up(self, tensor: Tensor) -> None:
+        """Replaces the tensor with its sum over all workers."""
+        if self.count > 1:
+            _sum_in_place(tensor, None)
 
     def copy_chiefs(self, tensors: list[Tensor]) -> None:
         if self.count > 1:

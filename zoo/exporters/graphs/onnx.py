@@ -11,7 +11,8 @@ from zoo import extras, storage
 from zoo.backends import Tensor
 from zoo.errors import ConfigError
 from zoo.exporters.destination import NOTES_FILE, notes_of
-from zoo.exporters.graphs.steps import Steps, check_traceable
+from zoo.exporters.graphs.steps import check_traceable, next_log_probs
+from zoo.layers.cache import DecoderState, KeysValues
 
 _OPSET = 18
 # A graph is one protocol buffer, with its weights.
@@ -25,18 +26,26 @@ def export(model: Any, folder: Path) -> None:
         raise ConfigError("An export for ONNX cannot express an attention_window; use saved_model.")
     if 4 * model.backbone.count_params() > _MOST_BYTES:
         raise ConfigError("An ONNX graph may have 2 GB at most, and this model is larger; use ctranslate2.")
-    steps, tokenizer = Steps(model), model.preprocessor.tokenizer
+    backbone, tokenizer = model.backbone, model.preprocessor.tokenizer
 
     def encoder(token_ids: Tensor, padding_mask: Tensor) -> dict[str, Tensor]:
-        return dict(zip(("memory_keys", "memory_values"), steps.encode(token_ids, padding_mask), strict=True))
+        keys, values = _stacked(backbone.decoder.project_memory(backbone.encode(token_ids, padding_mask)))
+        return {"memory_keys": keys, "memory_values": values}
 
     def decoder(tokens: Tensor, position: Tensor, padding_mask: Tensor, *caches: Tensor) -> dict[str, Tensor]:
-        log_probs, (keys, values) = steps.step(tokens, position, list(caches[2:]), list(caches[:2]), padding_mask)
-        return {"log_probs": log_probs, "next_keys": keys, "next_values": values}
+        ancestors = tf.fill((tf.shape(tokens)[0], 1, position), 1) > 0  # each row is one beam
+        state = DecoderState(_by_layer(*caches[2:]), ancestors, position, _by_layer(*caches[:2]), padding_mask)
+        log_probs, state = next_log_probs(model, tokens[:, None], state)
+        keys, values = _stacked(state.cached)
+        return {"log_probs": log_probs[:, 0], "next_keys": keys, "next_values": values}
 
+    sizes = backbone.architecture.decoder
+    shapes = [
+        (sizes.num_layers, None, sizes.num_key_value_heads, None, dim) for dim in (sizes.key_dim, sizes.value_dim)
+    ]
     mask = tf.TensorSpec((None, None), tf.bool, "padding_mask")
     names = ("memory_keys", "memory_values", "keys", "values")
-    caches = [tf.TensorSpec(shape, tf.float32, name) for shape, name in zip(2 * steps.cache_shapes, names, strict=True)]
+    caches = [tf.TensorSpec(shape, tf.float32, name) for shape, name in zip(2 * shapes, names, strict=True)]
     position = tf.TensorSpec((), tf.int32, "position")
     graphs: dict[Callable[..., Any], list[Any]] = {
         encoder: [tf.TensorSpec((None, None), tf.int32, "token_ids"), mask],
@@ -56,6 +65,15 @@ def export(model: Any, folder: Path) -> None:
             (staged / f"{function.__name__}.onnx").write_bytes(graph.SerializeToString())
         tokenizer.save_assets(str(staged))
         storage.write_json(staged / NOTES_FILE, notes | notes_of(model))
+
+
+def _stacked(layers: list[KeysValues]) -> list[Tensor]:
+    """The graphs have all layers in one tensor: `(layers, rows, heads, length, dim)`."""
+    return [tf.stack(tensors) for tensors in zip(*layers, strict=True)]
+
+
+def _by_layer(keys: Tensor, values: Tensor) -> list[KeysValues]:
+    return list(zip(tf.unstack(keys), tf.unstack(values), strict=True))
 
 
 def _erfc(graph: Any, node: Any, name: str, arguments: Any) -> None:

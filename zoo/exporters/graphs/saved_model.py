@@ -12,7 +12,7 @@ from zoo.backends.tensorflow import text as text_graph
 from zoo.errors import ConfigError
 from zoo.exporters.destination import NOTES_FILE, notes_of
 from zoo.exporters.graphs.beam import beam_search
-from zoo.exporters.graphs.steps import Steps, check_traceable
+from zoo.exporters.graphs.steps import check_traceable
 from zoo.sequences import GAP
 from zoo.tokenizers.pieces import piece_bytes
 
@@ -24,10 +24,9 @@ def export(model: Any, folder: Path) -> None:
     check_traceable(model, folder, "saved_model")
     if getattr(model.preprocessor.tokenizer, "proto", None) is None:
         raise ConfigError("A SavedModel's tokenizer must be SentencePiece, and this model's is not; use ctranslate2.")
-    steps, words = Steps(model), _Words(model.preprocessor)
+    words = _Words(model.preprocessor)
     length_limit = model.backbone.architecture.length_limit
     most_tokens = min(length_limit or MOST_TOKENS, MOST_TOKENS)
-    search = {"forced": model.preprocessor.start_ids(target=True), "tokenizer": model.preprocessor.tokenizer}
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string, name="text")], autograph=False)
     def translate(text: Tensor) -> dict[str, Tensor]:
@@ -38,7 +37,7 @@ def export(model: Any, folder: Path) -> None:
         padded = ids.to_tensor(0)
         found = tf.cond(
             tf.size(text) > 0,
-            lambda: beam_search(steps, padded, tf.sequence_mask(lengths), limits, **search, recipe=model.recipe),
+            lambda: beam_search(model, padded, tf.sequence_mask(lengths), limits),
             lambda: tf.zeros((0, 1), tf.int32),
         )
         return {"text": words.decode(found)}

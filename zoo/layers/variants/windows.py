@@ -8,19 +8,19 @@ from typing import Any
 from keras import ops
 
 from zoo.backends import Tensor
-from zoo.layers.masks import Masks
+from zoo.layers.masks import Masks, key_offsets
 
 
 class WindowBlocks:
-    """The blocks of a batch of `inputs`. They follow one another along the batch axis."""
+    """The blocks of a batch of `queries`. They follow one another along the batch axis."""
 
-    def __init__(self, inputs: Tensor, masks: Masks) -> None:
+    def __init__(self, queries: Tensor, masks: Masks) -> None:
         window: Any = masks.window
         self.masks = masks
-        self.real = ops.ones_like(inputs[..., 0], "bool")
-        if masks.real_keys is not None:
-            self.real = ops.logical_and(self.real, masks.real_keys)
-        self.length = ops.shape(inputs)[1]
+        self.real = ops.ones_like(queries[:, 0, :, 0], "bool")
+        if masks.visible is not None:
+            self.real = ops.logical_and(self.real, masks.visible)
+        self.length = ops.shape(queries)[2]
         self.size = min(self.length, window) if isinstance(self.length, int) else ops.minimum(self.length, window)
         self.count = (self.length + self.size - 1) // self.size
         self.blocks_after = 0 if masks.causal else 1
@@ -29,7 +29,8 @@ class WindowBlocks:
         """From `(batch, heads, length, dim)` to `(batch * blocks, heads, size, dim)`, and the masks of such blocks."""
         after = self.blocks_after
         real = self._cut(ops.cast(self.real, "float32")[:, None, :, None], 1, after)[:, 0, :, 0] > 0
-        masks = self.masks._replace(real_keys=real, keys_after=after * self.size)
+        offsets = key_offsets(self.size, (2 + after) * self.size, keys_after=after * self.size)
+        masks = self.masks._replace(visible=real, offsets=offsets)
         return self._cut(queries, 0, 0), self._cut(keys, 1, after), self._cut(values, 1, after), masks
 
     def join(self, x: Tensor) -> Tensor:

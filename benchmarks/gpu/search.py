@@ -1,9 +1,6 @@
-"""The zoo's steps and search, in bfloat16 on one device."""
-
-import gc
+"""The zoo's search, in bfloat16 on one device."""
 
 import keras
-import numpy as np
 
 import zoo
 from benchmarks import work
@@ -13,32 +10,17 @@ from zoo.datasets import numbers
 from zoo.decoding.line_search import LineSearch
 
 
-def measure(tokens_at_once):
+def measure():
     on_gpu = backend.start_cluster(1).on_gpu
     shapes, peak = (ON_A_GPU, _peak_gpu_memory) if on_gpu else (ON_A_CPU, peak_main_memory)
-    name, architecture = next(iter(shapes.models.items()))
-    title = f"{name} search, beam 4, {shapes.sentences} sentences"
-    results = {title: _search(architecture, shapes.sentences) | {"peak_bytes": peak()}}
-    for name, architecture in shapes.models.items():
-        gc.collect()  # the model before this one
-        results[shapes.step_title(name)] = _steps(architecture, shapes, tokens_at_once) | {"peak_bytes": peak()}
+    result = _search(shapes.models["base"], shapes.sentences) | {"note": f"peak memory {peak() / 1e9:.1f} GB"}
     matrix = keras.random.uniform((shapes.matrix_size,) * 2, dtype="bfloat16")
     rate = shapes.matmul_rate(lambda: float(keras.ops.cast((matrix @ matrix)[0, 0], "float32")))
-    return {"work": results, "matmul_rate": rate}
+    return {"work": {f"base search, beam 4, {shapes.sentences} sentences": result}, "matmul_rate": rate}
 
 
 def _backbone(architecture):
     return zoo.models.TransformerBackbone(**architecture.get_config(), dtype="mixed_bfloat16")
-
-
-def _steps(architecture, shapes, tokens_at_once):
-    model = zoo.models.Translator(_backbone(architecture))
-    model.compile(micro_batch_tokens=tokens_at_once)
-    sources, targets, labels = shapes.batch(architecture)
-    inputs = {"encoder_token_ids": sources, "decoder_token_ids": targets}
-    inputs |= dict.fromkeys(("encoder_padding_mask", "decoder_padding_mask"), np.ones(labels.shape, bool))
-    batch = (inputs, labels, np.ones(labels.shape, "float32"))  # as it is: train_on_batch would round its rows up
-    return shapes.time_steps(lambda: model.update_from(batch), architecture)
 
 
 def _search(architecture, count):
