@@ -37,7 +37,6 @@ SHAPES = {
 }
 EPOCH_BATCH_TOKENS = 2048
 SENTENCE = "Where is the station?"
-SENTENCE_WARM_UPS = 210  # enough for TensorFlow to have turned to XLA
 T5_PREFIX = "translate English to German: "
 
 
@@ -102,4 +101,4 @@ def timed_translating(translate):
 
 def timed_sentence(translate):
     first_call = seconds(translate)
-    return steady(translate, 10, SENTENCE_WARM_UPS) | {"first_call": first_call, "text": translate()}
+    return steady(translate, 10) | {"first_call": first_call, "text": translate()}

@@ -7,6 +7,7 @@ import torch
 
 from benchmarks import work
 from benchmarks.turns import EpochClock
+from zoo.backends.startup import keep_freed_memory
 from zoo.training.prepared import open_prepared
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -65,6 +66,7 @@ def step(shape, compiled=False):
 
 def epoch(folder, compiled=False):
     """Pairs are sorted by length, cut into batches of so many padded tokens, and the batches shuffled."""
+    keep_freed_memory("torch")  # as `train.py` does
     config, corpus = work.SHAPES["tiny"].architecture, open_prepared(Path(folder))
     source_lengths, target_lengths = corpus.sources.lengths, corpus.targets.lengths
     batches, longest = [[]], 0

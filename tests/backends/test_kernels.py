@@ -14,6 +14,7 @@ from zoo.backends.interface import Backend
 from zoo.backends.random_bits import hashed_dropout
 from zoo.decoding.best_tokens import allowed_and_normaliser, take_rows
 from zoo.layers.attention import attention
+from zoo.layers.blocks import residual
 from zoo.layers.cache import write_slots
 from zoo.layers.dropout import dropout
 from zoo.layers.embedding import dot_with_table
@@ -24,17 +25,15 @@ from zoo.models import Translator
 from zoo.optimization import SmoothedCrossEntropy
 from zoo.optimization.loss import logsumexp_of_product
 
-LARGE = 2**16  # by a width of 16, enough weights for TensorFlow's other kernel
 FORMULAS = [
     allowed_and_normaliser,
     attention,
     dot_with_table,
     dropout,
-    join_heads,
     layer_norm,
     linear,
     logsumexp_of_product,
-    split_heads,
+    residual,
     take_rows,
     write_slots,
 ]
@@ -93,9 +92,8 @@ def test_heads(length):
         np.testing.assert_array_equal(found, x)
 
 
-@pytest.mark.parametrize("units", [5, LARGE])
-def test_products(units):
-    x, weights, bias = normal((2, 3, 16), (16, units), (units,))
+def test_products():
+    x, weights, bias = normal((2, 3, 16), (16, 5), (5,))
     for found in each_way(linear, x, weights, bias):
         np.testing.assert_allclose(found, x @ weights + bias, atol=1e-5)
     for found in [*each_way(linear, x[0], weights, None), *each_way(dot_with_table, x[0], weights.T.copy())]:
@@ -109,6 +107,28 @@ def test_layer_norm_and_taking_rows():
         np.testing.assert_allclose(found, expected, atol=1e-5)
     for found in each_way(take_rows, x, np.array([1, 1, 0], "int32")):
         np.testing.assert_array_equal(found, x[[1, 1, 0]])
+
+
+def test_residual():
+    x, y = normal((2, 3, 8), (2, 3, 8))
+    for found in each_way(residual, x, y):
+        np.testing.assert_array_equal(found, x + y)
+
+
+@pytest.mark.skipif(keras.config.backend() != "jax", reason="it is JAX's")
+def test_a_narrow_models_program_grows_no_faster_than_its_depth():
+    import jax
+
+    def instructions(depth):
+        def stack(x, weights):
+            for matrix in weights:
+                x = layer_norm(residual(x, x @ matrix), matrix[0], matrix[1], 1e-6)
+            return (x**3).sum()
+
+        x, *weights = normal(*[(32, 32)] * (depth + 1))
+        return jax.jit(jax.grad(stack, 1)).lower(x, weights).compile().as_text().count(" = ")
+
+    assert instructions(8) < 2.3 * instructions(4)
 
 
 def test_dropout():
@@ -169,9 +189,8 @@ def test_what_cudnn_is_given_means_the_same_to_jaxs_own_attention(monkeypatch):
     np.testing.assert_allclose(fused.astype("float32"), formula.astype("float32"), atol=0.05)
 
 
-@pytest.mark.parametrize("size", [9, LARGE])
-def test_the_normaliser_holds_however_unlikely_the_labelled_token_is(size):
-    rows, table = normal((6, 16), (size, 16))
+def test_the_normaliser_holds_however_unlikely_the_labelled_token_is():
+    rows, table = normal((6, 16), (900, 16))
     rows *= np.array([0.1, 1, 3, 5, 10, 60], "float32")[:, None]
     logits = rows.astype(float) @ table.T
     for likely in (logits.argmax(1), logits.argmin(1)):
@@ -179,8 +198,8 @@ def test_the_normaliser_holds_however_unlikely_the_labelled_token_is(size):
             np.testing.assert_allclose(found, np.logaddexp.reduce(logits, axis=1), rtol=3e-6)
 
 
-def test_a_large_tables_gradient_equals_the_one_that_keras_derives():
-    model, batch = Translator(backbone(LARGE)), id_batch()
+def test_the_lean_paths_gradient_equals_the_one_that_keras_derives():
+    model, batch = Translator(backbone()), id_batch()
     plain = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     found, expected = (
         gradient_of(model, lambda: model.train_on_batch(*batch), loss=loss)

@@ -7,14 +7,12 @@ import pytest
 
 from tests.support import reference
 from tests.support.models import SOURCES, TARGETS, array, backbone, id_batch, searched, translator
-from zoo.backends import backend
 from zoo.decoding.beam import beam_search
 from zoo.decoding.cached_step import CachedStep
 from zoo.decoding.compiled import CompiledBackbone
 from zoo.decoding.guides import FreeText
 from zoo.decoding.keras_engine import KerasEngine
 from zoo.errors import ConfigError, CorpusError, UntrainedError
-from zoo.layers import FeedForward
 from zoo.models import Preprocessor, Translator
 
 LINES = [
@@ -81,33 +79,6 @@ def test_every_hypothesis_has_its_own_ancestors_as_the_cache_shrinks_and_grows(b
         for hypothesis in hypotheses:
             expected = reference.log_prob(model.backbone, source, hypothesis.ids, 2)
             assert hypothesis.log_prob == pytest.approx(expected, rel=1e-5)
-
-
-@pytest.mark.skipif(keras.config.backend() != "tensorflow", reason="the others have no second way")
-def test_a_shape_that_comes_often_gets_xla_and_the_same_result(monkeypatch):
-    model = translator(position_encoding="relative")
-    expected = model.search(SOURCES[20], n_best=2)
-    monkeypatch.setattr("zoo.backends.tensorflow.inference._CALLS_BEFORE_XLA", 0)
-    traced, original = [], FeedForward.call
-    monkeypatch.setattr(FeedForward, "call", lambda *x, **named: traced.append(1) or original(*x, **named))
-    found = model.search(SOURCES[20], n_best=2)
-    assert traced
-    assert [h.text for h in found] == [h.text for h in expected]
-    assert [h.log_prob for h in found] == pytest.approx([h.log_prob for h in expected], rel=1e-5)
-
-
-@pytest.mark.skipif(keras.config.backend() != "tensorflow", reason="the others have no second way")
-def test_a_rare_shape_never_gets_xla(monkeypatch):
-    monkeypatch.setattr("zoo.backends.tensorflow.inference._CALLS_BEFORE_XLA", 3)
-    monkeypatch.setattr("zoo.backends.tensorflow.inference._CALLS_COUNTED", 10)
-    traces = []
-    doubled = backend.compile_inference(translator().backbone, lambda x: traces.append(1) or 2 * x)
-    for call in range(100):
-        doubled(np.ones((1, 1 + call % 5), "float32"))
-    assert len(traces) == 1
-    for _ in range(4):
-        doubled(np.ones((1, 1), "float32"))
-    assert len(traces) == 2
 
 
 def test_scoring_equals_the_formula():

@@ -1,7 +1,6 @@
 """Loads the frameworks."""
 
 import ctypes
-import gc
 import importlib
 import logging
 import os
@@ -32,7 +31,7 @@ def import_keras() -> None:
         raise MissingExtraError(message) from None
 
 
-def _keep_freed_memory(backend_name: str) -> None:
+def keep_freed_memory(backend_name: str) -> None:
     """Has glibc reuse large blocks. It would hand them back to the system, and each step would fault them in anew.
 
     This holds for the whole process, so only the commands ask for it. It must come before any threads start.
@@ -59,21 +58,19 @@ def load_quietly() -> None:
         # A start then reads the programs that earlier starts compiled. The least used go once the folder is full.
         os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(storage.home() / "compiled"))
         os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2 * 10**9))
-    first_time = "keras_hub" not in sys.modules
-    if first_time:
-        _keep_freed_memory(name)
+    if name == "torch":  # oneDNN would keep 1,024 kernels twice over, and a step uses about 20
+        os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
+        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+    if "keras_hub" not in sys.modules:
+        keep_freed_memory(name)
     # Some of it comes from C++ before any log level applies.
     sys.stderr.flush()
     original = os.dup(2)
     with tempfile.TemporaryFile() as sink:
         os.dup2(sink.fileno(), 2)
-        gc.disable()  # it would walk the frameworks' million lasting objects again and again
         try:
             import_keras()
         finally:
-            if first_time:
-                gc.freeze()
-            gc.enable()
             os.dup2(original, 2)
             os.close(original)
     logging.getLogger("tensorflow").setLevel(logging.ERROR)

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from zoo.backends import Tensor
+from zoo.backends import Tensor, kernel
 from zoo.layers import sublayers
 from zoo.layers.attention import Observer
 from zoo.layers.base import Layer, Shape
@@ -15,6 +15,11 @@ from zoo.layers.masks import Bias
 from zoo.layers.normalization import Normalization
 from zoo.layers.own_classes import config_with_names, with_classes
 from zoo.settings.architecture import BlockSettings
+
+
+@kernel
+def residual(x: Tensor, sublayer_output: Tensor) -> Tensor:
+    return x + sublayer_output
 
 
 class _Block(Layer):
@@ -41,7 +46,7 @@ class _Block(Layer):
 
     def _add_and_norm(self, x: Tensor, sublayer_output: Tensor, norm: Normalization, training: bool | None) -> Tensor:
         """`LayerNorm(x + Dropout(Sublayer(x)))`."""
-        x = x + self.residual_dropout(sublayer_output, training=training)
+        x = residual(x, self.residual_dropout(sublayer_output, training=training))
         return x if self.settings.norm_position == "pre" else norm(x)
 
     def _feed_forward_sublayer(self, x: Tensor, training: bool | None) -> Tensor:

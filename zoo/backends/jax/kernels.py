@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from zoo.backends.interface import Tensor
-from zoo.backends.jax.devices import gpu_has_bfloat16
+from zoo.backends.jax.devices import gpu_has_bfloat16, on_gpu
 from zoo.backends.random_bits import hashed_dropout
 
 
@@ -36,6 +36,18 @@ def _suit_cudnn(queries: Tensor, values: Tensor, bias: Tensor) -> bool:
         return False
     sizes_suit = dim == values.shape[3] and dim <= 128 and dim % 8 == 0 and all(n >= 64 and n % 2 == 0 for n in lengths)
     return sizes_suit and queries.dtype in (jnp.bfloat16, jnp.float16) and bias.ndim == 4 and bias.shape[1] == 1
+
+
+def residual(x: Tensor, sublayer_output: Tensor) -> Tensor:
+    """On a CPU, XLA computes a small, narrow sum anew wherever it is used, and with it all the sums before it.
+
+    The program then grows with the square of the depth, and takes many minutes to compile. XLA drops its own barriers
+    too early to help, but it never repeats a product.
+    """
+    width = x.shape[-1]
+    if on_gpu() or width > 32 or not isinstance(x.size, int) or x.size >= 4096:
+        return NotImplemented
+    return (x + sublayer_output) @ jnp.eye(width, dtype=x.dtype)
 
 
 def take_rows(tensor: Tensor, rows: Tensor) -> Tensor:

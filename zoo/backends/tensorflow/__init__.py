@@ -11,8 +11,9 @@ from zoo.backends.tensorflow.devices import (
     scope,
     start_cluster,
 )
-from zoo.backends.tensorflow.inference import FIXED_SHAPES_UP_TO, compile_inference
+from zoo.backends.tensorflow.inference import compile_inference
 from zoo.backends.tensorflow.training import Step, sync
 from zoo.backends.tensorflow.variables import as_array, as_tensor
 
 COMPILES_EACH_SHAPE = False
+FIXED_SHAPES_UP_TO = 0

@@ -9,19 +9,13 @@ from zoo.backends.interface import Tensor
 from zoo.backends.random_bits import dropout_levels, hashed_dropout
 from zoo.backends.tensorflow.tracing import Work, current_work
 
-# oneDNN compiles a kernel for each shape of a batched or fused product, in about 2 ms, and each batch has its own
-# shape. From this many weights on, the better kernel repays that.
-_WORTH_COMPILING = 2**20
 
-
-def _product(left: Tensor, right: Tensor, *, compiled: bool, **transposes: bool) -> Tensor:
-    if compiled:
-        return tf.squeeze(tf.matmul(tf.expand_dims(left, 0), tf.expand_dims(right, 0), **transposes), 0)
-    return tf.matmul(left, right, **transposes)
-
-
-def _is_large(weights: Tensor) -> bool:
-    return weights.shape.num_elements() >= _WORTH_COMPILING
+def linear(x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
+    """All tokens are the rows of one matrix, so that this is one plain matmul."""
+    outputs = tf.matmul(tf.reshape(x, (-1, weights.shape[0])), weights)
+    # The reshape keeps the product and the sum from being fused: oneDNN would compile that anew for each shape.
+    outputs = tf.reshape(outputs, (*_leading_sizes(x), weights.shape[1]))
+    return outputs if bias is None else tf.nn.bias_add(outputs, bias)
 
 
 def _leading_sizes(x: Tensor) -> list[Any]:
@@ -32,31 +26,8 @@ def _leading_sizes(x: Tensor) -> list[Any]:
     return [tf.shape(x)[axis] if size is None else size for axis, size in enumerate(sizes)]
 
 
-def linear(x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
-    """All tokens are the rows of one matrix, so that this is one plain matmul."""
-    rows = tf.reshape(x, (-1, weights.shape[0]))
-    outputs = _product(rows, weights, compiled=current_work.get() is Work.TRAINING and _is_large(weights))
-    # The reshape stands between the product and the sum so that they are not fused.
-    outputs = tf.reshape(outputs, (*_leading_sizes(x), weights.shape[1]))
-    return outputs if bias is None else tf.nn.bias_add(outputs, bias)
-
-
 def dot_with_table(vectors: Tensor, table: Tensor) -> Tensor:
-    return _product(vectors, table, compiled=_is_large(table), transpose_b=True)
-
-
-def split_heads(x: Tensor, heads: int) -> Tensor:
-    _, length, width = x.shape
-    if length == 1:  # nothing moves
-        return tf.reshape(x, (-1, heads, 1, width // heads))
-    return tf.transpose(tf.reshape(x, (*_leading_sizes(x), heads, width // heads)), (0, 2, 1, 3))
-
-
-def join_heads(x: Tensor) -> Tensor:
-    _, heads, length, dim = x.shape
-    if length == 1:  # nothing moves
-        return tf.reshape(x, (-1, 1, heads * dim))
-    return NotImplemented
+    return tf.matmul(vectors, table, transpose_b=True)
 
 
 def attention(
@@ -104,33 +75,6 @@ def write_slots(tensor: Tensor, newest: Tensor, first: Tensor) -> Tensor:
     return tf.reshape(written, (-1, tensor.shape[1], slots, dim))
 
 
-def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> Tensor:
-    def standardised(rows: Tensor) -> tuple[Tensor, Tensor]:
-        centred = rows - tf.reduce_mean(rows, -1, keepdims=True)
-        scale = tf.math.rsqrt(tf.reduce_mean(tf.square(centred), -1, keepdims=True) + epsilon)
-        return centred * scale, scale
-
-    if current_work.get() is not Work.TRAINING:
-        return tf.nn.bias_add(standardised(x)[0] * gamma, beta)
-
-    @tf.custom_gradient
-    def normalise(rows: Tensor, gamma: Tensor, beta: Tensor) -> Any:
-        unit, scale = standardised(rows)
-
-        # The closed form passes over the activations half as often as the derived one.
-        def gradient(upstream: Tensor) -> Any:
-            along_unit = upstream * unit
-            average = gamma[:, None] / gamma.shape[0]
-            inward = upstream * gamma - tf.matmul(upstream, average) - unit * tf.matmul(along_unit, average)
-            return inward * scale, tf.reduce_sum(along_unit, 0), tf.reduce_sum(upstream, 0)
-
-        return tf.nn.bias_add(unit * gamma, beta), gradient
-
-    outputs = tf.reshape(normalise(tf.reshape(x, (-1, gamma.shape[0])), gamma, beta), tf.shape(x))
-    outputs.set_shape(x.shape)
-    return outputs
-
-
 def dropout(x: Tensor, rate: float, seed_generator: Any) -> Tensor:
     context = tf.distribute.get_replica_context()
     replica = context.replica_id_in_sync_group if context is not None and context.num_replicas_in_sync > 1 else 0
@@ -164,9 +108,8 @@ def logsumexp_of_product(rows: Tensor, table: Tensor, labels: Tensor) -> Tensor:
 
         def gradient(upstream: Tensor) -> Any:
             weights, upstream = tf.cast(probabilities, rows.dtype), tf.cast(upstream, rows.dtype)[:, None]
-            compiled = _is_large(table)
-            for_table = _product(upstream * rows, weights, compiled=compiled, transpose_a=True)
-            return upstream * _product(weights, table, compiled=compiled), tf.transpose(for_table)
+            for_table = tf.matmul(upstream * rows, weights, transpose_a=True)
+            return upstream * tf.matmul(weights, table), tf.transpose(for_table)
 
         result = logit - tf.math.log(probability)
         return tf.tensor_scatter_nd_update(result, lost, tf.reduce_logsumexp(again, -1)), gradient

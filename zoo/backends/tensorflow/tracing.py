@@ -10,7 +10,6 @@ import tensorflow as tf
 
 
 class Work(enum.Enum):
-    TRAINING = enum.auto()
     XLA = enum.auto()  # the compiler chooses the kernels
     DECODING = enum.auto()
     OTHER = enum.auto()
@@ -28,10 +27,10 @@ def doing(work: Work) -> Iterator[None]:
         current_work.reset(token)
 
 
-def trace(function: Callable[..., Any], arguments: Any, *, jit_compile: bool = False) -> Any:
+def trace(function: Callable[..., Any], arguments: Any) -> Any:
     """One graph for all batches and lengths."""
     signature = tf.nest.map_structure(_of_any_size, arguments)
-    return tf.function(function, autograph=False, jit_compile=jit_compile or None).get_concrete_function(*signature)
+    return tf.function(function, autograph=False).get_concrete_function(*signature)
 
 
 def _of_any_size(x: Any) -> tf.TensorSpec:

@@ -43,7 +43,7 @@ class Step:
         variables = [weight.value for weight in self.model.trainable_weights]
 
         def of_micro_batch(micro_batch: Any) -> list[Tensor]:
-            with tf.GradientTape() as tape, doing(Work.XLA if self.model.jit_compile else Work.TRAINING):
+            with tf.GradientTape() as tape, doing(Work.XLA if self.model.jit_compile else Work.OTHER):
                 loss = self.objective.summed_loss(*micro_batch, training=True) / divisor
                 scaled = self.model.optimizer.scale_loss(loss)
             gradients = tape.gradient(scaled, variables, unconnected_gradients=tf.UnconnectedGradients.ZERO)

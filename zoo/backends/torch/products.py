@@ -1,6 +1,5 @@
 """Matrix products. torch's usual library, MKL, keeps to half of the vector width on AMD's CPUs; oneDNN does not."""
 
-import os
 from typing import Any
 
 import torch
@@ -8,10 +7,6 @@ import torch
 from zoo.backends import keras_internals
 from zoo.backends.interface import Tensor
 from zoo.backends.torch.compiled_loss import is_tracing
-
-# torch and oneDNN would each keep 1,024 kernels, which grows to gigabytes as shapes change. A step uses about 20.
-os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
 
 _CPU = torch.cpu.get_capabilities()
 _ONEDNN_IS_FASTER = torch.backends.mkldnn.is_available() and _CPU.get("avx512_f") and "AMD" in _CPU.get("cpu_name", "")
