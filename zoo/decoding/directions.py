@@ -3,10 +3,10 @@
 from typing import Any
 
 from zoo.errors import ConfigError
-from zoo.languages import language_code, target_language_of
+from zoo.languages import language_code, matching_language, target_language_of
 from zoo.settings.framing import LANGUAGE
 from zoo.settings.recipe import Recipe
-from zoo.tokenizers.language_tags import code_of, find_tag, require_tag
+from zoo.tokenizers.language_tags import code_of, find_tag, language_names, require_tag
 
 _UNKNOWN = ("und", "mul")
 
@@ -21,7 +21,7 @@ def directed(preprocessor: Any, recipe: Recipe, source: str | None, target: str 
         if framing.source_start == LANGUAGE:
             source = code_of(require_tag(source, tags, "source"))
             preprocessor = preprocessor.with_framing(source_language=source)
-        elif framing.source_languages and language_code(source) not in framing.source_languages:
+        elif framing.source_languages and not matching_language(source, framing.source_languages):
             raise ConfigError(
                 f"This model has no source language {source!r}. It has {', '.join(sorted(framing.source_languages))}."
             )
@@ -57,29 +57,36 @@ def directed_if_multilingual(
 
 
 def _check_own(language: str, own: str, side: str) -> None:
-    if language_code(own) not in (language_code(language), *_UNKNOWN):
+    if language_code(own) not in _UNKNOWN and not matching_language(language, [own]):
         raise ConfigError(f"This model has no {side} language {language!r}. It has {own}.")
 
 
 def _offered_prefix(language: str, prefixes: list[str]) -> str:
     offered = {target_language_of(prefix, "und"): prefix for prefix in prefixes}
-    if language_code(language) not in offered:
+    if not (found := matching_language(language, offered)):
         raise ConfigError(
             f"This model has no target language {language!r}. It has {', '.join(sorted(offered.keys() - {'und'}))}."
         )
-    return offered[language_code(language)]
+    return offered[found]
 
 
 def offered_languages(preprocessor: Any, recipe: Recipe) -> tuple[list[str], list[str]]:
     """The source and target languages that a call may ask for. Of several, a model that is set to one offers that."""
     tokenizer, framing = preprocessor.tokenizer, preprocessor.framing
-    tagged = sorted({language_code(code_of(tag)) for tag in tokenizer.language_tags})
+    names = language_names(tuple(tokenizer.language_tags))
+
+    def tagged(chosen: str | None) -> list[str]:
+        if not chosen:
+            return sorted(set(names.values()))
+        tag = find_tag(chosen, tokenizer.language_tags)
+        return [names[tag] if tag else language_code(code_of(chosen))]
+
     sources = framing.source_languages or [language_code(recipe.source_language)]
     if framing.source_start == LANGUAGE:
-        sources = [language_code(framing.source_language)] if framing.source_language else tagged
+        sources = tagged(framing.source_language)
     targets = [target_language_of(preprocessor.source_prefix, recipe.target_language)]
-    if tagged and not framing.target_language and not tokenizer.leading_tag(preprocessor.source_prefix):
-        targets = tagged
+    if names:
+        targets = tagged(tokenizer.leading_tag(preprocessor.source_prefix) or framing.target_language)
     elif framing.offered_prefixes and not preprocessor.source_prefix:
         targets = sorted({target_language_of(prefix, "und") for prefix in framing.offered_prefixes})
     return [own for own in sources if own not in _UNKNOWN], [own for own in targets if own not in _UNKNOWN]
