@@ -1,6 +1,5 @@
 """One document's translator and languages."""
 
-import re
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -8,7 +7,7 @@ from typing import Any, Literal
 from zoo.documents.markers import MarkedLine
 from zoo.documents.parts import Part, segments_in, written
 from zoo.errors import CorpusError, ZooWarning
-from zoo.languages import declared_language, language_code
+from zoo.languages import declared_language, language_code, matching_language, standard_tag
 
 Side = Literal["source", "target"]
 
@@ -29,22 +28,22 @@ class Job:
     @property
     def target_tag(self) -> str | None:
         """The target language as a file states it, with any region or script that was asked for."""
-        given = self.options.get("target_language")
-        return given.replace("_", "-") if given and re.search("[-_]", given) else self.language("target")
+        possible = self._possible("target")
+        return standard_tag(self.options.get("target_language") or possible[0]) if len(possible) == 1 else None
 
     def _possible(self, side: Side) -> list[str]:
         given = self.options.get(f"{side}_language")
-        return [given] if given else self._offered[side]
+        return [matching_language(given, self._offered[side]) or given] if given else self._offered[side]
 
     def declare(self, side: Side, language: str | None, line: int) -> None:
         """The file's language chooses among a model's several, and is refused if it is none of them.
 
         What is no language, such as a template's blank, is passed over.
         """
-        possible = list(map(language_code, self._possible(side)))
+        possible = self._possible(side)
         if not possible or not (language := declared_language(language)):
             return
-        if language_code(language) not in possible:
+        if not matching_language(language, possible):
             verb = "asks for" if side == "target" else "says that it is in"
             direction = "into" if side == "target" else "from"
             raise self.error(line, f"it {verb} {language}, but the translation is {direction} {', '.join(possible)}")
