@@ -125,7 +125,7 @@ class Translating:
         for rank in range(n_best):
             ranked = _translations(texts, dataclasses.replace(line_search, rank=rank), split_sentences, glossary)
             for own, translation in zip(distinct, ranked, strict=True):
-                own.setdefault(translation.text, translation)
+                own.setdefault("".join(translation.text.split()), translation)  # French has several spaces for "?"
         explainer = Explainer([translation for own in distinct for translation in own.values()], line_search)
         results: list[list[Explanation]] = [list(map(explainer.whole, own.values())) for own in distinct]
         return results[0] if single else results
