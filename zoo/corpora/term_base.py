@@ -9,11 +9,13 @@ from zoo.corpora.files import read_text
 from zoo.corpora.formats.cells import Row, read_rows
 from zoo.corpora.formats.headings import FILLERS, meanings_of, role_of
 from zoo.corpora.formats.tables import find_header
-from zoo.corpora.formats.tbx import tbx_terms
+from zoo.corpora.formats.tbx import tbx_languages, tbx_terms
 from zoo.corpora.reading import Pair, Reading
 from zoo.errors import CorpusError
+from zoo.languages import is_language
 
 _COMMENT = re.compile(r"#+(?: |[^\t,;]*$)")  # but "#tag" may be a term
+_XML_STARTS = ("<?xml", "<!", "<tbx", "<martif")
 
 
 class Entry(NamedTuple):
@@ -26,20 +28,39 @@ class Entry(NamedTuple):
 
 def read_term_base(path: Path, languages: Pair) -> list[Entry]:
     """`languages` choose among a file's, if it names any."""
-    try:
-        text = "".join(read_text(path)).removeprefix("\ufeff")
-    except CorpusError as error:  # --encoding is for the text to translate
-        raise CorpusError(str(error).partition(" or name its encoding")[0].removesuffix(".") + ".") from None
-    if text.lstrip().startswith(("<?xml", "<!", "<tbx", "<martif")):
+    text = _text_of(path)
+    if text.lstrip().startswith(_XML_STARTS):
         terms = tbx_terms(text.lstrip(), str(path), _known(languages, str(path)))
     else:
-        lines = ("" if _COMMENT.match(line) else line for line in re.split(r"\r\n?|\n", text))
-        rows = list(read_rows(lines, str(path), [suffix.lower() for suffix in path.suffixes]))
+        rows = _rows_of(text, path)
         terms = _table_terms(rows, str(path), languages) if rows else iter(())
     entries = [Entry(source, target, f"{path}, line {line}") for line, source, target in terms]
     if not entries:
         raise CorpusError(f"{path} has no terms.")
     return entries
+
+
+def term_base_languages(path: Path) -> list[str]:
+    """Those that the file names, in its order."""
+    text = _text_of(path)
+    if text.lstrip().startswith(_XML_STARTS):
+        return tbx_languages(text.lstrip(), str(path))
+    cells = next((cells for _, cells in _rows_of(text, path) if sum(map(bool, cells)) > 1), [])
+    headings = zip(cells, meanings_of(cells, None), strict=True)
+    named = [cell if is_language(cell) else meaning.language for cell, meaning in headings if meaning.language]
+    return named if len(named) > 1 else []
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return "".join(read_text(path)).removeprefix("\ufeff")
+    except CorpusError as error:  # --encoding is for the text to translate
+        raise CorpusError(str(error).partition(" or name its encoding")[0].removesuffix(".") + ".") from None
+
+
+def _rows_of(text: str, path: Path) -> list[Row]:
+    lines = ("" if _COMMENT.match(line) else line for line in re.split(r"\r\n?|\n", text))
+    return list(read_rows(lines, str(path), [suffix.lower() for suffix in path.suffixes]))
 
 
 def _known(languages: Pair, name: str) -> Pair:

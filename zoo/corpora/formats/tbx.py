@@ -38,6 +38,10 @@ def tbx_terms(text: str, name: str, languages: Pair) -> Iterator[tuple[int, str,
             yield from ((term.line, term.text, best.text) for term in concept if term.language == source)
 
 
+def tbx_languages(text: str, name: str) -> list[str]:
+    return list(dict.fromkeys(term.language for concept in _Collector(name).concepts(text) for term in concept))
+
+
 class _Collector:
     def __init__(self, name: str) -> None:
         self.name, self._parser = name, ElementTree.XMLParser(target=self)
