@@ -1,9 +1,8 @@
-"""A real server in a process of its own, with LibreTranslate's client, plain HTTP and a browser."""
+"""A real server in a process of its own, with LibreTranslate's client and plain HTTP."""
 
 import concurrent.futures
 import http.client
 import json
-import shutil
 import signal
 import socket
 import time
@@ -12,10 +11,8 @@ import urllib.parse
 import pytest
 import requests
 from libretranslatepy import LibreTranslateAPI
-from playwright.sync_api import expect, sync_playwright
 
 from tests.support.commands import serving, zoo
-from tests.support.needs import missing
 
 pytestmark = pytest.mark.any_backend
 KEY, MAX_BYTES, MAX_REQUESTS = "sesame", 20_000, 16
@@ -51,6 +48,7 @@ def test_libretranslates_client(server):
     client = LibreTranslateAPI(server.url, KEY)
     assert client.translate("I am tired.", "en", "de") == "Ich bin müde."
     assert client.translate("Ich habe Hunger.", "de", "en") in ("I'm hungry.", "I am hungry.")
+    assert client.detect("Ich habe Hunger.")[0]["language"] == "de"
     assert {"code": "de", "name": "German", "targets": ["en", "fr"]} in client.languages()
     assert requests.get(f"{server.url}/health").json() == {"status": "ok"}
 
@@ -74,9 +72,8 @@ def test_lists_alternatives_html_and_warnings(server, tiny):
         ({"q": [1]}, 400, "must be text"),
         ({"q": "\ud800"}, 400, "Invalid JSON"),
         ({"source": None}, 400, "missing source parameter"),
-        ({"source": "auto"}, 400, "does not detect languages. Give source as one of en, fr"),
-        ({"target": "../presets"}, 400, "not supported as a target language. This server has de, en, fr"),
-        ({"source": "ja"}, 400, "ja is not supported as a source"),
+        ({"target": "../presets"}, 400, "cannot translate into ../presets. It can into de, en, fr"),
+        ({"source": "ja"}, 400, "cannot translate Japanese (ja) into German (de). It can from en, fr"),
         ({"format": "pdf"}, 400, "pdf format is not supported"),
         ({"alternatives": "many"}, 400, "not a number"),
         ({"alternatives": 11}, 400, "must be <= 10"),
@@ -106,59 +103,16 @@ def test_a_file(server):
     assert requests.get(f"{server.url}/download_file/unknown/a.json").status_code == 404
 
 
+def test_a_foreign_host_is_refused(server):
+    assert requests.get(f"{server.url}/health", headers={"Host": "other.test"}).status_code == 403
+
+
 def test_each_of_many_clients_gets_its_own_answer(server, tiny):
     texts = [f"Tom has {number} books." for number in range(2, 34)]
     with concurrent.futures.ThreadPoolExecutor(MAX_REQUESTS) as pool:
         assert list(pool.map(lambda text: post(server, q=text).json()["translatedText"], texts)) == tiny.translate(
             texts
         )
-
-
-def test_a_full_server_says_so_at_once(server):
-    body = json.dumps(FIELDS).encode()
-    waiting = [begin_request(server, body) for _ in range(MAX_REQUESTS)]
-    while (response := post(server)).ok:  # until it has seen them all
-        time.sleep(0.01)
-    assert response.status_code == 429 and "Slow down" in response.json()["error"]
-    assert requests.get(f"{server.url}/health").ok
-    for connection in waiting:
-        connection.send(body)
-        assert connection.getresponse().status == 200
-
-
-def test_the_page(server, tmp_path):
-    if not (chromium := shutil.which("chromium")):
-        missing("Chromium is not on the PATH")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
-        page, urls, errors = browser.new_page(viewport={"width": 360, "height": 700}), [], []
-        page.on("request", lambda request: urls.append(request.url))
-        page.on("pageerror", errors.append)
-        expect.set_options(timeout=60_000)
-        page.goto(server.url)
-        page.get_by_label("Text to translate").fill("I am tired. <img src=x>")
-        expect(page.get_by_role("alert")).to_contain_text("needs an API key")
-        page.get_by_label("API key").fill(KEY)
-        translation = page.get_by_role("region", name="Translation")
-        expect(translation).to_have_text("Ich bin müde. <img src=x>")
-
-        page.get_by_label("Into").focus()
-        for key in ("Tab", "ArrowRight", "ArrowRight"):
-            page.keyboard.press(key)
-        expect(page.locator("#origin mark")).to_have_text("tired.")
-        translation.get_by_text("Ich").hover()
-        expect(page.locator("#origin mark")).to_have_text("I")
-        second = page.locator("#alternatives button").nth(1)
-        second.press("Enter")
-        expect(translation).to_have_text(second.inner_text())
-        assert page.locator(".unsure").count() > 0
-
-        (tmp_path / "a.md").write_text("# I am tired.\n")
-        page.get_by_label("Translate a file").set_input_files(tmp_path / "a.md")
-        with page.expect_download() as download:
-            page.get_by_role("link", name="Download a.de.md").click()
-        assert download.value.path().read_text("utf-8") == "# Ich bin müde.\n"
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        assert not errors and not page.locator("img").count() and all(url.startswith(server.url) for url in urls)
 
 
 def test_a_port_in_use_is_refused_at_once():

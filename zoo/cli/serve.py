@@ -2,7 +2,10 @@
 
 Serves the presets over LibreTranslate's API, with a page at /. It prints its URL once it is ready."""
 
+import contextlib
+import ipaddress
 import os
+import re
 import signal
 import socket
 import warnings
@@ -22,7 +25,7 @@ from zoo.cli.loading import engine_options, load_translator
 from zoo.corpora.files import existing_file
 from zoo.errors import ConfigError, ZooWarning
 
-_LIBRARIES = ("uvicorn", "starlette", "python_multipart")
+_LIBRARIES = ("uvicorn", "starlette", "python_multipart", "py3langid")
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -38,7 +41,7 @@ def define_flags(values: flags.FlagValues) -> None:
     )
     flags.DEFINE_integer("max_bytes", 2_000_000, "A larger request gets a 413.", 1, flag_values=values)
     flags.DEFINE_integer("max_requests", 64, "With so many in progress, a request gets a 429.", 1, flag_values=values)
-    about = "A site whose pages may call the API from a browser, or *. May be repeated."
+    about = "A site, such as https://example.org, whose pages or proxy may use the server; or *. May be repeated."
     flags.DEFINE_multi_string("allow_origin", [], about, flag_values=values)
 
 
@@ -47,23 +50,33 @@ def run(values: flags.FlagValues) -> None:
     key = os.environ.get("ZOO_API_KEY") if values.api_key is None else values.api_key
     if key == "":
         raise ConfigError("The API key is empty. To serve without one, leave --api_key and ZOO_API_KEY out.")
-    options = search_options(values) | {"glossary": values.glossary and existing_file(values.glossary)}
+    origins, glossary = list(map(_origin, values.allow_origin)), values.glossary and existing_file(values.glossary)
     loading = engine_options(values)
     with _listening(values.host, values.port) as listener:  # a port in use is refused before the models load
         models = {preset: load_translator(values, preset, **loading) for preset in values.preset or [""]}
-        from zoo.serving.app import Access, Api
+        from zoo.serving.admission import Access
+        from zoo.serving.app import Api
         from zoo.serving.notes import warnings_by_request
 
-        api = Api(models, Access(key, values.max_bytes, values.max_requests, values.allow_origin), options)
         host, port = listener.getsockname()[:2]
-        if not key and not host.startswith(("127.", "::1")):
+        is_local = ipaddress.ip_address(host).is_loopback
+        if not key and not is_local:
             warnings.warn("Anyone who can reach this port may use it; --api_key limits that.", ZooWarning, stacklevel=2)
-        server = uvicorn.Server(uvicorn.Config(api.app(), log_level="warning", lifespan="off"))
-        # uvicorn finishes its requests, and then sends the signal again.
-        signal.signal(signal.SIGTERM, server.handle_exit)
-        print(f"http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
-        with warnings_by_request():
-            server.run([listener])
+        access = Access(key, values.max_bytes, values.max_requests, origins, is_local)
+        with contextlib.closing(Api(models, access, search_options(values), glossary or None)) as api:
+            server = uvicorn.Server(uvicorn.Config(api.app(), log_level="warning", lifespan="off"))
+            # uvicorn finishes its requests, and then sends the signal again.
+            signal.signal(signal.SIGTERM, server.handle_exit)
+            print(f"http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
+            with warnings_by_request():
+                server.run([listener])
+
+
+def _origin(site: str) -> str:
+    """As a browser writes it."""
+    if not re.fullmatch(r"\*|[\w-]+://[^/*\s]+/?", site):
+        raise ConfigError(f"--allow_origin={site} is no site. Give one such as https://example.org, with no path.")
+    return site.lower().removesuffix("/")
 
 
 def _listening(host: str, port: int) -> socket.socket:

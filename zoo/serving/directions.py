@@ -1,29 +1,34 @@
 """Which of a server's models translates from which language into which."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import langcodes
 
 from zoo.errors import ConfigError
-from zoo.languages import language_code
+from zoo.languages import is_language, language_code, matching_language, standard_tag
+from zoo.serving.sharing import SharedModel
+
+# The codes of LibreTranslate's own models, which its older clients send.
+_OLD_CODES = {"zt": "zh-Hant", "pb": "pt-BR"}
+# Apps look a language up in the list as they spell it. Discourse has `no` and `zh`; LibreTranslate `nb` and `zh-Hans`.
+_ALSO_LISTED_AS = {"no": "nb", "zh-Hans": "zh"}
 
 
 class Direction(NamedTuple):
-    model: Any
+    """`pair` has the languages as the model names them; `source` and `target` are as the client asked for them."""
+
+    model: SharedModel
+    pair: tuple[str, str]
     source: str
     target: str
-
-    @property
-    def options(self) -> dict[str, str]:
-        return {"source_language": self.source, "target_language": self.target}
 
 
 class Directions:
     """Where two models have the same direction, the first has it."""
 
-    def __init__(self, models: Mapping[str, Any]) -> None:
-        self._models: dict[tuple[str, str], Any] = {}
+    def __init__(self, models: Mapping[str, SharedModel]) -> None:
+        self.models: dict[tuple[str, str], SharedModel] = {}
         self.examples: list[Direction] = []
         for name, model in models.items():
             sources, targets = model.languages
@@ -31,39 +36,50 @@ class Directions:
             pairs = [(source, target) for source, target in pairs if source != target] or pairs
             if not pairs:
                 raise ConfigError(f"{name} does not know its languages; give --source_language and --target_language.")
-            if not (new := [pair for pair in pairs if pair not in self._models]):
+            if not (new := [pair for pair in pairs if pair not in self.models]):
                 raise ConfigError(f"{name} would never be asked, as an earlier preset has all of its languages.")
-            self._models |= dict.fromkeys(new, model)
-            self.examples.append(Direction(model, *new[0]))
+            self.models |= dict.fromkeys(new, model)
+            self.examples.append(Direction(model, new[0], *new[0]))
+        # Every language is a key, also one that is only a target.
+        self.targets: dict[str, list[str]] = {code: [] for pair in self.models for code in pair}
+        for source, target in self.models:
+            self.targets[source].append(target)
 
-    def languages(self) -> list[dict[str, Any]]:
-        """As LibreTranslate lists them."""
-        targets: dict[str, list[str]] = {code: [] for pair in self._models for code in pair}
-        for source, target in self._models:
-            targets[source].append(target)
-        return [described(code) | {"targets": sorted(own)} for code, own in targets.items()]
+    def listed(self) -> list[dict[str, object]]:
+        """The languages, as LibreTranslate lists them."""
 
-    def find(self, source: str, target: str) -> Direction:
-        """`auto` will do where only one source is possible."""
-        wanted = language_code(target)
-        if not (sources := [own for own, other in self._models if other == wanted]):
-            known = ", ".join(sorted({own for _, own in self._models}))
-            raise ConfigError(f"{target} is not supported as a target language. This server has {known}.")
-        code = self.only(sources) if source == "auto" else language_code(source)
-        if code not in sources:
+        def spellings(code: str) -> set[str]:
+            return {code, _ALSO_LISTED_AS.get(code, code)}
+
+        targets = {name: own for code, own in self.targets.items() for name in sorted(spellings(code))} | self.targets
+        return [
+            {**described(code), "targets": sorted({name for target in own for name in spellings(target)})}
+            for code, own in targets.items()
+        ]
+
+    def find(self, source: str, target: str) -> Direction | None:
+        """None if the two are one language, so that there is nothing to translate."""
+        source, target = (_OLD_CODES.get(name.lower(), name) for name in (source, target))
+        own_source, own_target = (matching_language(name, self.targets) for name in (source, target))
+        is_same = own_source == own_target and is_language(source) and language_code(source) == language_code(target)
+        if is_same and (own_source, own_target) not in self.models:
+            return None
+        if own_source and (found := matching_language(target, self.targets[own_source])):
+            pair = own_source, found
+            return Direction(self.models[pair], pair, standard_tag(source), standard_tag(target))
+        if sources := sorted(code for code, own in self.targets.items() if own_target in own):
             raise ConfigError(
-                f"{source} is not supported as a source for {target}. This server has {', '.join(sources)}."
+                f"This server cannot translate {_named(source)} into {_named(target)}. "
+                f"It can from {', '.join(sources)}."
             )
-        # A model may know more of a language than its code, as NLLB does of zh-Hant.
-        return Direction(self._models[code, wanted], code if source == "auto" else source, target)
-
-    def only(self, sources: list[str] | None = None) -> str:
-        """The one source language that there is, of these or of all."""
-        sources = sorted(set(sources or (source for source, _ in self._models)))
-        if len(sources) > 1:
-            raise ConfigError(f"This server does not detect languages. Give source as one of {', '.join(sources)}.")
-        return sources[0]
+        known = sorted({code for _, code in self.models})
+        raise ConfigError(f"This server cannot translate into {_named(target)}. It can into {', '.join(known)}.")
 
 
-def described(code: str) -> dict[str, Any]:
+def described(code: str) -> dict[str, str]:
     return {"code": code, "name": langcodes.get(code).display_name() if langcodes.tag_is_valid(code) else code}
+
+
+def _named(code: str) -> str:
+    name = described(code)["name"]
+    return code if name == code else f"{name} ({code})"

@@ -1,52 +1,37 @@
 """A request's fields, which LibreTranslate takes as JSON, as a form, or in the URL."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
+from urllib.parse import parse_qsl
 
+from python_multipart.multipart import parse_options_header
 from starlette.datastructures import UploadFile
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.types import Message
 
 from zoo.errors import ConfigError
+from zoo.serving.addresses import public_url
 
 MOST_ALTERNATIVES = 10
 _LONGEST_NAME = 100
+_MOST_FIELDS = 1000
 
 
 class Fields:
-    def __init__(self, request: Request, values: dict[str, Any]) -> None:
-        self._values, self.base_url = dict(request.query_params) | values, request.base_url
-        if "q" not in values and len(texts := request.query_params.getlist("q")) > 1:
-            self._values["q"] = texts
+    def __init__(self, values: dict[str, Any], base_url: str) -> None:
+        self._values, self.base_url = values, base_url
 
     @classmethod
-    async def of(cls, request: Request, max_bytes: int) -> "Fields":
-        body = await _body(request, max_bytes)
-        content_type = request.headers.get("content-type", "").lower()
-        if "json" in content_type or ("multipart" not in content_type and body.startswith(b"{")):
-            try:
-                values = json.loads(body)
-                json.dumps(values, ensure_ascii=False).encode()  # half of a surrogate pair is no text
-            except (ValueError, RecursionError):
-                values = None
-            if not isinstance(values, dict):
-                raise ConfigError("Invalid JSON format: the body must be one object, in UTF-8.")
-            return cls(request, values)
-
-        async def receive() -> dict[str, Any]:
-            return {"type": "http.request", "body": body}
-
-        # Some clients name no type for their form.
-        headers = (
-            request.scope["headers"] if content_type else [(b"content-type", b"application/x-www-form-urlencoded")]
-        )
-        async with Request({**request.scope, "headers": headers}, receive).form(max_part_size=max_bytes) as form:
-            values = {}
-            for key, value in form.multi_items():
-                values[key] = (value.filename, await value.read()) if isinstance(value, UploadFile) else value
-            if len(texts := form.getlist("q")) > 1:
-                values["q"] = texts
-        return cls(request, values)
+    async def of(cls, request: Request, body: bytes) -> "Fields":
+        media_type, parameters = parse_options_header(request.headers.get("content-type", "").lower())
+        if media_type == b"multipart/form-data":
+            values = await _multipart_fields(request, body)
+        elif b"json" in media_type or body.startswith(b"{"):  # some clients name no type, or the wrong one
+            values = _json_fields(body)
+        else:
+            values = _form_fields(body, parameters.get(b"charset", b"utf-8").decode("latin-1"))
+        return cls(_form_fields(request.scope["query_string"], "utf-8") | values, public_url(request))
 
     def _required(self, key: str) -> Any:
         if self._values.get(key) in (None, "", []):
@@ -74,6 +59,11 @@ class Fields:
             raise ConfigError("Invalid request: q parameter must be text, or a list of texts")
         return texts
 
+    def text(self) -> str:
+        if self.is_batch:
+            raise ConfigError("Invalid request: q parameter must be one text")
+        return self.texts()[0]
+
     def alternatives(self) -> int:
         try:
             count = max(0, int(self._values.get("alternatives") or 0))
@@ -90,13 +80,40 @@ class Fields:
         return (upload[0] or "").replace("\\", "/").rpartition("/")[2][-_LONGEST_NAME:], upload[1]
 
 
-async def _body(request: Request, max_bytes: int) -> bytes:
-    too_large = HTTPException(413, f"Invalid request: it exceeds the limit of {max_bytes:,} bytes")
-    if int(request.headers.get("content-length", 0)) > max_bytes:
-        raise too_large
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > max_bytes:
-            raise too_large
-    return bytes(body)
+def _json_fields(body: bytes) -> dict[str, Any]:
+    try:
+        values = json.loads(body)
+        json.dumps(values, ensure_ascii=False).encode()  # half of a surrogate pair is no text
+    except (ValueError, RecursionError):
+        values = None
+    if not isinstance(values, dict):
+        raise ConfigError("Invalid JSON format: the body must be one object, in UTF-8.")
+    return values
+
+
+def _form_fields(form: bytes, encoding: str) -> dict[str, Any]:
+    """Letters may come as they are, as curl sends them, or as percent escapes."""
+    try:
+        items = parse_qsl(form.decode(encoding), True, encoding=encoding, errors="strict", max_num_fields=_MOST_FIELDS)
+    except (UnicodeError, LookupError):
+        raise ConfigError(f"Invalid request: its fields cannot be read as {encoding[:20].upper()}") from None
+    except ValueError:
+        raise ConfigError(f"Invalid request: a form may have {_MOST_FIELDS:,} fields at most") from None
+    return _gathered(items)
+
+
+async def _multipart_fields(request: Request, body: bytes) -> dict[str, Any]:
+    async def receive() -> Message:
+        return {"type": "http.request", "body": body}
+
+    items: list[tuple[str, str | tuple[str | None, bytes]]] = []
+    async with Request(request.scope, receive).form(max_fields=_MOST_FIELDS, max_part_size=len(body)) as form:
+        for key, value in form.multi_items():
+            items.append((key, (value.filename, await value.read()) if isinstance(value, UploadFile) else value))
+    return _gathered(items)
+
+
+def _gathered(items: Sequence[tuple[str, object]]) -> dict[str, Any]:
+    """A form gives a list of texts by repeating `q`."""
+    texts = [value for key, value in items if key == "q"]
+    return dict(items) | ({"q": texts} if len(texts) > 1 else {})

@@ -32,4 +32,7 @@ def with_warnings(answer: Callable[..., Any], *arguments: Any) -> Any:
     noted: list[str] = []
     _noted.set(noted)
     result = answer(*arguments)
-    return result | {"warnings": list(dict.fromkeys(noted))[:_MOST]} if noted else result
+    distinct = list(dict.fromkeys(noted))
+    if len(distinct) > _MOST:
+        distinct[_MOST:] = [f"Further warnings, not listed here: {len(distinct) - _MOST:,}."]
+    return result | {"warnings": distinct} if distinct else result

@@ -10,10 +10,15 @@ from typing import Any
 import numpy as np
 
 from zoo.decoding.engine import Engine, Finished, Request
+from zoo.decoding.explaining import Explainer, Explanation
+from zoo.decoding.line_search import LineSearch
 from zoo.decoding.translating import Translating
 from zoo.sequences import Ids
+from zoo.serving.leaving import ClientLeft, check_client, client_left
 from zoo.settings.recipe import Recipe
 from zoo.settings.sampling import Sampling
+from zoo.text.glossary import Glossary
+from zoo.text.translating import translate_texts
 
 # Of the sources in one batch. A newcomer waits for the batch that is running, so batches are small.
 _BATCH_TOKENS = 400
@@ -29,6 +34,27 @@ class SharedModel(Translating):
 
     def engine(self) -> Engine:
         return self._engine
+
+    def _line_search(self, *arguments: Any, **options: Any) -> LineSearch:
+        return _ClientsLineSearch(**vars(super()._line_search(*arguments, **options)))
+
+    def in_sentences(self, text: str, *, glossary: Glossary | None, **options: Any) -> list[str | Explanation]:
+        """The translation in parts: an `Explanation` of each sentence, and the text between them."""
+        line_search = self._line_search(**options)
+        (translation,) = translate_texts([text], line_search, glossary=glossary)
+        explainer, done = Explainer([translation], line_search), 0
+        parts: list[str | Explanation] = []
+        for sentence in translation.sentences:
+            parts += [translation.text[done : sentence.start], explainer.sentence(sentence)]
+            done = sentence.start + len(sentence.outcome.text)
+        return [part for part in [*parts, translation.text[done:]] if part]
+
+
+class _ClientsLineSearch(LineSearch):
+    def count_tokens(self, lines: list[str]) -> list[int]:
+        """A long text takes seconds to prepare. Each sentence is counted then, so here that work can stop."""
+        check_client()
+        return super().count_tokens(lines)
 
 
 class _SharedEngine:
@@ -70,6 +96,7 @@ class _Call:
     items: Sequence[Any]
     sizes: Sequence[int]
     waiting: collections.deque[int]
+    client_left: threading.Event = dataclasses.field(default_factory=client_left.get)
     results: dict[int, Any] = dataclasses.field(default_factory=dict)
     done: concurrent.futures.Future[None] = dataclasses.field(default_factory=concurrent.futures.Future)
 
@@ -117,8 +144,12 @@ class Turns:
                 self._calls += unfinished
 
     def _run_batch(self, calls: list[_Call]) -> list[_Call]:
-        batch = [(call, place) for call in calls for place in call.take(self._batch_size // len(calls))]
-        self._run(batch)
+        for call in calls:
+            if call.client_left.is_set():
+                call.done.set_exception(ClientLeft())
+        if not (calls := [call for call in calls if not call.done.done()]):
+            return []
+        self._run([(call, place) for call in calls for place in call.take(self._batch_size // len(calls))])
         for call in calls:
             if not call.waiting and not call.done.done():
                 call.done.set_result(None)

@@ -14,7 +14,6 @@ from zoo.corpora.term_base import Entry, read_term_base
 from zoo.errors import CorpusError
 from zoo.text.stretches import words_and_marks
 
-GlossaryLike = Mapping[str, str] | str | os.PathLike[str]
 _LONGEST_TERM = 200
 # "can" is not in "can't", though "user" is in "user's".
 _CONTRACTION = regex.compile(r"['’](?![sS]\b)\p{L}")
@@ -79,6 +78,9 @@ class Glossary:
         return entries[max(fitting, key=lambda own: sum(map(str.isupper, own)))].target if fitting else None
 
 
+GlossaryLike = Mapping[str, str] | str | os.PathLike[str] | Glossary
+
+
 def _words(text: str) -> list[str]:
     words = (text[start:end].replace("&amp;", "&") for start, end in words_and_marks(text))
     return [unicodedata.normalize("NFC", word).translate(_RESPELT) for word in words]
@@ -88,6 +90,8 @@ def as_glossary(glossary: GlossaryLike | None, source_language: str, target_lang
     """The last few are kept, so that a large one is indexed once however often it is given."""
     if glossary is None:
         return Glossary()
+    if isinstance(glossary, Glossary):
+        return glossary
     if isinstance(glossary, Mapping):
         if not {*map(type, glossary), *map(type, glossary.values())} <= {str}:
             for source, target in glossary.items():
