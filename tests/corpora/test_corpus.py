@@ -24,7 +24,6 @@ CLEAN = (['"Hi," he said.', "No."], ["„Grüß dich“", "Nein."])
         TEXT.encode("utf-16"),
         TEXT.rstrip().encode(),
         TEXT.replace("\n", "\r\n").encode(),
-        TEXT.replace("\n", "\r").encode(),
         TEXT.replace("\n", "\n\n\t\n").encode(),
         TEXT.replace("\n", "\t\t\n").encode(),
         TEXT.replace("\n", "\tCC-BY 2.0 (France) Attribution: tatoeba.org #1\n").encode(),
@@ -32,7 +31,7 @@ CLEAN = (['"Hi," he said.', "No."], ["„Grüß dich“", "Nein."])
         unicodedata.normalize("NFD", TEXT).encode(),
         gzip.compress(TEXT.encode()),
     ],
-    ids=range(12),
+    ids=range(11),
 )
 def test_each_way_of_saving_gives_the_same_pairs(content, tmp_path):
     (tmp_path / "pairs").write_bytes(content)
@@ -58,7 +57,11 @@ def test_aligned_files_keep_tabs_and_empty_sides(tmp_path):
         (["a\tb\n".encode("utf-16-le")], "a NUL byte"),
         ([gzip.compress(TEXT.encode())[:-9]], "cannot be read"),
         ([b""], "holds no pairs"),
+        ([b"a\rb\r", b"c\rd\r"], "ends its lines with CR alone"),
+        ([b"a\rb\n", b"c\rd\n"], "ends its lines with CR alone"),
+        ([b"a\tb\r" * 300_000], "ends its lines with CR alone"),
     ],
+    ids=range(10),
 )
 def test_bad_files_are_named(contents, message, tmp_path):
     for number, content in enumerate(contents):
@@ -67,7 +70,7 @@ def test_bad_files_are_named(contents, message, tmp_path):
         read_corpus(sorted(tmp_path.iterdir()))
 
 
-@given(st.lists(st.text(st.characters(exclude_characters="\n\0", codec="utf-8"))), st.integers(1, 9))
+@given(st.lists(st.text(st.characters(exclude_characters="\n\0", codec="utf-8")), min_size=2), st.integers(1, 9))
 def test_no_line_is_lost_however_the_bytes_arrive(lines, size):
     class Trickle(io.BytesIO):
         def read1(self, _):

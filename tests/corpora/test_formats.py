@@ -101,12 +101,19 @@ def test_each_format_saved_each_way_gives_the_same_pairs(writer, tmp_path):
         unicodedata.normalize("NFD", text),
         f"\n{text}\n\n",
     ]
-    contents += [text.replace("\n", ending) for ending in ("\r\n", "\r", "\r\r\n")]
+    contents += [text.replace("\n", ending) for ending in ("\r\n", "\r\r\n")]
     contents += [pack(text.encode()) for pack in (gzip.compress, bz2.compress, lzma.compress, zipped, zstd_compressed)]
     assert [read(tmp_path, content) for content in contents] == [PAIRS] * len(contents)
     for encoding in ("cp1252", "utf-16-le"):
         assert read(tmp_path, text.encode(encoding), encoding=encoding) == PAIRS
-    assert read(tmp_path, text, encoding="cp1252") == PAIRS
+    assert read(tmp_path, text.encode("utf-8-sig"), encoding="cp1252") == PAIRS
+
+
+@pytest.mark.parametrize(("text", "encoding"), [("学校", "gbk"), ("Spaß“", "cp1252")])
+def test_a_given_encoding_is_obeyed_though_the_bytes_are_valid_utf8(text, encoding, tmp_path):
+    content = f"Yes\t{text}".encode(encoding)
+    assert read(tmp_path, content) != [("Yes", text)]
+    assert read(tmp_path, content, encoding=encoding) == [("Yes", text)]
 
 
 CELL = st.text(
@@ -160,9 +167,8 @@ def test_damage_gives_pairs_or_an_error_that_names_the_file(writer, tmp_path_fac
             {"languages": None},
             [("a big b", "c")],
         ),
-        ("a\tb\r" * 40_000, {}, [("a", "b")] * 40_000),
-        ("a\tb\r" * 4 + "a\tb\n", {}, [("a", "b")] * 5),
-        ("a\tb\n" * 20_000 + "ä\tö", {"encoding": "cp1252"}, [("a", "b")] * 20_000 + [("ä", "ö")]),
+        ("a\rb\rc\rd\re\tf\ng\th", {}, [("a b c d e", "f"), ("g", "h")]),
+        (("a\tb\n" * 20_000 + "ä\tö").encode("cp1252"), {"encoding": "cp1252"}, [("a", "b")] * 20_000 + [("ä", "ö")]),
         ('"One.\tEins.\nTwo."\tZwei.\t', {}, [('"One.', "Eins."), ('Two."', "Zwei.")]),
         ('{"src_lang": "en", "tgt_lang": "de", "src_sent": "Hi", "tgt_sent": "Tag"}', {}, [("Hi", "Tag")]),
         ("a,b\nc,d\ne,f\nSource,Ziel", {}, [("a", "b"), ("c", "d"), ("e", "f"), ("Source", "Ziel")]),
@@ -199,7 +205,7 @@ def test_damage_gives_pairs_or_an_error_that_names_the_file(writer, tmp_path_fac
         (tmx([("a", "b")]).replace("<tu>", '<tu srclang="de">'), {"languages": None}, [("b", "a")]),
         (wmt_xml([("a", "b")]), {"languages": "de,en"}, [("b", "a")]),
     ],
-    ids=range(48),
+    ids=range(47),
 )
 def test_awkward_files(text, options, expected, tmp_path):
     assert read(tmp_path, text, **options) == expected

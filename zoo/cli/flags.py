@@ -59,7 +59,8 @@ def steering_options(values: flags.FlagValues) -> dict[str, Any]:
 
 
 def define_encoding_flag(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("encoding", None, "For text that is not UTF-8 or UTF-16, such as cp1252.", flag_values=values)
+    about = "The encoding of every file that has no byte-order mark, such as cp1252. Default: UTF-8."
+    flags.DEFINE_string("encoding", None, about, flag_values=values)
 
 
 def define_reading_flags(values: flags.FlagValues) -> None:

@@ -1,4 +1,4 @@
-"""From bytes to text, by the standard codecs. What is ours is the choice of encoding, and an error with its line."""
+"""From bytes to text, by the standard codecs. The encoding is the one that is stated, and is never guessed."""
 
 import codecs
 import itertools
@@ -37,10 +37,20 @@ def decode_stream(stream: Any, name: str, encoding: str | None = None) -> Iterat
     start = next(blocks, b"")
     while len(start) < len(codecs.BOM_UTF32) and b"\n" not in start and (more := next(blocks, b"")):
         start += more
-    decoder = _Decoder(name, _stated_encoding(start, encoding))
-    for block in itertools.chain([start], blocks, [b""]):
-        if text := decoder.decode(block):
+    encoding, line = _stated_encoding(start, encoding), 1
+    try:
+        for text in codecs.iterdecode(itertools.chain([start], blocks), encoding):
+            if line == 1 and "\0" in text.partition("\n")[0]:  # UTF-16 without a mark is also valid UTF-8
+                raise _not_text(name, line, encoding, "a NUL byte", "utf-16-le")
+            line += text.count("\n")
             yield text
+    except LookupError:
+        raise CorpusError(f"{name} declares the unknown encoding {encoding}; name it with --encoding.") from None
+    except UnicodeError as error:
+        if not isinstance(error, UnicodeDecodeError) or "BOM" in error.reason:
+            raise _not_text(name, line, encoding, "no byte-order mark", "utf-16-le") from None
+        line += error.object[: error.start].decode(encoding, "replace").count("\n")
+        raise _not_text(name, line, encoding, f"the byte 0x{error.object[error.start]:02X}", "cp1252") from None
 
 
 def _stated_encoding(start: bytes, given: str | None) -> str:
@@ -52,52 +62,9 @@ def _stated_encoding(start: bytes, given: str | None) -> str:
     return given or (declared[1].decode() if declared else "utf-8")
 
 
-class _Decoder:
-    """An incremental decoder that counts lines. An empty block is the last."""
-
-    def __init__(self, name: str, encoding: str) -> None:
-        self.name, self.all_ascii = name, True
-        self.line_feeds = self.returns = 0
-        self._use(encoding)
-
-    def _use(self, encoding: str) -> None:
-        try:
-            self.encoding, self.codec = encoding, codecs.getincrementaldecoder(encoding)()
-        except LookupError:
-            raise CorpusError(
-                f"{self.name} declares the unknown encoding {encoding}; name it with --encoding."
-            ) from None
-
-    def decode(self, block: bytes) -> str:
-        if self.all_ascii and (b"\0" in block or not block.isascii()):
-            self.all_ascii = False
-            # One flag serves all of a command's files, so it yields to a file that is plainly UTF-8.
-            if _is_plainly_utf8(block):
-                self._use("utf-8")
-        try:
-            text = self.codec.decode(block, final=not block)
-        except UnicodeDecodeError as error:
-            before = error.object[: error.start].decode(self.encoding, "replace")
-            raise self._not_text(before, f"the byte 0x{error.object[error.start]:02X}", "cp1252") from None
-        except UnicodeError:  # UTF-16 without a mark
-            raise self._not_text("", "no byte-order mark", "utf-16-le") from None
-        if not (self.line_feeds or self.returns) and "\0" in text.partition("\n")[0]:
-            raise self._not_text("", "a NUL byte", "utf-16-le")
-        self.line_feeds += text.count("\n")
-        self.returns += text.count("\r")
-        return text
-
-    def _not_text(self, before: str, sign: str, example: str) -> CorpusError:
-        line = (self.line_feeds + before.count("\n") or self.returns + before.count("\r")) + 1
-        return CorpusError(
-            f"{self.name}, line {line}: this is not {self.encoding.upper()} text ({sign}). If it is text, save it as "
-            f"UTF-8 or name its encoding, as in --encoding={example}. "
-            "An old .xls workbook, a PDF or a tar archive is not read."
-        )
-
-
-def _is_plainly_utf8(block: bytes) -> bool:
-    try:
-        return b"\0" not in block and not codecs.getincrementaldecoder("utf-8")().decode(block).isascii()
-    except UnicodeDecodeError:
-        return False
+def _not_text(name: str, line: int, encoding: str, sign: str, example: str) -> CorpusError:
+    return CorpusError(
+        f"{name}, line {line}: this is not {encoding.upper()} text ({sign}). If it is text, save it as "
+        f"UTF-8 or name its encoding, as in --encoding={example}. "
+        "An old .xls workbook, a PDF or a tar archive is not read."
+    )

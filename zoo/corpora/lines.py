@@ -10,9 +10,6 @@ from zoo.corpora.files import read_text
 from zoo.errors import CorpusError
 
 MAX_LINE_LENGTH = 1_000_000
-# So much text with carriage returns and no line feed is a file whose lines end with them.
-_ENOUGH_TO_TELL = 1 << 16
-_LONE_RETURN = re.compile(r"\r++(?!\n)")
 # Other programs end a line or a string at these, which would shift one side of a corpus.
 _BREAKS = re.compile("[\x00\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 
@@ -23,25 +20,29 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
 
 
 def line_arrivals(pieces: Iterable[str], name: str) -> Iterator[list[str]]:
-    """The lines that each piece of text completes."""
-    count, rest, ending = 0, "", "\n"
+    """The lines that each piece of text completes. A line ends at a line feed."""
+    count, rest, last = 0, "", ""
     for piece in itertools.chain(pieces, [None]):
-        rest += piece or ""
-        if not count and (piece is None or "\n" in rest or len(rest) > _ENOUGH_TO_TELL):
-            # Only where line feeds are absent or rare is a carriage return a line's end.
-            ending = "\r" if len(_LONE_RETURN.findall(rest)) > 3 * rest.count("\n") else "\n"
-        if ending == "\r":
-            rest = rest.replace("\r\n", "\r").replace("\n", "\r")
-        *lines, rest = rest.split(ending)
+        *lines, rest = (rest + (piece or "")).split("\n")
         if piece is None and rest.strip("\ufeff\x1a"):  # DOS ends a file with Ctrl-Z
             lines.append(rest)
         for number, line in enumerate([*lines, rest], start=count + 1):
             if len(line) > MAX_LINE_LENGTH:
+                _refuse_returns_as_endings(line, name)
                 raise CorpusError(f"{name}, line {number}: a line may have {MAX_LINE_LENGTH:,} characters at most.")
         count += len(lines)
+        last = lines[-1] if lines else last
+        if piece is None and count == 1:
+            _refuse_returns_as_endings(last, name)
         if lines:
             # Files that were joined have a byte-order mark in the middle too.
             yield [one_line(line.rstrip("\r").removeprefix("\ufeff")) for line in lines]
+
+
+def _refuse_returns_as_endings(line: str, name: str) -> None:
+    """Such a file would be read as one long sentence."""
+    if "\r" in line.strip():
+        raise CorpusError(f"{name} ends its lines with CR alone, as old Macs did. Save it with LF or CRLF.")
 
 
 def one_line(text: str) -> str:
