@@ -80,3 +80,15 @@ def test_no_line_is_lost_however_the_bytes_arrive(lines, size):
     pieces = decode_stream(Trickle("".join(f"{line}\n" for line in numbered).encode()), "x")
     found = [line for part in line_arrivals(pieces, "x") for line in part]
     assert [line.split() for line in found] == [unicodedata.normalize("NFC", line).split() for line in numbered]
+
+
+@pytest.mark.parametrize("name", ["c.{}", "news.de-en.{}.gz", "train_{}.txt", "{}/train.txt"])
+def test_files_the_wrong_way_round_are_refused(name, tmp_path):
+    english, german = (tmp_path / name.format(language) for language in ("en", "de"))
+    for path, text in ((english, "Yes."), (german, "Ja.")):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
+    with pytest.raises(CorpusError, match=r"is de to en by its names.*languages as de,en"):
+        read_corpus([german, english], languages="en,de")
+    assert read_corpus([english, german], languages="en,de") == (["Yes."], ["Ja."])
+    assert read_corpus([german, english], languages="de,en") == read_corpus([german, english]) == (["Ja."], ["Yes."])

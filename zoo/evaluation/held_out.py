@@ -32,7 +32,7 @@ class HeldOutSet(NamedTuple):
         named = reading.languages[1] if reading.languages else model.target_language if model else None
         if model:
             reading = reading.for_recipe(model.recipe.replace(target_language=model.target_language))
-        elif not reading.languages and not xml:
+        elif not reading.languages and not xml and len(files) == 1:
             target = language or "de"
             reading = dataclasses.replace(reading, languages=("de" if language_code(target) == "en" else "en", target))
         corpus, ids = Corpus.read(files, reading), None

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from zoo.corpora.formats.markup import JSON_START, refuse_markup
 from zoo.corpora.formats.wmt_xml import WMT_XML_START, WmtXml
 from zoo.corpora.lines import MAX_LINE_LENGTH, line_arrivals
 from zoo.corpora.reading import Pair, Reading
-from zoo.errors import CorpusError, ZooWarning
+from zoo.errors import CorpusError
 from zoo.languages import language_code
 
 SGML_START = re.compile(r"(<\?xml[^>]*>\s*|<!DOCTYPE[^>]*>\s*)*<(srcset|refset|tstset|mteval|doc)[\s>]", re.IGNORECASE)
@@ -57,11 +56,7 @@ def _sgml_segments(lines: Iterator[str], path: Path) -> Iterator[str]:
 
 
 def aligned_pairs(source: Path, target: Path, reading: Reading) -> Iterator[Pair]:
-    endings = [{language_code(suffix[1:]) for suffix in path.suffixes[-2:]} for path in (source, target)]
-    wanted = [language_code(language) for language in reading.languages or ()]
-    if wanted and wanted[1] in endings[0] - endings[1] and wanted[0] in endings[1] - endings[0]:
-        message = f"{source.name} is read as {wanted[0]} and {target.name} as {wanted[1]}; the source comes first."
-        warnings.warn(message, ZooWarning, stacklevel=2)
+    check_order(source, target, reading.languages)
     rows = itertools.zip_longest(*_both_sides(source, target, reading.encoding))
     for count, (left, right) in enumerate(rows):
         if left is not None and right is not None:
@@ -74,6 +69,25 @@ def aligned_pairs(source: Path, target: Path, reading: Reading) -> Iterator[Pair
                 f"{source} has {n} lines but {target} has {m}; line i of one must translate line i of the other."
                 + _where_they_part(source, target, reading.encoding)
             )
+
+
+def check_order(source: Path, target: Path, languages: Pair | None) -> None:
+    """Refuses two files whose names say that they are the other way round."""
+    if languages is None:
+        return
+    first, second = map(language_code, languages)
+    named = [_language_in_name(path, (first, second)) for path in (source, target)]
+    if first != second and named == [second, first]:
+        raise CorpusError(
+            f"{source},{target} is {second} to {first} by its names, but the direction is {first} to {second}. "
+            f"Put the source first, or give the languages as {second},{first}."
+        )
+
+
+def _language_in_name(path: Path, languages: Pair) -> str | None:
+    """The last that it names, as in `europarl.de-en.en` or `en/train.txt`."""
+    words = re.findall(r"[A-Za-z]+", f"{path.parent.name}/{path.name}")
+    return next((code for code in map(language_code, reversed(words)) if code in languages), None)
 
 
 def _both_sides(source: Path, target: Path, encoding: str | None) -> tuple[Iterator[str], Iterator[str]]:
