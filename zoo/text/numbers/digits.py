@@ -42,6 +42,12 @@ class Numeral(NamedTuple):
         own, other = ".," if language in _WITH_DECIMAL_POINT else ",."
         return self.value(other) if self.value(own) is None else self.value(own)
 
+    def values_in(self, language: str) -> set[Decimal]:
+        """Also as a translation may keep it: a German "2,500" may be an English 2500, but "2.500" is no 2.5."""
+        own = self.value_in(language)
+        values = (self.value(mark) for mark in ".,")
+        return {value for value in values if value is not None and own is not None and value >= own}
+
 
 def numerals(text: str) -> list[Numeral]:
     return [

@@ -1,10 +1,12 @@
 """The right ways for a number to arrive: as it is, on the other clock, in other units, or with a word for its size."""
 
+import itertools
 from decimal import Decimal
 
 import regex
 
 from zoo.text.numbers.digits import Numeral, numerals
+from zoo.text.numbers.measures import Measure, are_comparable, is_same_amount, measures_at
 
 # What one numeral or word says: a size, or the parts of a time or a date.
 Reading = Decimal | tuple[Decimal, ...]
@@ -16,45 +18,39 @@ _MORNING_AFTER = regex.compile(r"(?i)\s*a\.?\s?m\b")
 _AFTERNOON_AFTER = regex.compile(r"(?i)\s*p\.?\s?m\b")
 _DECADE_AFTER = regex.compile(r"['’]?s\b|er\b")
 _HOURS_AFTER = regex.compile(r"(?i)\s*(?:uhr|h(?![a-z])|heures?\b(?! (?:par|de)\b))")
-_SIZE = r"thousand|tausend|[mb]illi|mill|mil[ihjy]|mil\b|trilli|(?:mio|mrd|bn|m|k)\b|тыс|мил|мл[нр]|[千万萬亿億만억]"
-# A word that multiplies the number, or a unit with a prefix that does.
-_SIZE_AFTER = regex.compile(rf"(?i)[\s-]*(?:{_SIZE}|kilo|[cz]enti|tonn|(?:k[mg]|[cm]m)\b)")
-_METRIC_AFTER = regex.compile(r"(?i)[\s-]*(?:\p{L}*(?:met(?:er|re)|mètre|lit(?:er|re)|gram)|kilo|(?:[kc]?m|kg)\b)")
 _WITH_MONTH_NAME = regex.compile(r"(?:\d\S{0,3} (?:de )?\p{L}{3,}\.?(?: de)?|\p{L}{3,}\.? \d\d?\S{0,2}),? \d{4}")
 _PART_OF_HOUR = {15: "quarter|viertel|quart", 30: "half|halb|demi", 45: "quarter|viertel|quart"}
 _NOON_OR_MIDNIGHT = regex.compile(r"(?i)\b(?:noon|midnight|mittag|mitternacht|(?<!-)midi|minuit)")
-# Each imperial unit, and what it is in the metric units that a translator would choose.
-_IMPERIAL = {
-    r"(?:square|sq\.?)[ -](?:f[eo]+t|ft)": (0.093,),
-    r"(?:square|sq\.?)[ -]miles?": (2.59,),
-    r"miles?|mph": (1.609, 1609),
-    r"f[eo]+t|ft": (0.305, 30.5),
-    r"inch(?:es)?": (2.54, 25.4),
-    r"yards?": (0.914,),
-    r"pounds?|lbs?": (0.454, 454),
-    r"ounces?|oz": (28.3,),
-    r"gallons?": (3.79, 4.55),
-    r"acres?": (0.405, 4047),
-}
-_FAHRENHEIT = r"(?:°\s?|degrees )F(?:ahrenheit)?"
-_ROUNDING = 0.07
+_MINUS = regex.compile(r"(?i)[-−–]\s?\d|\b(?:minus|negative|moins|menos|meno|below|unter|sous|минус)\b|零下|マイナス")
 
 
-def readings(numeral: Numeral) -> set[Reading]:
-    """All that a translation's numeral may mean, in any language's spelling."""
-    values: set[Reading] = {value for mark in ".," if (value := numeral.value(mark)) is not None}
-    parts = numeral.parts
-    if not values or regex.search(r"\s", numeral.digits):  # a date, a time, or two numbers side by side
-        values |= set(parts[:1] if is_time(numeral) and not parts[1] else () if is_time(numeral) else parts)
-    return values | {parts}
+def readings(numeral: Numeral, language: str, source_values: set[Decimal | None]) -> set[Reading]:
+    """All that a translation's numeral may mean, in its own language's spelling or in another's."""
+    parts, sizes = numeral.parts, numeral.values_in(language)
+    values: set[Reading] = {parts, *sizes}
+    if is_time(numeral):
+        return values if parts[1] else values | {parts[0]}
+    is_side_by_side = bool(regex.search(r"\s", numeral.digits)) and source_values.issuperset(parts)
+    return values | set(parts) if is_side_by_side or (not sizes and not _is_version(numeral)) else values
+
+
+def _is_version(numeral: Numeral) -> bool:
+    """As `1.2.3` is, whose parts may neither move nor stand alone as a date's do."""
+    is_date = regex.fullmatch(r"\d\d?\.\d\d?\.(?:\d\d){1,2}|\d{4}\.\d\d?\.\d\d?", numeral.digits)
+    return numeral.digits.count(".") > 1 and not is_date
+
+
+def names_minus(text: str) -> bool:
+    return bool(_MINUS.search(text))
 
 
 def is_time(numeral: Numeral) -> bool:
     return bool(regex.fullmatch(r"\d\d?:\d\d", numeral.digits))
 
 
-def _tells_time(text: str) -> bool:
-    return any(_HOURS_AFTER.match(text, numeral.end) for numeral in numerals(text))
+def _tells_hour(text: str, hour: Decimal) -> bool:
+    with_hour = (numeral for numeral in numerals(text) if numeral.parts[0] == hour)
+    return any(is_time(numeral) or _HOURS_AFTER.match(text, numeral.end) for numeral in with_hour)
 
 
 def _names_part_of_hour(minutes: Decimal, text: str) -> bool:
@@ -68,6 +64,7 @@ class SourceNumber:
         self.numeral, self.source = numeral, source
         self.text = source[numeral.start : numeral.end]
         self.value = numeral.value_in(language)
+        self.measures = measures_at(source, numeral.end, language)
 
     def _is_before(self, pattern: regex.Pattern[str] | str) -> bool:
         return bool(regex.match(pattern, self.source, pos=self.numeral.end))
@@ -75,8 +72,8 @@ class SourceNumber:
     def forms(self, translation: str) -> list[list[Reading]]:
         """Each way for it to arrive, as the readings that the translation must then have."""
         parts = self.numeral.parts
-        forms: list[list[Reading]] = [[parts], list(parts)] if self.value is None else [[self.value]]
-        if regex.search(r"\s", self.numeral.digits):
+        forms: list[list[Reading]] = [[parts]] if self.value is None else [[self.value]]
+        if regex.search(r"\s", self.numeral.digits) or (self.value is None and not _is_version(self.numeral)):
             forms.append(list(parts))
         if self.value is None and len(parts) == 3 and _WITH_MONTH_NAME.search(translation):
             forms += [[*parts[:month], *parts[month + 1 :]] for month in (0, 1) if parts[month] <= 12]
@@ -100,9 +97,9 @@ class SourceNumber:
         hours = [hour]
         if hour == 12 and in_morning:
             hours += [Decimal(0), Decimal(24)]
-        elif hour < 12 and not in_morning and (is_clock or _AFTERNOON.search(self.source) or _tells_time(translation)):
+        elif hour < 12 and not in_morning and (is_clock or _tells_hour(translation, hour + 12)):
             hours.append(hour + 12)
-        elif hour > 12 and _AFTERNOON.search(translation):
+        elif hour > 12 and (is_clock or self._is_before(_HOURS_AFTER)) and _AFTERNOON.search(translation):
             hours.append(hour - 12)
         forms: list[list[Reading]] = []
         for other in hours:
@@ -116,34 +113,38 @@ class SourceNumber:
             forms.append([])
         return forms
 
-    def is_converted_to(self, other: Numeral, translation: str) -> bool:
+    def is_converted_to(self, other: Numeral, translation: str, language: str) -> bool:
         """As 1,500,000 is to "1,5 Millionen", and 10 miles to "16 km"."""
-        values = [value for value in readings(other) if isinstance(value, Decimal)]
+        measures = itertools.product(self.measures, measures_at(translation, other.end, language))
+        return any(
+            ours != theirs and self._equals(ours, other, theirs, translation, language) for ours, theirs in measures
+        )
+
+    def is_at_odds_with(self, other: Numeral, translation: str, language: str) -> bool:
+        """As 10 miles is with "10 km", and 2 billion with "2 Billionen", though the digits are the same."""
+        measures = itertools.product(self.measures, measures_at(translation, other.end, language))
+        return self.value is not None and all(
+            ours != theirs
+            and are_comparable(ours, theirs)
+            and not self._equals(ours, other, theirs, translation, language)
+            for ours, theirs in measures
+        )
+
+    def _equals(self, ours: Measure, other: Numeral, theirs: Measure, translation: str, language: str) -> bool:
         if self.value is None:
             return False
-        # With the word on one side alone, or in a language that counts in ten thousands, the point moves.
-        ours, theirs = self._is_before(_SIZE_AFTER), _SIZE_AFTER.match(translation, other.end)
-        if ours != bool(theirs) or (theirs and not theirs[0].isascii()):
-            significant = self.value.normalize().as_tuple().digits
-            if any(value.normalize().as_tuple().digits == significant for value in values):
-                return True
-        return any(abs(float(value) - metric) <= _ROUNDING * metric for value in values for metric in self._in_metric())
+        is_negative = other.is_negative or (self.numeral.is_negative and names_minus(translation))
+        own = -self.value if self.numeral.is_negative else self.value
+        values = other.values_in(language)
+        return any(is_same_amount(own, ours, -value if is_negative else value, theirs) for value in values)
 
-    def can_replace(self, other: Numeral, translation: str) -> bool:
-        """Not if the model has changed the unit too, which the source's digits would then not suit."""
-        gained_metric_unit = _METRIC_AFTER.match(translation, other.end) and not self._is_before(_METRIC_AFTER)
-        return not (gained_metric_unit or self._in_metric())
-
-    def _in_metric(self) -> list[float]:
-        """Its sizes in metric units, if it has an imperial one."""
-        if self.value is None:
-            return []
-        if self._is_before(rf"\s*{_FAHRENHEIT}\b"):
-            return [abs(float(self.value) * (-1 if self.numeral.is_negative else 1) - 32) / 1.8]
-        for unit, factors in _IMPERIAL.items():
-            if self._is_before(rf"(?: [mb]illion)?[\s-]*(?:{unit})\b"):
-                return [float(self.value) * factor for factor in factors]
-        return []
+    def can_replace(self, other: Numeral, translation: str, language: str) -> bool:
+        """Not if the model has changed the size's word or the unit too, which the source's digits would not suit."""
+        measures = itertools.product(self.measures, measures_at(translation, other.end, language))
+        return any(
+            ours == theirs or (ours.size == theirs.size and not theirs.unit and (not ours.unit or ours.unit.is_metric))
+            for ours, theirs in measures
+        )
 
     def spelling(self, translation: str) -> str:
         """What to write in place of a changed number. If "pm" did not arrive, the hour must say it."""

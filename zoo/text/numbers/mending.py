@@ -7,10 +7,9 @@ from typing import NamedTuple
 import regex
 
 from zoo.text.numbers.digits import Numeral, numerals
-from zoo.text.numbers.forms import Reading, SourceNumber, readings
+from zoo.text.numbers.forms import Reading, SourceNumber, names_minus, readings
 from zoo.text.numbers.words import is_spelt_out
 
-_MINUS = regex.compile(r"(?i)[-−–]\s?\d|\b(?:minus|moins|menos|meno|below|unter|sous|минус)\b|零下|マイナス")
 _GLUED = regex.compile(r"\p{Ll}{2}\d")
 # Among several strays, one must share this much of a number's digits to be taken for it.
 _ALIKE = 0.5
@@ -28,7 +27,7 @@ def mend_numbers(source: str, translation: str, source_language: str, target_lan
     wanted = [SourceNumber(numeral, source, source_language) for numeral in numerals(source)]
     if not wanted:
         return Mended(translation)
-    arrivals = _Arrivals(translation, target_language)
+    arrivals = _Arrivals(translation, target_language, wanted)
     # Copies are settled first, so that a looser form cannot take another number's.
     changed = [number for number in wanted if not arrivals.take_copy(number)]
     changed = [number for number in changed if not arrivals.take(number)]
@@ -37,14 +36,15 @@ def mend_numbers(source: str, translation: str, source_language: str, target_lan
     is_glued = bool(_GLUED.search(translation)) and not _GLUED.search(source)  # as in "fünf55"
 
     replacements: dict[Numeral, SourceNumber] = {}
-    pairs = [(number, stray) for number in changed for stray in strays if number.can_replace(stray, translation)]
+    pairs = [(number, stray) for number in changed for stray in strays]
+    pairs = [(number, stray) for number, stray in pairs if number.can_replace(stray, translation, target_language)]
     for number, stray in sorted(pairs, key=lambda pair: -_likeness(pair[0].numeral, pair[1])):
         is_free = stray not in replacements and number not in replacements.values()
         if is_free and (_likeness(number.numeral, stray) >= _ALIKE or len(changed) == len(strays) == 1):
             replacements[stray] = number
     lost = [number for number in changed if number not in replacements.values()]
     # A number that the source repeats need arrive only once.
-    lost = [number for number in lost if not _Arrivals(translation, target_language).take(number)]
+    lost = [number for number in lost if not _Arrivals(translation, target_language, wanted).take(number)]
     if replacements and (is_glued or len(strays) > len(replacements)):  # the rest of a mangled number may lie beside it
         return Mended(translation, tuple(number.text for number in changed))
 
@@ -68,33 +68,41 @@ def _likeness(first: Numeral, second: Numeral) -> float:
 class _Arrivals:
     """A translation's numerals, and which of them no number of the source accounts for yet."""
 
-    def __init__(self, translation: str, language: str) -> None:
+    def __init__(self, translation: str, language: str, wanted: list[SourceNumber]) -> None:
         self.translation, self.language = translation, language
-        self.readings = {numeral: readings(numeral) for numeral in numerals(translation)}
+        source_values = {number.value for number in wanted}
+        self.readings = {numeral: readings(numeral, language, source_values) for numeral in numerals(translation)}
         self.free = list(self.readings)
 
     def take_copy(self, number: SourceNumber) -> bool:
-        return self._take_first([numeral for numeral in self.free if numeral[2:] == number.numeral[2:]])
+        copies = [numeral for numeral in self.free if numeral[2:] == number.numeral[2:]]
+        return self._take_first([numeral for numeral in copies if self._suits(number, numeral)])
 
     def take(self, number: SourceNumber) -> bool:
         """Whether the number is there in any right form."""
-        if self._take_first([numeral for numeral in self.free if number.is_converted_to(numeral, self.translation)]):
+        converted = [one for one in self.free if number.is_converted_to(one, self.translation, self.language)]
+        if self._take_first(converted):
             return True
-        if number.numeral.is_negative and not _MINUS.search(self.translation):
+        if number.numeral.is_negative and not names_minus(self.translation):
             return False
         if regex.fullmatch(r"0\d\d+", number.numeral.digits):  # in a code or a telephone number, each zero counts
             return any(numeral.digits == number.numeral.digits for numeral in self.readings)
         for form in number.forms(self.translation):
-            if all(self._holders(reading) or self._is_in_words(reading) for reading in form):
+            if all(self._holders(number, reading) or self._is_in_words(reading) for reading in form):
                 for reading in form:
-                    self._take_first([numeral for numeral in self._holders(reading) if numeral in self.free])
+                    self._take_first([numeral for numeral in self._holders(number, reading) if numeral in self.free])
                 return True
         return False
 
-    def _holders(self, reading: Reading) -> list[Numeral]:
+    def _holders(self, number: SourceNumber, reading: Reading) -> list[Numeral]:
         """A date holds several numbers, so it is never used up."""
         usable = (numeral for numeral in self.readings if numeral in self.free or len(numeral.parts) > 1)
-        return [numeral for numeral in usable if reading in self.readings[numeral]]
+        return [numeral for numeral in usable if reading in self.readings[numeral] and self._suits(number, numeral)]
+
+    def _suits(self, number: SourceNumber, numeral: Numeral) -> bool:
+        """Whether its sign and the words after it leave the value as it is."""
+        gained_minus = numeral.is_negative and not names_minus(number.source)
+        return not gained_minus and not number.is_at_odds_with(numeral, self.translation, self.language)
 
     def _is_in_words(self, reading: Reading) -> bool:
         return isinstance(reading, Decimal) and is_spelt_out(reading, self.translation, self.language)

@@ -22,7 +22,9 @@ def is_spelt_out(number: Decimal, text: str, language: str) -> bool:
         return False
     text = text.casefold()
     # In Chinese and Japanese a word may begin anywhere.
-    found = regex.finditer(rf"(?<!\p{{Cased}})(?:{_any_of(spellings)})", text)
+    found = list(regex.finditer(rf"(?<!\p{{Cased}})(?:{_any_of(spellings)})", text))
+    if number >= 100:  # after digits, as in "5 Tausend", it is only the word for their size
+        found = [match for match in found if not text[: match.start()].rstrip(" -")[-1:].isdigit()]
     larger = [match.span() for match in _runs_of_blocks(language).finditer(text)]
     for match in found:
         if not any(start <= match.start() < end and end - start > len(match[0]) for start, end in larger):
