@@ -18,6 +18,9 @@ def test_faulty_pairs_are_dropped_and_counted(output, tmp_path, monkeypatch):
     report = json.loads(zoo("inspect", "all.tsv", "--test=test.tsv", f"--output={output}", "--json").out)
     assert report["dropped"] == dict.fromkeys(["empty", "duplicates", "untranslated", "disproportionate", "in_test"], 1)
     assert list(zip(*read_corpus(output), strict=True)) == GOOD
+    again = ["inspect", "test.tsv", f"--output={output}"]
+    assert "--overwrite" in zoo(*again).err and len(read_corpus(output).sources) == len(GOOD)
+    assert zoo(*again, "--overwrite").code == 0 and read_corpus(output).sources == ["Further."]
     assert "would overwrite the input" in zoo("inspect", "all.tsv", "--output=all.tsv").err
 
 

@@ -2,7 +2,7 @@ import pytest
 
 import zoo
 from tests.support import commands
-from zoo.errors import TrainingError
+from zoo.errors import ConfigError, TrainingError
 from zoo.training import distilling
 
 pytestmark = pytest.mark.any_backend
@@ -34,6 +34,33 @@ def test_a_stopped_job_goes_on_with_no_line_lost_or_doubled(tmp_path, monkeypatc
     run()
     assert output.read_text().splitlines() == [f"{line}\t{line.upper()}" for line in lines]
     assert asked == lines[:6] + lines[5:]
+
+
+def test_a_corpus_is_replaced_only_on_request(tmp_path):
+    (text := tmp_path / "text").write_text('"Yes, Tom."\n')
+    output = tmp_path / "pairs.tsv"
+
+    def run(overwrite=False, reverse=False):
+        def translate(lines):
+            return [line.upper() for line in lines]
+
+        distilling.distill(translate, text, output, reverse=reverse, encoding=None, settings={}, overwrite=overwrite)
+        return zoo.data.read_corpus(output)
+
+    for message in ("exists already", "was edited after it was made"):
+        output.write_text("Mine.\tMeins.\n")
+        with pytest.raises(ConfigError, match=f"{message}.*--overwrite"):
+            run()
+        assert output.read_text() == "Mine.\tMeins.\n"
+        assert run(overwrite=True) == run() == (['"Yes, Tom."'], ['"YES, TOM."'])
+    with pytest.raises(ConfigError, match="other settings: reverse"):
+        run(reverse=True)
+
+    output.unlink()
+    (notes := tmp_path / "pairs.tsv.json").write_text('{"mine": 1}')
+    with pytest.raises(ConfigError, match=r"pairs\.tsv\.json exists already"):
+        run()
+    assert notes.read_text() == '{"mine": 1}'
 
 
 def test_the_command_writes_a_corpus_either_way_round(tmp_path, tiny):

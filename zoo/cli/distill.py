@@ -6,25 +6,23 @@ import functools
 
 from absl import flags
 
-from zoo import storage
 from zoo.cli.flags import (
     define_encoding_flag,
     define_engine_flags,
     define_language_flags,
+    define_overwrite_flag,
     define_preset_flags,
     define_search_flags,
     define_steering_flags,
     search_options,
     steering_options,
 )
-from zoo.cli.loading import engine_options, load_model, trained_folder, with_ensemble
+from zoo.cli.loading import engine_options, load_model, translation_settings, with_ensemble
 from zoo.corpora.encodings import check_encoding
 from zoo.corpora.files import existing_file
 from zoo.corpora.writing import output_files
 from zoo.errors import ConfigError, CorpusError
-from zoo.settings.checksums import checksum
-
-_SETTINGS = ("source_language", "target_language", "beam_size", "length_penalty", "mbr", "quantize")
+from zoo.training.distilling import distill
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -33,6 +31,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_alias("teacher", "preset", flag_values=values)
     text("input", help="A text file in the teacher's source language, with one sentence a line.")
     text("output", help="The .tsv file to write.")
+    define_overwrite_flag(values)
     about = "Back-translates: the teacher's text becomes the source, and the input the target."
     flags.DEFINE_bool("reverse", False, about, flag_values=values)
     define_encoding_flag(values)
@@ -55,16 +54,15 @@ def run(values: flags.FlagValues) -> None:
     model = with_ensemble(values, lambda preset: load_model(values, preset, **engine_options(values)))
     if model.recipe.task == "parsing":
         raise ConfigError(f"{values.preset} is a parser; `zoo parse` makes a treebank of a text.")
-    from zoo.models.preset_weights import WEIGHTS_FILE
-    from zoo.training.distilling import distill
-
-    languages = values.source_language, values.target_language
-    folders = [trained_folder(preset, values, languages) for preset in (values.preset, *values.ensemble)]
-    settings = {name: values[name].value for name in _SETTINGS} | {
-        "the teacher's weights": [checksum(folder / WEIGHTS_FILE) for folder in folders],
-        "the teacher's prefix": model.preprocessor.source_prefix,
-        "the glossary (SHA-256)": values.glossary and storage.fingerprint(options["glossary"]),
-    }
+    settings = translation_settings(values, model.preprocessor.source_prefix)
     translate = functools.partial(model.translate, split_sentences=False, **options)
-    distill(translate, text, output, reverse=values.reverse, encoding=values.encoding, settings=settings)
+    distill(
+        translate,
+        text,
+        output,
+        reverse=values.reverse,
+        encoding=values.encoding,
+        settings=settings,
+        overwrite=values.overwrite,
+    )
     print(output)

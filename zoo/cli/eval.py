@@ -15,6 +15,7 @@ from absl import flags
 from zoo.catalog.conversions import Languages
 from zoo.cli.flags import (
     define_engine_flags,
+    define_overwrite_flag,
     define_preset_flags,
     define_reading_flags,
     define_search_flags,
@@ -58,6 +59,7 @@ def define_flags(values: flags.FlagValues) -> None:
     text("baseline", help="A preset to compare with, by sacreBLEU's paired bootstrap.")
     text("baseline_hypotheses", help="Another system's file of translations to compare with, likewise.")
     text("output", help="Also writes the translations or trees to this file.")
+    define_overwrite_flag(values)
     flags.DEFINE_bool("json", False, "Prints one JSON object.", flag_values=values)
     define_search_flags(values)
     define_steering_flags(values)
@@ -87,7 +89,7 @@ def run(values: flags.FlagValues) -> None:
     source, target = reading.languages or (None, None)
     languages = values.source_language or source, values.target_language or target
 
-    with open_output(values.output, inputs) if values.output else contextlib.nullcontext() as output:
+    with open_output(values, inputs) if values.output else contextlib.nullcontext() as output:
         load = functools.partial(load_to_score, values=values, languages=languages, source_prefix=values.source_prefix)
         model = with_ensemble(values, load) if values.preset else None
         test = HeldOutSet.read(files, reading, model, values.target_language)

@@ -63,6 +63,10 @@ def define_encoding_flag(values: flags.FlagValues) -> None:
     flags.DEFINE_string("encoding", None, about, flag_values=values)
 
 
+def define_overwrite_flag(values: flags.FlagValues) -> None:
+    flags.DEFINE_bool("overwrite", False, "Replaces a document or a corpus that is at --output.", flag_values=values)
+
+
 def define_reading_flags(values: flags.FlagValues) -> None:
     define_encoding_flag(values)
     languages = "The source and target languages, as in en,de, which choose a file's sides. By default any preset's."

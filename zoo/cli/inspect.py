@@ -7,14 +7,22 @@ import dataclasses
 import itertools
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from absl import flags
 
-from zoo.cli.flags import define_engine_flags, define_preset_flags, define_reading_flags, reading_options
+from zoo.cli.flags import (
+    define_engine_flags,
+    define_overwrite_flag,
+    define_preset_flags,
+    define_reading_flags,
+    reading_options,
+)
 from zoo.cli.loading import load_to_score
 from zoo.cli.tables import print_table
 from zoo.corpora.corpus import Corpus, corpus_files, holds_trees, stream_pairs
+from zoo.corpora.outputs import refuse_to_replace
 from zoo.corpora.reading import Pair
 from zoo.corpora.writing import output_files, write_pairs
 from zoo.errors import ConfigError, CorpusError
@@ -41,6 +49,7 @@ def define_flags(values: flags.FlagValues) -> None:
     define_reading_flags(values)
     about = "Writes the pairs without faults to a .tsv or .jsonl file, or to SOURCE,TARGET."
     flags.DEFINE_string("output", None, about, flag_values=values)
+    define_overwrite_flag(values)
     define_preset_flags(values)
     about = (
         f"With --preset, the share of the rest that it finds least likely is dropped too; by default {_DEFAULT_SHARE}."
@@ -57,9 +66,7 @@ def run(values: flags.FlagValues, *corpora: str) -> None:
     if not 0 <= (share := _DEFAULT_SHARE if values.drop is None else values.drop) < 1:
         raise ConfigError(f"--drop is a share, at least 0 and below 1, but is {share}.")
     reading, files = reading_options(values), corpus_files(corpora[0])
-    outputs = values.output and output_files(values.output, files + (corpus_files(values.test) if values.test else []))
-    if outputs and not all(path.is_file() for path in files):
-        raise CorpusError("--output needs files that can be read more than once, and no pipe or folder.")
+    outputs = _outputs(values, files) if values.output else []
     model = (
         load_to_score(values.preset, values, reading.languages or (None, None), values.source_prefix)
         if values.preset
@@ -86,6 +93,16 @@ def run(values: flags.FlagValues, *corpora: str) -> None:
         print(json.dumps(report))
     else:
         print_table(("what", "value"), _rows(report))
+
+
+def _outputs(values: flags.FlagValues, files: list[Path]) -> list[Path]:
+    outputs = output_files(values.output, files + (corpus_files(values.test) if values.test else []))
+    if not all(path.is_file() for path in files):
+        raise CorpusError("--output needs files that can be read more than once, and no pipe or folder.")
+    if not values.overwrite:
+        for path in outputs:
+            refuse_to_replace(path)
+    return outputs
 
 
 def _rows(report: dict[str, Any]) -> list[tuple[str, str]]:

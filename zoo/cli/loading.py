@@ -6,14 +6,19 @@ from typing import Any
 
 from absl import flags
 
+from zoo import storage
 from zoo.backends.startup import load_quietly
 from zoo.catalog.conversions import Languages
 from zoo.catalog.loading import from_preset
 from zoo.catalog.locating import advice, locate
 from zoo.cli.flags import search_options
 from zoo.cli.own_code import import_own_code
+from zoo.corpora.files import existing_file
 from zoo.errors import ConfigError, UntrainedError
+from zoo.settings.checksums import checksum
 from zoo.settings.recipe import Recipe
+
+_SETTINGS = ("source_language", "target_language", "beam_size", "length_penalty", "mbr", "quantize")
 
 
 def trained_folder(preset: str | None, values: flags.FlagValues, languages: Languages = (None, None)) -> Path:
@@ -54,6 +59,19 @@ def with_ensemble(values: flags.FlagValues, load: Callable[[str], Any]) -> Any:
     from zoo.models import Ensemble
 
     return Ensemble(members)
+
+
+def translation_settings(values: flags.FlagValues, source_prefix: str) -> dict[str, object]:
+    """All that shapes the translations, so that work which was stopped goes on only with the same."""
+    from zoo.models.preset_weights import WEIGHTS_FILE
+
+    languages = values.source_language, values.target_language
+    folders = [trained_folder(preset, values, languages) for preset in (values.preset, *values.ensemble)]
+    return {name: values[name].value for name in _SETTINGS} | {
+        "the teacher's weights": [checksum(folder / WEIGHTS_FILE) for folder in folders],
+        "the teacher's prefix": source_prefix,
+        "the glossary (SHA-256)": values.glossary and storage.fingerprint(existing_file(values.glossary)),
+    }
 
 
 def engine_options(values: flags.FlagValues) -> dict[str, Any]:

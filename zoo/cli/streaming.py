@@ -8,12 +8,12 @@ from typing import IO
 
 from absl import flags
 
-from zoo import storage
-from zoo.cli.flags import define_encoding_flag
+from zoo.cli.flags import define_encoding_flag, define_overwrite_flag
 from zoo.corpora.encodings import check_encoding, decode_stream
 from zoo.corpora.files import existing_file, read_text
 from zoo.corpora.lines import line_arrivals
-from zoo.errors import ConfigError
+from zoo.corpora.outputs import check_output, output_file, refuse_to_replace
+from zoo.documents.destination import is_named_as_work
 
 Answer = Callable[[list[str]], Iterable[str]]
 
@@ -23,6 +23,7 @@ def define_stream_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "output", None, "Where to write, once all is done; by default standard output.", flag_values=values
     )
+    define_overwrite_flag(values)
     define_encoding_flag(values)
 
 
@@ -31,7 +32,7 @@ def stream(
 ) -> None:
     """Answers each batch of lines as it arrives. The files are checked before `load` takes its seconds."""
     inputs = input_paths(values, files)
-    with open_output(values.output, [*also_read, *(path or Path("/dev/stdin") for path in inputs)]) as output:
+    with open_output(values, [*also_read, *inputs]) as output:
         answer = load()
         for path in inputs:
             name = str(path or "standard input")
@@ -47,13 +48,22 @@ def input_paths(values: flags.FlagValues, files: Sequence[str]) -> list[Path | N
     return [None if name == "-" else existing_file(name) for name in (*values.input, *files)] or [None]
 
 
-def open_output(name: str | None, inputs: Sequence[Path]) -> contextlib.AbstractContextManager[IO[bytes]]:
-    """Standard output, or a file that appears only once it is whole."""
-    if name in (None, "-"):
+def output_path(values: flags.FlagValues, inputs: Sequence[Path | None] = ()) -> Path | None:
+    """None stands for standard output."""
+    if values.output in (None, "-"):
+        return None
+    path = Path(values.output).expanduser()
+    check_output(path, [one or Path("/dev/stdin") for one in inputs])
+    return path
+
+
+def open_output(
+    values: flags.FlagValues, inputs: Sequence[Path | None]
+) -> contextlib.AbstractContextManager[IO[bytes]]:
+    """For lines. They replace a file as a shell's `>` does, unless it is named as a document or a corpus."""
+    path = output_path(values, inputs)
+    if path is None:
         return contextlib.nullcontext(sys.stdout.buffer)
-    path = Path(str(name)).expanduser()
-    if path.exists() and not path.is_file():
-        return path.open("wb")  # a pipe or a device must not be replaced
-    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
-        raise ConfigError(f"--output={name} would overwrite the input.")
-    return storage.atomic_file(path)
+    if is_named_as_work(path) and not values.overwrite:
+        refuse_to_replace(path)
+    return output_file(path)

@@ -1,7 +1,8 @@
 """usage: zoo translate --preset=NAME [FILE ...]
 
 Translates a document, known by its extension, or other files or standard input line by line. Each line gives one,
-but for --n_best without --json, which gives up to n: `line from 0 ||| text ||| log-probability ||| score`."""
+but for --n_best without --json, which gives up to n: `line from 0 ||| text ||| log-probability ||| score`.
+A PO, XLIFF or JSON catalogue at --output is filled in. With --output, the same command goes on after a stop."""
 
 import contextlib
 import functools
@@ -23,10 +24,14 @@ from zoo.cli.flags import (
     search_options,
     steering_options,
 )
-from zoo.cli.loading import engine_options, load_translator, with_ensemble
-from zoo.cli.streaming import Answer, define_stream_flags, input_paths, open_output, stream
-from zoo.corpora.files import unpacked
-from zoo.documents.translating import EXTENSIONS, format_of, read_document, translate_document
+from zoo.cli.loading import engine_options, load_translator, translation_settings, with_ensemble
+from zoo.cli.resuming import ChunkedTranslator, unfinished_file
+from zoo.cli.streaming import Answer, define_stream_flags, input_paths, output_path, stream
+from zoo.corpora.lines import read_lines
+from zoo.corpora.outputs import is_stream
+from zoo.documents.destination import Destination, destination
+from zoo.documents.reading import EXTENSIONS, format_of, read_file, read_stream
+from zoo.documents.translating import translation_of
 from zoo.errors import ConfigError
 
 
@@ -48,25 +53,47 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues, *files: str) -> None:
     options = {"split_sentences": values.split_sentences, **search_options(values), **steering_options(values)}
-
     also_read = [options["glossary"]] if values.glossary else []
+    output = output_path(values)
+    unfinished = unfinished_file(output) if output and not is_stream(output) else None
+
     if (kind := _format(values, files)) != "text":
-        _translate_document(values, files, kind, options, also_read)
+        _translate_document(values, files, kind, options, also_read, unfinished)
+    elif values.json or values.n_best is not None:
+        stream(values, files, lambda: _ranked_answer(values, options), also_read)
         return
+    else:
+        _check_output_is_for_lines(values, output)
+        stream(values, files, lambda: _plain_answer(values, files, options, unfinished), also_read)
+    if unfinished:
+        unfinished.unlink(missing_ok=True)
 
-    def load() -> Answer:
-        model = _translator(values)
-        if not values.json and values.n_best is None:
-            return functools.partial(model.translate, **options)
-        n_best, numbers = 1 if values.n_best is None else values.n_best, itertools.count()
 
-        def answer(lines: list[str]) -> Iterator[str]:
-            for found in model.alternatives(lines, n_best, **options):
-                yield from [_as_json(found)] if values.json else _as_list(next(numbers), found)
+def _plain_answer(
+    values: flags.FlagValues, files: Sequence[str], options: dict[str, Any], unfinished: Path | None
+) -> Answer:
+    if unfinished is None:  # the lines themselves show the progress, and none is lost
+        return functools.partial(_translator(values).translate, **options)
+    paths = [path for path in input_paths(values, files) if path and path.is_file()]
+    total = sum(1 for path in paths for _ in read_lines(path, values.encoding))
+    return functools.partial(_chunked_translator(values, unfinished, total).translate, **options)
 
-        return answer
 
-    stream(values, files, load, also_read)
+def _ranked_answer(values: flags.FlagValues, options: dict[str, Any]) -> Answer:
+    model = _translator(values)
+    n_best, numbers = 1 if values.n_best is None else values.n_best, itertools.count()
+
+    def answer(lines: list[str]) -> Iterator[str]:
+        for found in model.alternatives(lines, n_best, **options):
+            yield from [_as_json(found)] if values.json else _as_list(next(numbers), found)
+
+    return answer
+
+
+def _chunked_translator(values: flags.FlagValues, unfinished: Path | None, total: int = 0) -> ChunkedTranslator:
+    model = _translator(values)
+    settings = translation_settings(values, model.preprocessor.source_prefix) if unfinished else {}
+    return ChunkedTranslator(model, settings, unfinished, total)
 
 
 def _translator(values: flags.FlagValues) -> Any:
@@ -83,16 +110,29 @@ def _format(values: flags.FlagValues, files: Sequence[str]) -> str:
     return kind
 
 
+def _check_output_is_for_lines(values: flags.FlagValues, output: Path | None) -> None:
+    if output and not values.format and (named := format_of(output)) not in (None, "text"):
+        raise ConfigError(
+            f"The input is taken as plain lines, but {output} is named as {named}. "
+            f"Give --format={named} if the input is that, or --format=text to write lines."
+        )
+
+
 def _translate_document(
-    values: flags.FlagValues, files: Sequence[str], kind: str, options: dict[str, Any], also_read: Sequence[Path]
+    values: flags.FlagValues,
+    files: Sequence[str],
+    kind: str,
+    options: dict[str, Any],
+    also_read: Sequence[Path],
+    unfinished: Path | None,
 ) -> None:
     (path,) = input_paths(values, files)
-    name = str(path or "standard input")
-    with unpacked(path) if path else contextlib.nullcontext(sys.stdin.buffer) as file:
-        content = read_document(file, name)
-    options |= {"format": kind, "encoding": values.encoding, "source_language": values.source_language}
-    with open_output(values.output, [*also_read, path or Path("/dev/stdin")]) as output:
-        output.write(translate_document(_translator(values), content, name, **options))
+    document = read_file(path) if path else read_stream(sys.stdin.buffer, "standard input")
+    output, standard = output_path(values, [*also_read, path]), contextlib.nullcontext(Destination(sys.stdout.buffer))
+    options = options | {"source_language": values.source_language}
+    with destination(output, kind, overwrite=values.overwrite) if output else standard as (file, existing):
+        model = _chunked_translator(values, unfinished)
+        file.write(translation_of(document, kind, values.encoding, model, options, existing))
 
 
 def _as_json(found: list[Any]) -> str:

@@ -9,7 +9,7 @@ from zoo.corpora.lines import read_lines
 from zoo.errors import CorpusError, ZooWarning
 from zoo.trees import TRACE, Tree, read_brackets, under_root
 
-_SUFFIXES = {".mrg", ".tree", ".trees", ".ptb", ".penn", ".parse", ".gold_parse", ".psd"}
+TREEBANK_EXTENSIONS = {".mrg", ".tree", ".trees", ".ptb", ".penn", ".parse", ".gold_parse", ".psd"}
 # Comments, then opening brackets up to a word or to a depth that no table's cell has.
 _START = re.compile(
     r"(#[^\n]*+\s*+)*+(\*x\*|(\(\s*+[^\s()]*+\s*+)+\([^\s()]+ +[^\s()]+\s*\)\s*[()]|(\(\s*+[^\s()]*+\s*+){50})",
@@ -30,7 +30,7 @@ def treebank_files(path: Path) -> list[Path]:
         return [path]
     found = sorted(file for file in path.rglob("*") if file.is_file())
     found = [file for file in found if not any(part.startswith(".") for part in file.relative_to(path).parts)]
-    chosen = [file for file in found if _SUFFIXES & {suffix.lower() for suffix in file.suffixes}] or found
+    chosen = [file for file in found if TREEBANK_EXTENSIONS & {suffix.lower() for suffix in file.suffixes}] or found
     if others := sorted(file.name for file in set(found) - set(chosen)):
         message = f"{len(others):,} files in {path}, such as {others[0]}, have no treebank's suffix and are not read."
         warnings.warn(message, ZooWarning, stacklevel=2)

@@ -1,56 +1,65 @@
-"""Writes pairs as our reader reads them."""
+"""Writes pairs so that our reader, and a spreadsheet, read them back the same."""
 
 import contextlib
+import itertools
 import json
 import os
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from xopen import xopen
-
-from zoo import storage
+from zoo.corpora.formats.tables import MOST_TITLES, find_header
 from zoo.corpora.lines import one_line
-from zoo.corpora.reading import Pair
-from zoo.errors import ConfigError
+from zoo.corpora.outputs import check_output, extension_of, output_file
+from zoo.corpora.reading import Pair, Reading
+from zoo.errors import ConfigError, CorpusError
 
-_PACKED = {".gz": "gz", ".xz": "xz", ".bz2": "bz2"}
-_NOT_WRITTEN = re.compile(r"\.(csv|json|tmx|xml|sgm|po|xliff|xlf|xlsx|zip|zst)(\.|$)", re.IGNORECASE)
-
-
-def tsv_line(pair: Pair) -> str:
-    """A tab inside a sentence becomes a space."""
-    return "\t".join(one_line(side).replace("\t", " ") for side in pair) + "\n"
+_NOT_WRITTEN = (".csv", ".json", ".tmx", ".xml", ".sgm", ".po", ".pot", ".xliff", ".xlf", ".xlsx")
+_TABLES = (".tsv", ".jsonl", ".ndjson")
+CORPUS_EXTENSIONS = (*_TABLES, *_NOT_WRITTEN)
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def output_files(name: str, inputs: Sequence[Path]) -> list[Path]:
     """One file, or two as `SOURCE,TARGET`."""
     paths = [Path(os.path.expanduser(part)) for part in name.split(",")]
-    if len(paths) > 2 or len(set(paths)) < len(paths) or any(_NOT_WRITTEN.search(path.name) for path in paths):
+    refused = _NOT_WRITTEN if len(paths) == 1 else CORPUS_EXTENSIONS
+    if len(paths) > 2 or len(set(paths)) < len(paths) or any(extension_of(path) in refused for path in paths):
         raise ConfigError(f"--output takes a .tsv or .jsonl file, or two files as SOURCE,TARGET, not {name!r}.")
-    if any(path.exists() and path.samefile(other) for path in paths for other in inputs):
-        raise ConfigError(f"--output={name} would overwrite the input.")
-    if any(path.is_dir() for path in paths):
-        raise ConfigError(f"--output={name} is a folder.")
+    for path in paths:
+        check_output(path, inputs)
     return paths
 
 
 def write_pairs(paths: Sequence[Path], pairs: Iterable[Pair]) -> None:
-    """Whole or not at all. A name's last suffix may ask for compression."""
+    """Whole or not at all."""
+    rows: Iterator[tuple[str, ...]]
+    if len(paths) == 2:
+        rows = ((one_line(source), one_line(target)) for source, target in pairs)
+    elif extension_of(paths[0]) in (".jsonl", ".ndjson"):
+        rows = ((json.dumps({"source": source, "target": target}, ensure_ascii=False),) for source, target in pairs)
+    else:
+        rows = ((f"{_cell(source)}\t{_cell(target)}",) for source, target in _with_any_header(iter(pairs)))
     with contextlib.ExitStack() as stack:
-        raw = [stack.enter_context(storage.atomic_file(path)) for path in paths]
-        files = [
-            stack.enter_context(xopen(file, "wb", format=_PACKED[path.suffix], threads=0))
-            if path.suffix in _PACKED
-            else file
-            for file, path in zip(raw, paths, strict=True)
-        ]
-        for source, target in pairs:
-            if len(files) == 2:
-                lines = [f"{one_line(source)}\n", f"{one_line(target)}\n"]
-            elif ".jsonl" in paths[0].name.lower():
-                lines = [json.dumps({"source": source, "target": target}, ensure_ascii=False) + "\n"]
-            else:
-                lines = [tsv_line((source, target))]
+        files = [stack.enter_context(output_file(path)) for path in paths]
+        for lines in rows:
             for file, line in zip(files, lines, strict=True):
-                file.write(line.encode())
+                file.write(f"{line}\n".encode())
+
+
+def _cell(text: str) -> str:
+    """Quoted as spreadsheets quote. After a space, which our reader drops, they take no text for a formula."""
+    text = one_line(text).replace("\t", " ")
+    if text.startswith(_FORMULA_STARTS):
+        text = " " + text
+    return '"' + text.replace('"', '""') + '"' if '"' in text else text
+
+
+def _with_any_header(pairs: Iterator[Pair]) -> Iterator[Pair]:
+    """A header is needed where a pair would pass for one, as "it" and "es" would for Italian and Spanish."""
+    head = list(itertools.islice(pairs, MOST_TITLES))
+    try:
+        _, header, _ = find_header([(number, list(pair)) for number, pair in enumerate(head)], "", Reading())
+        needs_header = header is not None
+    except CorpusError:
+        needs_header = True
+    return itertools.chain([("source", "target")] if needs_header else [], head, pairs)

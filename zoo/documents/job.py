@@ -1,9 +1,10 @@
 """One document's translator and languages."""
 
+import copy
 import re
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from zoo.documents.markers import MarkedLine
 from zoo.documents.parts import Part, segments_in, written
@@ -20,6 +21,12 @@ class Job:
         self.model, self.name = model, name
         self.options = {key: value for key, value in options.items() if value is not None}
         self._offered = dict(zip(("source", "target"), _languages_of(model), strict=True))
+
+    def for_file(self, name: str) -> Self:
+        """The job for another file. A language that either file declares holds for both."""
+        other = copy.copy(self)
+        other.name = name
+        return other
 
     def language(self, side: Side) -> str | None:
         """None while it is open."""

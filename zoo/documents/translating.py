@@ -1,36 +1,20 @@
 """From a document's bytes to its translation's."""
 
 import importlib
-import io
 import os
-from pathlib import Path, PurePath
-from typing import IO, Any
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
-from zoo import storage
-from zoo.corpora.encodings import decode_stream
-from zoo.corpora.files import existing_file, unpacked
+from zoo.corpora.files import existing_file
+from zoo.corpora.outputs import check_output
+from zoo.documents.destination import destination
 from zoo.documents.job import Job
+from zoo.documents.reading import EXTENSIONS, Document, format_of, read_file
 from zoo.errors import ConfigError, CorpusError
 from zoo.settings.base import check_choice
 
-# Each has a module in `formats`, with a function `translated(text, job)`.
-EXTENSIONS = {
-    "po": (".po", ".pot"),
-    "xliff": (".xliff", ".xlf"),
-    "json": (".json",),
-    "srt": (".srt",),
-    "vtt": (".vtt",),
-    "markdown": (".md", ".markdown"),
-    "html": (".html", ".htm", ".xhtml"),
-    "text": (".txt",),
-}
-MAX_BYTES = 50_000_000
-_PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
-
-
-def format_of(name: str | os.PathLike[str]) -> str | None:
-    suffixes = [suffix for suffix in PurePath(os.fspath(name).lower()).suffixes if suffix not in _PACKED]
-    return next((kind for kind, own in EXTENSIONS.items() if suffixes and suffixes[-1] in own), None)
+_MARK = "\ufeff"
 
 
 def translate_file(
@@ -40,40 +24,71 @@ def translate_file(
     *,
     format: str | None = None,
     encoding: str | None = None,
+    overwrite: bool = False,
     **options: Any,
 ) -> None:
     """Translates a document into the file `output`, which appears only once it is whole. See docs/documents.md.
 
+    If `output` exists, a PO, XLIFF or JSON catalogue is filled in, plain text is replaced, and any other is refused.
+
     Args:
         model: Anything whose `translate` takes a list of strings.
         format: `po`, `xliff`, `json`, `srt`, `vtt`, `markdown`, `html` or `text`; by default the extension's.
-        encoding: For a file that is not Unicode, and does not name its encoding.
+        encoding: For a source that is not Unicode, and does not name its encoding.
+        overwrite: Replaces an output that exists.
         **options: Those of `translate`, such as `glossary` and `target_language`.
     """
     path, output = existing_file(source), Path(output).expanduser()
-    if output.exists() and output.samefile(path):
-        raise ConfigError(f"The output {output} would overwrite the input.")
-    with unpacked(path) as stream:
-        content = read_document(stream, str(path))
-    with storage.atomic_file(output) as file:
-        file.write(translate_document(model, content, str(path), format=format, encoding=encoding, **options))
-
-
-def read_document(stream: IO[bytes], name: str) -> bytes:
-    if len(content := stream.read(MAX_BYTES + 1)) > MAX_BYTES:
-        raise CorpusError(f"{name} is too large: a document may have {MAX_BYTES:,} bytes at most.")
-    return content
+    check_output(output, [path])
+    kind, document = _format(format, str(path)), read_file(path)
+    with destination(output, kind, overwrite=overwrite) as (file, existing):
+        file.write(translation_of(document, kind, encoding, model, options, existing))
 
 
 def translate_document(
     model: Any, content: bytes, name: str, *, format: str | None = None, encoding: str | None = None, **options: Any
 ) -> bytes:
     """As `translate_file`, in memory. `name` gives the format, and stands in errors."""
-    if not (format := format or format_of(name)):
+    return translation_of(Document(name, content), _format(format, name), encoding, model, options)
+
+
+def translation_of(
+    document: Document,
+    kind: str,
+    encoding: str | None,
+    model: Any,
+    options: Mapping[str, Any],
+    existing: Document | None = None,
+) -> bytes:
+    """The translated document, or the `existing` catalogue with what it lacked."""
+    job, text = Job(model, document.name, options), document.text(encoding)
+    if existing is None:
+        format_module = importlib.import_module(f"zoo.documents.formats.{kind}")
+        return _encoded(format_module.translated(text.removeprefix(_MARK), job), document, text)
+    merging, existing_text = importlib.import_module(f"zoo.documents.merging.{kind}"), _text_of_existing(existing)
+    filled = merging.filled_in(
+        text.removeprefix(_MARK), job, existing_text.removeprefix(_MARK), job.for_file(existing.name)
+    )
+    return _encoded(filled, existing, existing_text)
+
+
+def _text_of_existing(existing: Document) -> str:
+    """The source's `encoding` does not apply, as this may be an earlier output."""
+    try:
+        return existing.text()
+    except CorpusError:
+        raise CorpusError(f"{existing.name} cannot be filled in, as it is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _encoded(translation: str, original: Document, text: str) -> bytes:
+    """In UTF-8, with any mark that the original had. An original whose `text` has not changed keeps its bytes."""
+    whole = _MARK + translation if text.startswith(_MARK) else translation
+    return original.content if whole == text else whole.encode()
+
+
+def _format(given: str | None, name: str) -> str:
+    if not (kind := given or format_of(name)):
         known = ", ".join(extension for own in EXTENSIONS.values() for extension in own)
         raise ConfigError(f"{name} has no extension that names its format: {known}.")
-    check_choice("format", format, tuple(EXTENSIONS))
-    whole = "".join(decode_stream(io.BytesIO(content), name, encoding))
-    text = whole.removeprefix("\ufeff")
-    translation = importlib.import_module(f"zoo.documents.formats.{format}").translated(text, Job(model, name, options))
-    return content if translation == text else (whole[: len(whole) - len(text)] + translation).encode()
+    check_choice("format", kind, tuple(EXTENSIONS))
+    return kind

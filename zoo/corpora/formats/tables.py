@@ -15,7 +15,7 @@ from zoo.errors import CorpusError, ZooWarning
 from zoo.languages import language_code
 
 _SAMPLE = 200
-_MOST_TITLES = 10
+MOST_TITLES = 10
 
 
 def table_pairs(rows: Iterator[Row], name: str, reading: Reading) -> Iterator[Pair]:
@@ -50,8 +50,8 @@ def table_pairs(rows: Iterator[Row], name: str, reading: Reading) -> Iterator[Pa
 
 def find_header(rows: list[Row], name: str, reading: Reading) -> tuple[int, list[str] | None, tuple[int, int] | None]:
     """The number of title rows, the header after them, and the columns that it chooses."""
-    first = next((place for place, (_, cells) in enumerate(rows[:_MOST_TITLES]) if sum(map(bool, cells)) > 1), 0)
-    for place, (_, cells) in enumerate(rows[:_MOST_TITLES]):
+    first = next((place for place, (_, cells) in enumerate(rows[:MOST_TITLES]) if sum(map(bool, cells)) > 1), 0)
+    for place, (_, cells) in enumerate(rows[:MOST_TITLES]):
         if sum(sum(map(bool, above)) > 1 for _, above in rows[:place]) > 2:
             break  # those are pairs, and this one may be "Source" and "Ziel"
         below = [row for _, row in rows[place + 1 :]]

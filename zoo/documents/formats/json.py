@@ -20,6 +20,11 @@ class _Object(list[tuple[str, Any]]):
 
 
 def translated(text: str, job: Job) -> str:
+    return job.fill(parts_between(text, 0, len(text), messages_in(text, job)))
+
+
+def messages_in(text: str, job: Job) -> dict[int, Passage]:
+    """The strings to translate, by where each starts."""
     try:
         root = json.loads(text, object_pairs_hook=_Object, parse_int=float)
         is_text = list(_strings(root, True, "message" if _is_chromes(root) else None))
@@ -27,13 +32,19 @@ def translated(text: str, job: Job) -> str:
         raise job.error(error.lineno, f"this is not JSON ({error.msg.removesuffix(' at')})") from None
     except RecursionError:
         raise job.error(1, "its objects are nested too deeply") from None
-    between_and_strings = _STRING.split(text)
-    parts: list[Part] = list(between_and_strings)
-    for place, is_own in zip(range(1, len(parts), 2), is_text, strict=True):
-        if is_own:
-            literal = between_and_strings[place]
-            parts[place] = Passage(literal, message_parts([json.loads(literal)]), _literal)
-    return job.fill(parts)
+    return {
+        literal.start(): Passage(literal[0], message_parts([json.loads(literal[0])]), _literal)
+        for literal, is_own in zip(_STRING.finditer(text), is_text, strict=True)
+        if is_own
+    }
+
+
+def parts_between(text: str, start: int, end: int, messages: dict[int, Passage]) -> list[Part]:
+    parts: list[Part] = []
+    for literal in _STRING.finditer(text, start, end):
+        parts += [text[start : literal.start()], messages.get(literal.start(), literal[0])]
+        start = literal.end()
+    return [*parts, text[start:end]]
 
 
 def _literal(text: str) -> str:

@@ -26,8 +26,7 @@ class _Form(NamedTuple):
 def translated(text: str, job: Job) -> str:
     catalogue = read_catalogue(text, job.name)
     entries, header = [entry for entry in catalogue if not entry.obsolete], dict(catalogue.metadata)
-    job.declare("source", header.get("X-Source-Language"), _line_of("X-Source-Language", text))
-    job.declare("target", header.get("Language"), _line_of("Language", text))
+    declare_languages(header, text, job)
     _complete_header(header, job, has_plurals=any(entry.msgid_plural for entry in entries))
 
     forms = [_forms(entry, header, job, text) for entry in entries]
@@ -48,10 +47,24 @@ def translated(text: str, job: Job) -> str:
         strings = [_string(form.keyword, form.translation or next(new)) for form in own]
         return _with_fuzzy(entry["comments"]) + entry["ids"] + "".join(strings)
 
-    lines = re.sub(r"\r\n?", "\n", text).removesuffix("\n") + "\n"
+    lines = with_line_feeds(text)
     has_header = any(map(_is_header, _ENTRY.finditer(lines)))
     lines = ("" if has_header else f'msgid ""\n{fields}\n') + _ENTRY.sub(filled, lines)
     return lines.replace("\n", "\r\n" if "\r\n" in text else "\n")
+
+
+def declare_languages(header: dict[str, str], text: str, job: Job) -> None:
+    job.declare("source", header.get("X-Source-Language"), _line_of("X-Source-Language", text))
+    job.declare("target", header.get("Language"), _line_of("Language", text))
+
+
+def with_line_feeds(text: str) -> str:
+    return re.sub(r"\r\n?", "\n", text).removesuffix("\n") + "\n"
+
+
+def spelt_entries(lines: str) -> list[re.Match[str]]:
+    """The entries as they stand in the text, each with its `comments` and `ids`. The header is none."""
+    return [entry for entry in _ENTRY.finditer(lines) if entry["ids"] and not _is_header(entry)]
 
 
 def _is_header(entry: re.Match[str]) -> bool:

@@ -19,12 +19,20 @@ _ANGULAR_TAG = re.compile(r"(START|CLOSE)_(.*?)(_\d+)?")
 
 
 def translated(text: str, job: Job) -> str:
-    xliff, gaps = Xliff(text, job.name), list[tuple[Any, Any]]()
+    return with_targets_filled(Xliff(text, job.name), job).replace("\n", "\r\n" if "\r\n" in text else "\n")
+
+
+def declare_languages(xliff: Xliff, holder: etree._Element, job: Job) -> None:
+    source, target = xliff.languages(holder)
+    job.declare("source", source, holder.sourceline)
+    job.declare("target", target, holder.sourceline)
+
+
+def with_targets_filled(xliff: Xliff, job: Job) -> str:
+    gaps: list[tuple[Any, Any]] = []
     for holder in xliff.language_holders():
-        source, target = xliff.languages(holder)
-        job.declare("source", source, holder.sourceline)
-        job.declare("target", target, holder.sourceline)
-        if language := target or job.target_tag:
+        declare_languages(xliff, holder, job)
+        if language := xliff.languages(holder)[1] or job.target_tag:
             holder.set(xliff.language_keys[1], language)
         for unit in xliff.units(holder):
             gaps += _gaps(unit, xliff)
@@ -34,7 +42,7 @@ def translated(text: str, job: Job) -> str:
         target.text = filled.text
         target.extend(filled)
     body = etree.tostring(xliff.root.getroottree(), encoding="unicode")
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{body}\n'.replace("\n", "\r\n" if "\r\n" in text else "\n")
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{body}\n'
 
 
 def _gaps(unit: Unit, xliff: Xliff) -> list[tuple[Any, Any]]:
