@@ -54,6 +54,14 @@ def test_references_that_contradict_the_language_are_warned_of(text, language, a
     assert advice in scores(f"--test={path},{path}", f"--hypotheses={path}", f"--target_language={language}")[1]
 
 
+def test_without_a_preset_the_files_names_give_the_direction(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for language, text in {"en": "Hello, world", "de": "Hallo, Welt", "zh": "你好，世界"}.items():
+        (tmp_path / f"test.{language}").write_text(text, "utf-8")
+    assert "tok:zh" in scores("--test=test.en,test.zh", "--hypotheses=test.zh")[0]["signature"]
+    assert scores("--test=test.de,test.en", "--hypotheses=test.en")[0]["exact_match"] == 100
+
+
 def test_further_references_and_another_systems_file(wmt22, tmp_path, monkeypatch):
     texts = {name: lines(wmt22 / f"en-zh.{name}.zh", 60) for name in ("ref.A", "ref.B", "hyp.Online-B")}
     texts["worse"] = [line[::2] for line in texts["hyp.Online-B"]]

@@ -8,11 +8,12 @@ from zoo.corpora.corpus import Corpus, holds_trees
 from zoo.corpora.files import existing_file, peek_text
 from zoo.corpora.formats.aligned import read_segments
 from zoo.corpora.formats.wmt_xml import WMT_XML_START, SegmentId, WmtXml
+from zoo.corpora.outputs import extension_of
 from zoo.corpora.reading import Reading
 from zoo.corpora.tokenised_text import warn_if_preprocessed
 from zoo.corpora.treebank import read_hypotheses
 from zoo.errors import CorpusError
-from zoo.languages import language_code
+from zoo.languages import is_widely_written, language_code
 from zoo.metrics.brackets import Rules, bracket_scores
 from zoo.trees import Tree
 
@@ -41,6 +42,8 @@ class HeldOutSet(NamedTuple):
             ids, named = xml.shared_ids(source, reference), reference.language
         elif xml:
             ids, named = list(xml.only("ref")), xml.of_kind("ref")[0].language
+        elif not named and is_widely_written(code := extension_of(files[-1]).removeprefix(".")):  # as in test.zh
+            named = code
         return cls(corpus, language_code(language or named or "de"), reading.encoding, ids)
 
     @property
