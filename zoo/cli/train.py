@@ -21,6 +21,7 @@ def define_flags(values: flags.FlagValues) -> None:
     define_run_flags(values)
     text("output_dir", None, "The run's folder; by default runs/PRESET.")
     text("save_as", None, "Also stores the result under this name in ZOO_HOME.")
+    switch("overwrite", False, "Lets --save_as replace a model that another run saved.")
     number("max_minutes", None, "Ends this start after so long, with a finished preset.")
     integer("patience", None, "Stops after this many dev scores without a better one, and keeps the best.")
     switch("finetune", False, "Starts from the preset's own weights and vocabulary, at a gentle rate.")

@@ -63,7 +63,7 @@ def saved_settings(folder: Path) -> dict[str, Any]:
 def claim(folder: Path, identity: dict[str, Any]) -> None:
     """Makes `folder` this run's. It refuses to go on from checkpoints that other settings or data made."""
     if not (folder / "run.json").exists():
-        for name in (*_OWN, "preset"):
+        for name in (*_OWN, "preset", "table.md", "table.json"):
             if (folder / name).exists():
                 raise TrainingError(f"{folder} holds a {name} that no run made there. Give another --output_dir.")
     elif changed := differences(folder, identity):

@@ -24,6 +24,7 @@ class RunOptions(Settings):
     encoding: str | None = None
     output_dir: str | None = None
     save_as: str | None = None
+    overwrite: bool = False
     overrides: dict[str, Any] = dataclasses.field(default_factory=dict)
     finetune: bool = False
     warm_start: bool = False

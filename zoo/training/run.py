@@ -3,8 +3,8 @@
 import contextlib
 import math
 import time
-import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -12,7 +12,7 @@ import keras
 from zoo import storage
 from zoo.backends.cluster import Cluster
 from zoo.catalog import definitions
-from zoo.errors import TrainingError, ZooError, ZooWarning
+from zoo.errors import TrainingError, ZooError
 from zoo.extras import require
 from zoo.fitting.optimizers import optimizer_for_fresh_weights
 from zoo.messages import say
@@ -42,14 +42,14 @@ def train(plan: Plan, cluster: Cluster) -> Result | None:
     if options.tensorboard:
         require("tensorboard", extra="tensorboard", purpose="--tensorboard")
     cluster.warn_without_gpu()
-    if options.save_as in definitions.saved():
-        warnings.warn(f"When this run ends it replaces the saved preset {options.save_as}.", ZooWarning, stacklevel=2)
     say(f"Training {plan.preset} with {cluster.description}.")
     with contextlib.ExitStack() as stack:
 
         def set_up() -> Corpora:
             if options.save_as:
                 _check_can_save(options.save_as)
+                if not options.overwrite:
+                    _check_replaces_only_its_own(options.save_as, plan.output_dir / "preset")
             data = corpora.find_corpora(plan)
             stack.enter_context(folder.locked(plan.output_dir))
             folder.claim(plan.output_dir, identity(plan) | data.fingerprints)
@@ -88,6 +88,15 @@ def _check_can_save(name: str) -> None:
         storage.check_writable(destination)
     except OSError as error:
         raise TrainingError(f"--save_as cannot write to {destination}: {error.strerror}. ZOO_HOME moves it.") from None
+
+
+def _check_replaces_only_its_own(name: str, own_preset: Path) -> None:
+    """A run that goes on may replace what it saved before."""
+    saved, own = definitions.folder_to_save_as(name) / WEIGHTS_FILE, own_preset / WEIGHTS_FILE
+    if saved.exists() and not (own.exists() and checksum(own) == checksum(saved)):
+        raise TrainingError(
+            f"Another model is saved as {name}. Choose another name, or give --overwrite to replace it."
+        )
 
 
 def _together(cluster: Cluster, work: Callable[[], Any] | None) -> Any:
