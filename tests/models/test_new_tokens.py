@@ -3,6 +3,7 @@ import pytest
 
 import zoo
 from tests.support.models import SOURCES, TARGETS, array, translator
+from zoo.errors import ConfigError
 
 
 @pytest.mark.parametrize(
@@ -36,3 +37,21 @@ def test_new_rows_start_near_their_kin_and_train_while_other_text_keeps_its_ids(
     assert model.score(sources, targets) > score
     model.save_to_preset(tmp_path)
     assert zoo.from_preset(tmp_path).score(sources, targets) == pytest.approx(model.score(sources, targets))
+
+
+@pytest.mark.any_backend
+@pytest.mark.on_torch
+def test_a_new_language_joins_the_others(tmp_path):
+    model = zoo.from_preset("transformer_tiny_multi")
+    german = model.translate("I am tired.", target_language="de")
+    model.extend_vocabulary(["Buongiorno."], ["Buenos días."], source_language="it", target_language="es")
+    model.save_to_preset(tmp_path)
+    model = zoo.from_preset(tmp_path)
+    assert list(map(set, model.languages)) == [{"de", "en", "fr", "it"}, {"de", "en", "es", "fr"}]
+    assert model.translate("I am tired.", target_language="de") == german
+    with pytest.raises(ConfigError, match="give target_language"):
+        model.translate("I am tired.")
+
+    model = zoo.from_preset("transformer_tiny_multi", target_language="de")
+    model.extend_vocabulary(["Good morning."], ["Buenos días."], target_language="es")
+    assert model.languages[1] == ["es"]  # or `fit` would teach it Spanish as German

@@ -10,6 +10,7 @@ from keras import ops
 from zoo.backends import backend, keras_internals
 from zoo.corpora.reading import Pair
 from zoo.errors import ConfigError
+from zoo.models.preprocessor import Preprocessor
 from zoo.settings.framing import LANGUAGE
 from zoo.tokenizers.language_tags import TAG, WRITTEN_TAG, find_tag, nearest_tag, tag_like
 
@@ -59,6 +60,19 @@ def extend(
     if added:
         _add_rows(backbone, tokenizer, {token: kin[token] for token in added}, known)
     return added
+
+
+def languages_to_set(
+    preprocessor: Preprocessor, source: str | None, target: str | None
+) -> tuple[str | None, str | None]:
+    """A model that is set to one language moves to the new one, and one that offers several keeps them all.
+
+    A model that tags its sources is set to the source too, since `fit` takes no `source_language`.
+    """
+    framing, tokenizer = preprocessor.framing, preprocessor.tokenizer
+    has_target = framing.target_language or tokenizer.leading_tag(preprocessor.source_prefix)
+    offers_targets = tokenizer.language_tags and not has_target
+    return None if framing.source_languages else source, None if offers_targets else target
 
 
 def _lacking(tokenizer: Any, characters: set[str], target: bool) -> set[str]:

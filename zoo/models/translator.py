@@ -100,13 +100,14 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
         """Adds the pairs' characters and language tags that the vocabulary lacks, and gives the new tokens.
 
         Each starts from the row of its nearest kin, as Ö does from ö. Text without them keeps its ids. The languages,
-        which a multilingual model need not have yet, become the model's. The optimizer starts afresh.
+        if a multilingual model lacks them, are added to those that it has. The optimizer starts afresh.
         """
         backend.sync(self)
         preprocessor = self._text_preprocessor()
         pairs = zip(*as_pairs(sources, targets), strict=True)
         added = new_tokens.extend(self.backbone, preprocessor, pairs, source_language, target_language)
-        self.preprocessor, self.recipe = directed(preprocessor, self.recipe, source_language, target_language)
+        languages = new_tokens.languages_to_set(preprocessor, source_language, target_language)
+        self.preprocessor, self.recipe = directed(preprocessor, self.recipe, *languages)
         if added:
             self._after_new_weights()
         return added
