@@ -20,6 +20,26 @@ def test_a_shipped_translator_gives_the_same_greedy_text(language, data, tmp_pat
     assert peers.greedy_agreement(model, theirs, tokenizer, sources[::20]) == 1
 
 
+def test_an_export_comes_in_again_even_after_transformers_has_saved_it(tmp_path):
+    model = zoo.from_preset("transformer_tiny_multi")
+    for part in peers.exported(model, tmp_path / "out"):
+        part.save_pretrained(tmp_path / "saved")
+    lines = ["I am tired.", "Wo ist der Bahnhof?"]
+    expected = model.translate(lines, target_language="fr")
+    for name in ("out", "saved"):
+        again = zoo.from_preset(tmp_path / name)
+        assert list(map(set, again.languages)) == [{"en", "de", "fr"}] * 2
+        assert again.translate(lines, target_language="fr") == expected
+
+
+def test_an_export_keeps_its_prefix_and_its_languages(tmp_path):
+    model = translator()
+    model.preprocessor.source_prefix, model.recipe = "say: ", model.recipe.replace(target_language="fr")
+    model.export_to_transformers(tmp_path / "out")
+    again = zoo.from_preset(tmp_path / "out")
+    assert (again.preprocessor.source_prefix, again.languages) == ("say: ", (["en"], ["fr"]))
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -27,12 +47,17 @@ def test_a_shipped_translator_gives_the_same_greedy_text(language, data, tmp_pat
         {"share_embeddings": False, "output_bias": True, "use_bias": False, "activation": "swish"},
         {"norm_position": "pre", "sinusoid_layout": "tensor2tensor"},
         {"normalize_embeddings": True, "tie_output": False},
+        {"normalize_embeddings": True, "norm_position": "pre"},
+        {"position_encoding": "relative", "norm_position": "pre", "norm_type": "rms", "use_bias": False}
+        | {"scale_attention": False, "scale_embeddings": False},
     ],
-    ids=range(4),
+    ids=range(6),
 )
-def test_other_designs_give_the_same_logits(options, tmp_path):
+def test_other_designs_give_the_same_logits_there_and_back(options, tmp_path):
     model = translator(**options)
     assert peers.logit_error(model, peers.exported(model, tmp_path / "out")[0], SOURCES[-3:], TARGETS[-3:]) < 1e-4
+    again = zoo.from_preset(tmp_path / "out")
+    assert again.score(SOURCES[-3:], TARGETS[-3:]) == pytest.approx(model.score(SOURCES[-3:], TARGETS[-3:]), rel=1e-4)
 
 
 def test_what_it_cannot_express_is_refused_by_name(tmp_path):

@@ -51,6 +51,8 @@ def test_a_family_comes_in_trains_and_goes_out(name, data, pairs, tmp_path):
     ours.fit(lines, lines, batch_size=len(lines), verbose=0)
     assert ours.score(lines, lines).sum() > before
     assert_alike(ours, *peers.exported(ours, tmp_path / "out"), pairs)
+    again = zoo.from_preset(tmp_path / "out")
+    assert again.score(lines, lines) == pytest.approx(ours.score(lines, lines), rel=1e-4)
 
 
 def test_languages_are_chosen_by_code_or_name_and_one_that_is_lacking_is_refused(data, tmp_path, tf):

@@ -10,7 +10,7 @@ import zoo
 from tests.support import peers
 from tests.support.commands import python
 from zoo.data import read_corpus
-from zoo.errors import PresetError, ZooWarning
+from zoo.errors import ConfigError, PresetError, ZooWarning
 
 
 @pytest.fixture(scope="module")
@@ -127,3 +127,17 @@ def test_added_tokens_and_a_stale_output_table(make_marian, tf):
     assert own.detokenize(own.tokenize("a<0xE2><0x82><0xAC><br>", target=True)) == "a€<br>"
     in_graph = next(iter(tf.data.Dataset.from_tensors(lines).map(lambda text: own.detokenize(own.tokenize(text)))))
     assert [text.decode() for text in in_graph.numpy()] == own.detokenize(own.tokenize(lines))
+
+
+@pytest.mark.any_backend
+@pytest.mark.on_torch
+def test_a_model_of_several_languages_takes_each_of_them(make_marian):
+    folder, _, _ = make_marian(encoder_layers=1)
+    config = json.loads((folder / "tokenizer_config.json").read_text())
+    for stated, member in (("ROMANCE", "fr"), ("zle", "uk"), ("fr+fr_BE+es", "Spanish")):
+        (folder / "tokenizer_config.json").write_text(json.dumps(config | {"source_lang": stated}))
+        model = zoo.from_preset(folder)
+        assert model.score("Oui.", "Yes.", source_language=member) == model.score("Oui.", "Yes.")
+    assert model.languages == (["fr", "es"], ["en"])
+    with pytest.raises(ConfigError, match="no source language 'de'"):
+        model.score("Ja.", "Yes.", source_language="de")

@@ -17,7 +17,10 @@ from zoo.settings.card import Card
 def from_hugging_face(folder: Path, origin: str) -> Translator:
     checkpoint = Checkpoint(folder)
     family = family_of(dict(checkpoint.config.values), folder / "config.json")
-    return _translator(lambda: family.convert(checkpoint), family.model_type, folder, origin)
+    model = _translator(lambda: family.convert(checkpoint), family.model_type, folder, origin)
+    # transformers has no place for a prefix, so our export leaves it in a file of its own.
+    model.preprocessor.source_prefix = str(checkpoint.json("zoo.json").get("source_prefix", ""))
+    return model
 
 
 def from_fairseq(files: FairseqFiles, origin: str, languages: tuple[str | None, str | None]) -> Translator:

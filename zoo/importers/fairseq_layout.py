@@ -22,7 +22,12 @@ _HALF_PRECISION_ERROR = 1e-2
 
 
 def backbone_of(
-    checkpoint: Checkpoint, *, defaults: dict[str, Any], output: str = "lm_head.weight", **mechanisms: Any
+    checkpoint: Checkpoint,
+    *,
+    defaults: dict[str, Any],
+    output: str = "lm_head.weight",
+    unread_positions: int = FIRST_POSITION,
+    **mechanisms: Any,
 ) -> TransformerBackbone:
     """`defaults` are the family's own, for what a config may leave out."""
     config, weights = checkpoint.config, checkpoint.weights()
@@ -54,18 +59,20 @@ def backbone_of(
     if backbone.output_bias and (bias := weights.tensors.pop("final_logits_bias", None)):
         flat = Stored(bias.shape[-1:], lambda: bias.read().ravel())
         weights.assign(backbone.decoder_embedding.bias, flat, "final_logits_bias")
-    fill_stacks(backbone, weights, "model.")
+    fill_stacks(backbone, weights, "model.", unread_positions)
     return backbone
 
 
-def fill_stacks(backbone: TransformerBackbone, weights: Weights, prefix: str) -> None:
+def fill_stacks(
+    backbone: TransformerBackbone, weights: Weights, prefix: str, unread_positions: int = FIRST_POSITION
+) -> None:
     """Takes all that is left of the weights."""
     leftovers = []
     for stack in (backbone.encoder, backbone.decoder):
         weights.fill(fairseq_names(stack, prefix))
         name = f"{prefix}{stack.name}.embed_positions"
         if backbone.position_encoding == "learned":
-            weights.assign(stack.positions.embeddings, weights.take(f"{name}.weight").rows(FIRST_POSITION), name)
+            weights.assign(stack.positions.embeddings, weights.take(f"{name}.weight").rows(unread_positions), name)
         elif f"{name}.weight" in weights.tensors:
             _check_sinusoids(backbone, weights, f"{name}.weight")
         leftovers += [f"{prefix}{stack.name}.version", f"{name}.weights", f"{name}._float_tensor"]
@@ -74,7 +81,11 @@ def fill_stacks(backbone: TransformerBackbone, weights: Weights, prefix: str) ->
 
 def _check_sinusoids(backbone: TransformerBackbone, weights: Weights, name: str) -> None:
     """Some files store them, and we compute them."""
-    stored = weights.take(name).read().astype("float32")
-    computed = ops.convert_to_numpy(sinusoids(np.arange(len(stored)), stored.shape[1], backbone.sinusoid_layout))
-    if np.abs(stored - computed)[backbone.first_position :].max() > _HALF_PRECISION_ERROR:
+    if not holds_sinusoids(weights.take(name), backbone.sinusoid_layout, backbone.first_position):
         raise PresetError(f"{name} in {weights.where} does not hold this family's sinusoids.")
+
+
+def holds_sinusoids(table: Stored, layout: str, first_position: int = 0) -> bool:
+    stored = table.read().astype("float32")
+    computed = ops.convert_to_numpy(sinusoids(np.arange(len(stored)), stored.shape[1], layout))
+    return bool(np.abs(stored - computed)[first_position:].max() <= _HALF_PRECISION_ERROR)

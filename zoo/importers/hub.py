@@ -18,7 +18,8 @@ WEIGHT_FILES = (
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
-_OF_ANY_FAMILY = ("tokenizer_config.json", "added_tokens.json", "README.md")  # the last for the licence
+# The README has the licence, and zoo.json the source prefix of one of our own exports.
+_OF_ANY_FAMILY = ("tokenizer_config.json", "added_tokens.json", "README.md", "zoo.json")
 _PRESET_FILES = (CARD_FILE, "task.json", "metadata.json", "model.weights.h5")
 _FIRST_ASSETS = ("vocabulary.spm", "source.spm", "target.spm", "vocab.json", "target_vocab.json")
 _ADDRESS = re.compile(rf"{PREFIX}(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(\w[\w./-]*))?")

@@ -33,6 +33,9 @@ class Family(NamedTuple):
     convert: Callable[[Any], Converted]
 
 
+# An export of a model that the zoo trained has another family's model_type, and is known by our vocabulary's ids.
+OWN_EXPORT = "zoo"
+_OWN_IDS = {"pad_token_id": 0, "decoder_start_token_id": 2, "eos_token_id": 3}
 _FAMILIES: dict[str, Family] = {}
 
 
@@ -45,8 +48,8 @@ def family_of(config: dict[str, Any], where: object) -> Family:
     import_keras()
     for module in pkgutil.iter_modules([str(Path(__file__).with_name("families"))]):
         importlib.import_module(f"zoo.importers.families.{module.name}")
-    name = config.get("model_type")
+    name = OWN_EXPORT if _OWN_IDS.items() <= config.items() else config.get("model_type")
     if not isinstance(name, str) or name not in _FAMILIES:
-        known = ", ".join(sorted(_FAMILIES))
+        known = ", ".join(sorted(_FAMILIES.keys() - {OWN_EXPORT}))
         raise PresetError(f"{where} has model_type {name!r}; only {known} can be converted.")
     return _FAMILIES[name]

@@ -33,7 +33,7 @@ def export(model: Any, folder: Path) -> None:
     check_exportable(model, folder, "transformers")
 
     tokenizer = model.preprocessor.tokenizer
-    files = tokenizer_files(model.preprocessor)
+    files = tokenizer_files(model.preprocessor, model.languages)
     ids = {
         "pad_token_id": tokenizer.pad_token_id,
         "eos_token_id": tokenizer.end_token_id,

@@ -16,7 +16,7 @@ from zoo.tokenizers.renumbered import NUMBERING_FILE
 Parts = tuple[dict[str, bytes], dict[str, Any]]
 
 
-def tokenizer_files(preprocessor: Any) -> dict[str, bytes]:
+def tokenizer_files(preprocessor: Any, languages: tuple[list[str], list[str]]) -> dict[str, bytes]:
     tokenizer = preprocessor.tokenizer
     own = tokenizer.get_config()
     if own.get("added_pieces"):
@@ -26,6 +26,8 @@ def tokenizer_files(preprocessor: Any) -> dict[str, bytes]:
     files, config = writers.get(type(tokenizer), _own_vocabulary)(preprocessor)
 
     config |= {"eos_token": "</s>", "unk_token": "<unk>", "pad_token": tokenizer.id_to_token(tokenizer.pad_token_id)}
+    if config["tokenizer_class"] == "MarianTokenizer":  # as OPUS-MT lists them
+        config |= {"source_lang": "+".join(languages[0]) or None, "target_lang": "+".join(languages[1]) or None}
     config["clean_up_tokenization_spaces"] = False
     if added := own.get("added_tokens"):
         config["added_tokens_decoder"] = {

@@ -2,9 +2,9 @@
 
 from zoo.importers.checkpoint import Checkpoint
 from zoo.importers.fairseq_layout import backbone_of
+from zoo.importers.marian_languages import text_handling
 from zoo.importers.registry import Converted, Family, register
 from zoo.importers.vocabularies import added_tokens
-from zoo.models import Preprocessor, Recipe
 from zoo.tokenizers import MarianTokenizer
 
 
@@ -23,8 +23,7 @@ def convert(checkpoint: Checkpoint) -> Converted:
 
     defaults = {"activation_function": "gelu", "scale_embedding": False}
     backbone = backbone_of(checkpoint, defaults=defaults, sinusoid_layout="halves", output_bias=True)
-    source, target = (str(text_setting(key, "") or "und") for key in ("source_lang", "target_lang"))
-    return Converted(backbone, Preprocessor(tokenizer), Recipe(source_language=source, target_language=target))
+    return Converted(backbone, *text_handling(checkpoint, tokenizer))
 
 
 register(Family("marian", ("source.spm", "target.spm", "vocab.json", "target_vocab.json"), convert))

@@ -35,7 +35,7 @@ def convert(checkpoint: Checkpoint) -> Converted:
     languages = {"source_language": "und", "target_language": "und"} if is_multilingual else {}
     # T5's weights are large, so adapters need large steps to matter.
     recipe = Recipe.from_config({"lora_learning_rate": 3e-3} | languages)
-    return Converted(_backbone(checkpoint), Preprocessor(tokenizer, framing=framing), recipe)
+    return Converted(backbone_of(checkpoint), Preprocessor(tokenizer, framing=framing), recipe)
 
 
 def _tokenizer(checkpoint: Checkpoint) -> Any:
@@ -53,7 +53,7 @@ def _tokenizer(checkpoint: Checkpoint) -> Any:
     return tokenizer
 
 
-def _backbone(checkpoint: Checkpoint) -> TransformerBackbone:
+def backbone_of(checkpoint: Checkpoint) -> TransformerBackbone:
     config, weights = checkpoint.config, checkpoint.weights()
     setting, is_mt5 = config.setting, config.setting("model_type") == "mt5"
     activation, gated = _FEED_FORWARDS[
