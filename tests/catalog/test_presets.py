@@ -9,7 +9,7 @@ from tests.support.commands import python
 from tests.support.models import translator
 from tests.support.scores import bleu
 from zoo.catalog.definitions import built_in
-from zoo.catalog.locating import locate
+from zoo.catalog.locating import advice, locate
 from zoo.data import Corpus, read_corpus
 from zoo.evaluation.scoring import evaluate
 from zoo.models.preset_configs import read_settings
@@ -122,3 +122,14 @@ assert not any(main(arguments) for arguments in [["--help"], ["presets"], *([nam
 assert zoo.errors.ZooError and zoo.data.read_corpus and not {"keras", "tensorflow", "jax", "torch"} & set(sys.modules)
 """
     assert "214.2M" in python("-c", script).out
+
+
+@pytest.mark.any_backend
+def test_the_advice_for_a_preset_without_weights_names_a_measured_one_for_the_same_job():
+    presets = built_in()
+    for name in (name for name, preset in presets.items() if not preset.shipped and not preset.source):
+        how, instead = advice(name).removesuffix(".").split(". ")
+        assert f"zoo train --preset={name}" in how
+        own, other = presets[name].settings()[1], presets[instead.split()[-1]]
+        assert (own.task, own.target_language) == (other.settings()[1].task, other.settings()[1].target_language)
+        assert other.shipped or other.scores

@@ -142,9 +142,7 @@ class TestLoading:
             model.save_to_preset(folder)
 
     def test_a_paper_preset_gives_advice_until_it_is_trained(self):
-        with pytest.warns(
-            zoo.errors.ZooWarning, match="--save_as=transformer_base_enfr.*transformer_tiny_ende"
-        ) as caught:
+        with pytest.warns(zoo.errors.ZooWarning, match="--save_as=transformer_base_enfr.*t5_base_enfr") as caught:
             model = zoo.from_preset("transformer_base_enfr", num_layers=1, hidden_dim=16, vocabulary_size=300)
         assert sum(warning.category is zoo.errors.ZooWarning for warning in caught) == 1
         for _ in range(2):

@@ -45,12 +45,10 @@ def short_name(preset: str) -> str:
 
 
 def advice(name: str) -> str:
-    """How to get weights for a preset that has none."""
-    trained = [other for other, known in definitions.built_in().items() if known.shipped or known.source]
-    trained = [other for other in trained if "@" not in other]
-    published = [other for other in trained if other.startswith(f"{name}_")]
-    instead = f"{published[0]} has published ones for this architecture. " if published else ""
+    """How to get weights for a preset that has none, and a preset for the same job whose scores we have measured."""
+    recipe = definitions.built_in()[name].settings()[1]
+    trained = "transformer_tiny_parser" if recipe.task == "parsing" else f"t5_base_en{recipe.target_language}"
     return (
-        f"{name} has no trained weights. {instead}Train it with `zoo train --preset={name} --save_as={name}`, "
-        f"or with adapt and fit. These presets are trained: {', '.join([*trained, *definitions.saved()])}."
+        f"{name} has no trained weights: train it with `zoo train --preset={name} --save_as={name}`. "
+        f"For a trained model, use {trained}."
     )
