@@ -34,9 +34,8 @@ class Cluster:
         if self.on_gpu:
             return
         stand_in = f", as {self.replicas} logical devices" if self.replicas > 1 else ""
-        mend = f"TensorFlow sees GPUs only with the `cuda` extra: run {install_command('cuda')}."
-        if keras.config.backend() != "tensorflow":
-            mend = f"{keras.config.backend()} needs its own CUDA build to see one; the `cuda` extra is TensorFlow's."
+        extra = {"tensorflow": "cuda", "jax": "jax-cuda", "torch": "torch"}[keras.config.backend()]
+        mend = f"The `{extra}` extra brings this backend's CUDA libraries: run {install_command(extra)}."
         warnings.warn(f"NO GPU FOUND: training runs on the CPU{stand_in}. {mend}", ZooWarning, stacklevel=2)
 
 
