@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from zoo.corpora.formats.cells import FORMULA, TEXT_MARK
 from zoo.corpora.formats.tables import MOST_TITLES, find_header
 from zoo.corpora.lines import one_line
 from zoo.corpora.outputs import check_output, extension_of, output_file
@@ -16,7 +17,6 @@ from zoo.errors import ConfigError, CorpusError
 _NOT_WRITTEN = (".csv", ".json", ".tmx", ".xml", ".sgm", ".po", ".pot", ".xliff", ".xlf", ".xlsx")
 _TABLES = (".tsv", ".jsonl", ".ndjson")
 CORPUS_EXTENSIONS = (*_TABLES, *_NOT_WRITTEN)
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def output_files(name: str, inputs: Sequence[Path]) -> list[Path]:
@@ -47,10 +47,10 @@ def write_pairs(paths: Sequence[Path], pairs: Iterable[Pair]) -> None:
 
 
 def _cell(text: str) -> str:
-    """Quoted as spreadsheets quote. After a space, which our reader drops, they take no text for a formula."""
-    text = one_line(text).replace("\t", " ")
-    if text.startswith(_FORMULA_STARTS):
-        text = " " + text
+    """Quoted as spreadsheets quote, and marked as text where it would pass for a formula."""
+    text = one_line(text).replace("\t", " ").strip()
+    if FORMULA.match(text):
+        text = TEXT_MARK + text
     return '"' + text.replace('"', '""') + '"' if '"' in text else text
 
 

@@ -12,6 +12,11 @@ from zoo.errors import CorpusError, ZooWarning
 # The number of the line on which a row begins, and its cells.
 Row = tuple[int, list[str]]
 
+# A spreadsheet takes a cell that begins so for a formula, unless an apostrophe comes first. We write a space after it,
+# so that the mark is never that of a sentence such as "'=' expected".
+TEXT_MARK = "' "
+FORMULA = re.compile(f"(?:{TEXT_MARK})*[=+@-]")
+
 _SAMPLE = 2000
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _DOUBLED = re.compile(r'(^|\t)"[^"\t]*(""[^"\t]*)+"(\t|$)')
@@ -27,9 +32,13 @@ def read_rows(lines: Iterator[str], name: str, suffixes: Sequence[str]) -> Itera
         delimiter = "\t" if ".tsv" in suffixes and any("\t" in line for line in head) else _delimiter(head, name)
     lines = itertools.chain(head, lines)
     for number, cells in _tab_rows(lines, name) if delimiter == "\t" else _quoted_rows(lines, delimiter, name, 1):
-        cells = [cell.strip() for cell in cells]
+        cells = [_unmarked(cell.strip()) for cell in cells]
         if any(cells):
             yield number, cells
+
+
+def _unmarked(cell: str) -> str:
+    return cell.removeprefix(TEXT_MARK) if cell.startswith(TEXT_MARK) and FORMULA.match(cell) else cell
 
 
 def _delimiter(lines: list[str], name: str) -> str:
