@@ -1,10 +1,9 @@
 """One document's translator and languages."""
 
-import copy
 import re
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from zoo.documents.markers import MarkedLine
 from zoo.documents.parts import Part, segments_in, written
@@ -22,10 +21,10 @@ class Job:
         self.options = {key: value for key, value in options.items() if value is not None}
         self._offered = dict(zip(("source", "target"), _languages_of(model), strict=True))
 
-    def for_file(self, name: str) -> Self:
+    def for_file(self, name: str) -> "Job":
         """The job for another file. A language that either file declares holds for both."""
-        other = copy.copy(self)
-        other.name = name
+        other = Job(self.model, name, {})
+        other.options = self.options
         return other
 
     def language(self, side: Side) -> str | None:
