@@ -20,6 +20,12 @@ class Job:
         self.options = {key: value for key, value in options.items() if value is not None}
         self._offered = dict(zip(("source", "target"), _languages_of(model), strict=True))
 
+    def for_file(self, name: str) -> "Job":
+        """The job for another file. A language that either file declares holds for both."""
+        other = Job(self.model, name, {})
+        other.options = self.options
+        return other
+
     def language(self, side: Side) -> str | None:
         """None while it is open."""
         possible = self._possible(side)
