@@ -7,8 +7,8 @@ import numpy as np
 
 from tests.support.models import SMALL, SOURCES, TARGETS
 from zoo.decoding.engine import Finished
-from zoo.decoding.translating import Translating
 from zoo.models import Preprocessor, Recipe
+from zoo.models.translator import Translating
 from zoo.settings.architecture import Architecture
 from zoo.settings.framing import LANGUAGE, Framing
 from zoo.tokenizers import SubwordTokenizer

@@ -120,7 +120,7 @@ def rate_or_schedule(optimizer: Any) -> Any:
 
 
 def unchecked_call(concrete_function: Any, tensors: list[Tensor]) -> Any:
-    """Runs a traced TensorFlow function, from flat tensors to flat tensors, without a check of each against its spec."""
+    """Runs a traced TensorFlow function from flat tensors to flat tensors, and checks none against its spec."""
     return concrete_function.inference_fn.call_flat(*tensors, *concrete_function.captured_inputs)
 
 

@@ -50,7 +50,7 @@ def run_options(values: flags.FlagValues) -> RunOptions:
     overrides |= {name: values[name].value for name in _RECIPE_FLAGS if values[name].value is not None}
     check_keys(overrides, Architecture.names() + Recipe.names())
     given = {name: values[name].value for name in RunOptions.names() if name in values}
-    if (tokens := given["micro_batch_tokens"]) == "auto" or tokens.isdecimal():
+    if (tokens := values.micro_batch_tokens) == "auto" or tokens.isdecimal():
         given["micro_batch_tokens"] = None if tokens == "auto" else int(tokens)
     options = RunOptions.from_config(given | {"overrides": overrides})
     if options.corpora is not None:

@@ -12,7 +12,6 @@ import zoo
 from zoo import storage
 from zoo.decoding.directions import directed
 from zoo.decoding.engine import Engine, Finished, Request
-from zoo.decoding.translating import Translating
 from zoo.errors import ConfigError, CorpusError, PresetError, ZooWarning
 from zoo.exporters import ctranslate2_model
 from zoo.exporters.ctranslate2_device import check_device, load_on
@@ -21,6 +20,7 @@ from zoo.models import Translator
 from zoo.models.preset_configs import read_settings
 from zoo.models.preset_folder import load_preprocessor
 from zoo.models.preset_weights import WEIGHTS_FILE
+from zoo.models.translator import Translating
 from zoo.sequences import Ids
 from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_choice

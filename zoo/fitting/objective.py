@@ -39,7 +39,7 @@ class TokenLoss:
 
     def record(self, loss: Tensor, weight: Tensor) -> dict[str, Tensor]:
         keras_internals.loss_tracker(self.model).update_state(loss, sample_weight=weight)
-        logs = {}
+        logs: dict[str, Tensor] = {}
         for metric in self._logged:  # Keras's own `get_metrics_result` would wait for the device
             result = metric.result()
             logs |= result if isinstance(result, dict) else {metric.name: result}

@@ -76,11 +76,11 @@ class PackedPlan(BatchPlan):
 
 def _first_fit(sources: np.ndarray, targets: np.ndarray, shape: RowShape) -> np.ndarray:
     """Each pair's row. Within a pool, the longest pair goes first, and each goes into the first row that has room."""
-    pairs = np.arange(len(sources), dtype="int32")
-    np.random.default_rng(0).shuffle(pairs)
+    shuffled = np.arange(len(sources), dtype="int32")
+    np.random.default_rng(0).shuffle(shuffled)
     # All pools are packed side by side, as Python would take minutes over WMT's pairs one at a time.
-    pools = math.ceil(len(pairs) / _POOL)
-    pairs = np.pad(pairs, (0, -len(pairs) % pools), constant_values=-1).reshape(-1, pools).T  # -1 is no pair
+    pools = math.ceil(len(shuffled) / _POOL)
+    pairs = np.pad(shuffled, (0, -len(shuffled) % pools), constant_values=-1).reshape(-1, pools).T  # -1 is no pair
     widths = (min(shape.source_width, shape.most_tokens), min(shape.target_width, shape.most_tokens))
     sides = zip((sources, targets), widths, strict=True)
     needs = np.stack([np.append(np.minimum(side, width), 0).astype("int16") for side, width in sides])
@@ -107,8 +107,8 @@ def pack(batch: Batch, shape: RowShape) -> Batch:
     """From a row for each pair to `shape`. A row takes pairs, in their order, until the next one does not fit."""
     inputs, labels, weights = batch
     lengths = {side: inputs[f"{side}_padding_mask"].sum(axis=1) for side in ("encoder", "decoder")}
-    totals = (np.cumsum(side).tolist() for side in lengths.values())
-    first_pairs = [0, *cuts(*totals, shape.source_width, shape.target_width)]
+    source_totals, target_totals = (np.cumsum(side).tolist() for side in lengths.values())
+    first_pairs = [0, *cuts(source_totals, target_totals, shape.source_width, shape.target_width)]
 
     packed, layouts = {}, {}
     for side, width in (("encoder", shape.source_width), ("decoder", shape.target_width)):

@@ -1,7 +1,7 @@
 """The backbone, the preprocessor and the tasks. Importing this registers them with Keras."""
 
 from zoo.decoding.explaining import Explanation
-from zoo.decoding.translating import Hypothesis
+from zoo.decoding.results import Hypothesis
 from zoo.models.backbone import TransformerBackbone
 from zoo.models.ensemble import Ensemble
 from zoo.models.parser import Parser

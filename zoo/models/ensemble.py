@@ -5,9 +5,8 @@ from typing import Any
 
 from zoo.decoding.engine import Engine
 from zoo.decoding.ensemble_engine import EnsembleEngine
-from zoo.decoding.translating import Translating
 from zoo.errors import ConfigError
-from zoo.models.translator import Translator
+from zoo.models.translator import Translating, Translator
 
 
 class Ensemble(Translating):

@@ -13,9 +13,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from zoo.decoding.translating import Translating
 from zoo.documents.translating import EXTENSIONS
 from zoo.errors import ConfigError, CorpusError
+from zoo.models.translator import Translating
 from zoo.serving.addresses import LocalOnly
 from zoo.serving.admission import Access, Admission
 from zoo.serving.answers import Answers

@@ -12,7 +12,7 @@ import numpy as np
 from zoo.decoding.engine import Engine, Finished, Request
 from zoo.decoding.explaining import Explainer, Explanation
 from zoo.decoding.line_search import LineSearch
-from zoo.decoding.translating import Translating
+from zoo.models.translator import Translating
 from zoo.sequences import Ids
 from zoo.serving.leaving import ClientLeft, check_client, client_left
 from zoo.settings.recipe import Recipe
