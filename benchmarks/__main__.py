@@ -1,6 +1,6 @@
 """Measures the zoo beside its peers, and prints Markdown tables. Run it on an idle machine.
 
-python -m benchmarks [--backends=tensorflow,jax,torch] [--only=tiny,base,epoch,long,t5,sentence,cold]
+python -m benchmarks [--backends=tensorflow,jax,torch] [--only=tiny,base,epoch,long,calls,t5,sentence,cold,tricks]
 """
 
 import functools
@@ -19,13 +19,17 @@ COMPARISONS = {
     "base": ("Training step, base shape", comparisons.base),
     "epoch": ("A Multi30k epoch", functools.partial(comparisons.epoch, "multi30k")),
     "long": ("An epoch of 5,000 Europarl pairs", functools.partial(comparisons.epoch, "europarl")),
+    "calls": ("Python calls for each update", comparisons.calls),
     "t5": ("t5-small, beam 4, 200 lines", comparisons.t5),
     "sentence": ("One short sentence, warm", comparisons.sentence),
     "cold": ("Cold start to the first line", comparisons.cold),
+    "tricks": ("Tricks for a CPU", comparisons.tricks),
 }
 
 
 def cells(result, peer, rate, *, as_speed):
+    if "calls" in result:
+        return {"calls": f"{result['calls']:,.0f}"}
     seconds = result["seconds"]
     row = {"time": f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.0f} ms"}
     ratio = peer and (peer["seconds"] / seconds if as_speed else seconds / peer["seconds"])
@@ -40,6 +44,8 @@ def cells(result, peer, rate, *, as_speed):
         row["shapes"] = str(result.get("shapes", ""))
     if "first_steps" in result:
         row[f"first {comparisons.FIRST_STEPS} steps"] = f"{result['first_steps']:.0f} s"
+    if "first_call" in result:
+        row["first call"] = f"{result['first_call']:.1f} s"
     if "bleu" in result:
         row["BLEU"] = f"{result['bleu']:.1f}"
     if "start_up" in result:

@@ -5,12 +5,14 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from absl import flags
 
 from benchmarks import work
 from benchmarks.processes import Job, cold_start, in_turns, job
 
 PLAIN, COMPILED = "`torch.nn.Transformer`", "the same with `torch.compile`"
 FIRST_STEPS = 200
+WITH_COMPILED = flags.DEFINE_bool("compiled_peer", False, "Adds torch's peer under `torch.compile`, which takes minutes.")
 
 
 def _ours(name, arguments, backends):
@@ -19,7 +21,7 @@ def _ours(name, arguments, backends):
 
 def _torch_peers(name, argument):
     name = f"peers.torch_transformer.{name}"
-    return {PLAIN: Job(name, [argument]), COMPILED: Job(name, [argument, True])}
+    return {PLAIN: Job(name, [argument])} | ({COMPILED: Job(name, [argument, True])} if WITH_COMPILED.value else {})
 
 
 def _keras_hub(shape, backend):
@@ -94,6 +96,25 @@ def sentence(backends):
         results = in_turns(peer | _ours("one_sentence", [], backends), turns=20)
     assert len({result["text"] for result in results.values()}) == 1
     yield from _against_fastest(results, [title])
+
+
+def calls(backends):
+    for backend in backends:
+        yield f"**zoo on {backend}**", job("ours.python_calls", backend=backend), None
+
+
+def tricks(backends):
+    """Each row is held against the same work as the library does it."""
+    rows = [("The tiny step", backend, "with `mallopt`", "step_with_freed_memory_kept") for backend in backends]
+    if "torch" in backends:
+        rows.append(("The tiny step", "torch", "without oneDNN's products", "step_without_onednn"))
+        rows.append(("One sentence", "torch", "without recording", "sentence_without_recording"))
+    for work_name, backend, change, function in rows:
+        usual = Job("ours.step", ["tiny"], backend) if "step" in function else Job("ours.one_sentence", [], backend)
+        results = in_turns({"usual": usual, "changed": Job(f"tricks.{function}", [], backend)}, turns=5)
+        results["changed"].pop("tokens", None)
+        results["changed"].pop("first_call", None)
+        yield f"{work_name} on {backend}, {change}", results["changed"], results["usual"]
 
 
 def cold(backends):

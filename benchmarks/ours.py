@@ -86,10 +86,11 @@ def epoch(folder, *flags):
     return results | {"padding": 1 - real / sum(places), "shapes": len(shapes)}
 
 
-def python_calls(steps):
+def python_calls(steps=1000):
     """The main thread's calls for each compiled update of `train.py`, with all that its loop does between them.
 
-    The model has the paper's 6+6 layers. Its width changes nothing here, so it is narrow.
+    The model has the paper's 6+6 layers. Its width changes nothing here, so it is narrow. In a run of 1,000 steps the
+    host reads the loss every ten.
     """
     load_quietly()
     profile, update_from, counts = cProfile.Profile(), zoo.models.Translator.update_from, []
