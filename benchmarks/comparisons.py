@@ -12,7 +12,9 @@ from benchmarks.processes import Job, cold_start, in_turns, job
 
 PLAIN, COMPILED = "`torch.nn.Transformer`", "the same with `torch.compile`"
 FIRST_STEPS = 200
-WITH_COMPILED = flags.DEFINE_bool("compiled_peer", False, "Adds torch's peer under `torch.compile`, which takes minutes.")
+WITH_COMPILED = flags.DEFINE_bool(
+    "compiled_peer", False, "Adds torch's peer under `torch.compile`, which takes minutes."
+)
 
 
 def _ours(name, arguments, backends):

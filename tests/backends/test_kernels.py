@@ -19,6 +19,7 @@ from zoo.layers.cache import write_slots
 from zoo.layers.dropout import dropout
 from zoo.layers.embedding import dot_with_table
 from zoo.layers.heads import join_heads, split_heads
+from zoo.layers.large_tables import as_array, as_tensor
 from zoo.layers.normalization import layer_norm
 from zoo.layers.projection import linear
 from zoo.models import Translator
@@ -27,6 +28,8 @@ from zoo.optimization.loss import logsumexp_of_product
 
 FORMULAS = [
     allowed_and_normaliser,
+    as_array,
+    as_tensor,
     attention,
     dot_with_table,
     dropout,

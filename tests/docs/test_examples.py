@@ -33,7 +33,9 @@ def test_the_finetuning_example(tmp_path, monkeypatch, capsys):
 @pytest.mark.on_torch
 def test_the_muon_example(tmp_path, monkeypatch):
     (tmp_path / "pairs.tsv").write_text("Tom is at home now.\tTom weilt nun daheim.\n" * 8)
-    monkeypatch.setattr("sys.argv", ["", "transformer_tiny_ende", *[str(tmp_path / "pairs.tsv")] * 2, str(tmp_path / "tuned")])
+    monkeypatch.setattr(
+        "sys.argv", ["", "transformer_tiny_ende", *[str(tmp_path / "pairs.tsv")] * 2, str(tmp_path / "tuned")]
+    )
     runpy.run_path(str(ROOT / "examples/muon.py"))
     assert zoo.from_preset(tmp_path / "tuned").translate("Tom is at home now.") == "Tom weilt nun daheim."
 

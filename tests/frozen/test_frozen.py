@@ -10,7 +10,7 @@ from tests.support import commands
 from tests.support.runs import log_of
 from zoo.models import Translator
 
-V1 = Path(__file__).with_name("v1")
+V1, V2 = Path(__file__).with_name("v1"), Path(__file__).with_name("v2")
 
 
 def expected_of(sample):
@@ -31,9 +31,9 @@ def test_a_version_1_parser_opens_whole():
 
 
 @pytest.mark.any_backend
-@pytest.mark.parametrize("sample", [V1, V1 / "parser"], ids=["translator", "parser"])
-def test_a_version_1_run_goes_on_as_it_would_have(tmp_path, monkeypatch, sample):
-    monkeypatch.chdir(shutil.copytree(sample, tmp_path / "v1"))
+@pytest.mark.parametrize("sample", [V1, V1 / "parser", V2], ids=["version 1", "version 1, a parser", "version 2"])
+def test_a_stored_run_goes_on_as_it_would_have(tmp_path, monkeypatch, sample):
+    monkeypatch.chdir(shutil.copytree(sample, tmp_path / "sample"))
     expected = expected_of(sample)
     result = commands.zoo(*expected["flags"], "--steps=6")
     assert "Resuming from step 3" in result.err

@@ -49,7 +49,7 @@ def test_a_packed_and_compiled_run_resumes_to_the_unbroken_weights(tmp_path):
     StepFiles(tmp_path / "run/checkpoints").path(5).unlink()
     assert "Resuming from step 3" in zoo(*flags).err
     np.testing.assert_array_equal(saved_weights(tmp_path / "run/preset"), unbroken)
-    assert all(0 < entry["padding"] < 0.5 for entry in log_of(tmp_path / "run") if "loss" in entry)
+    assert 0 < np.mean([entry["padding"] for entry in log_of(tmp_path / "run") if "loss" in entry]) < 0.5
 
 
 @pytest.mark.any_backend

@@ -82,13 +82,4 @@ class Backend(Protocol):
     def scope(self, model: Any) -> contextlib.AbstractContextManager[Any]:
         """The scope in which the model's optimizer and metrics must be made."""
 
-    def as_array(self, variable: Any) -> Any:
-        """A float32 variable's value, only to be read. On a CPU it is no copy."""
-
-    def as_tensor(self, array: Any) -> Tensor:
-        """A large array as a float32 tensor, with one copy at most."""
-
-    def sync(self, model: Any) -> None:
-        """Brings the model's variables up to date, in the midst of `fit`."""
-
     def is_out_of_memory(self, error: BaseException) -> bool: ...

@@ -66,8 +66,10 @@ def set_jax_values(variables: list[Any], values: list[Tensor]) -> None:
         variable._value = value
 
 
-def sync_jax_state(model: Any) -> None:
-    model.jax_state_sync()
+def sync_state(model: Any) -> None:
+    """During `fit` on JAX the weights live outside the model; this brings them back."""
+    if keras.config.backend() == "jax":
+        model.jax_state_sync()
 
 
 class AlreadyBuilt:

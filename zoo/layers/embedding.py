@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from zoo.backends import Tensor, backend, keras_internals, kernel
+from zoo.backends import Tensor, keras_internals, kernel
 from zoo.layers import large_tables
 from zoo.layers.base import Layer, Shape
 
@@ -112,7 +112,7 @@ class TiedEmbedding(Layer):
 
     def save_own_variables(self, store: Any) -> None:
         for index, variable in enumerate(self.weights):
-            store[str(index)] = backend.as_array(variable) if variable.dtype == "float32" else variable
+            store[str(index)] = large_tables.as_array(variable) if variable.dtype == "float32" else variable
 
     def load_own_variables(self, store: Any) -> None:
         if len(store.keys()) != len(self.weights):
@@ -125,7 +125,7 @@ class TiedEmbedding(Layer):
     def fill(self, variable: keras.Variable, values: Any) -> None:
         """Assigns to one of its weights, which may not have its memory yet."""
         if tuple(variable.value.shape) != tuple(variable.shape) == values.shape:
-            keras_internals.replace_value(variable, backend.as_tensor(values))
+            keras_internals.replace_value(variable, large_tables.as_tensor(values))
         else:
             variable.assign(values)
 

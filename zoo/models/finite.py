@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from zoo.backends import backend
+from zoo.backends import keras_internals
 from zoo.errors import PresetError
 
 
 def check_finite(model: Any) -> None:
-    backend.sync(model)
+    keras_internals.sync_state(model)
     for weight in model.weights:
         if not np.isfinite(ops.convert_to_numpy(ops.mean(weight.value))):  # which needs no copy of the weight
             raise PresetError(

@@ -433,7 +433,7 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
         Each starts from the row of its nearest kin, as Ö does from ö. Text without them keeps its ids. The languages,
         if a multilingual model lacks them, are added to those that it has. The optimizer starts afresh.
         """
-        backend.sync(self)
+        keras_internals.sync_state(self)
         preprocessor = self._text_preprocessor()
         pairs = zip(*as_pairs(sources, targets), strict=True)
         added = new_tokens.extend(self.backbone, preprocessor, pairs, source_language, target_language)
@@ -445,7 +445,7 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
 
     def quantize(self, mode: str | None = None, **options: Any) -> None:
         """With `"int8"`, the model takes a quarter of the memory, and so does its preset. It gets no faster."""
-        backend.sync(self)
+        keras_internals.sync_state(self)
         self.backbone.quantize(mode, **options)
         self._after_new_weights()
 
@@ -457,7 +457,7 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
 
     def export(self, filepath: Any, format: str = "tf_saved_model", *args: Any, **kwargs: Any) -> None:
         """Keras's export, from ids to logits, at any length. For text, see `zoo export`."""
-        backend.sync(self)
+        keras_internals.sync_state(self)
         super().export(os.fspath(filepath), format, *args, **export_options(format) | kwargs)
 
     def export_to_transformers(self, path: str | os.PathLike[str]) -> None:
@@ -552,7 +552,7 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
 
     def _compiled(self) -> CompiledBackbone:
         with _COMPILING:
-            backend.sync(self)
+            keras_internals.sync_state(self)
             if self._compiled_backbone is None or not self._compiled_backbone.is_current:
                 self._compiled_backbone = CompiledBackbone(self.backbone)
             return self._compiled_backbone

@@ -12,8 +12,7 @@ from zoo.backends.jax.devices import (
     start_cluster,
 )
 from zoo.backends.jax.inference import compile_inference
-from zoo.backends.jax.training import Step, sync
-from zoo.backends.jax.variables import as_array, as_tensor
+from zoo.backends.jax.training import Step
 
 COMPILES_EACH_SHAPE = True
 FIXED_SHAPES_UP_TO = float("inf")

@@ -65,7 +65,7 @@ class Step:
         return logs, others[:count], metrics
 
     def run(self, batches: Iterable[Any]) -> list[dict[str, Any]]:
-        sync(self.model)
+        keras_internals.sync_state(self.model)
         state = workers.to_all(tuple(map(keras_internals.jax_values, self._variables)))
         self._update = self._update or self._compile(state)
         logs = []
@@ -122,8 +122,3 @@ def _spread(batch: Any) -> Any:
     if (sharding := _by_rows()) is None:
         return batch
     return jax.tree.map(lambda array: jax.make_array_from_callback(array.shape, sharding, array.__getitem__), batch)
-
-
-def sync(model: Any) -> None:
-    """During `fit` the weights live outside the model; this brings them back."""
-    keras_internals.sync_jax_state(model)

@@ -12,8 +12,7 @@ from zoo.backends.tensorflow.devices import (
     start_cluster,
 )
 from zoo.backends.tensorflow.inference import compile_inference
-from zoo.backends.tensorflow.training import Step, sync
-from zoo.backends.tensorflow.variables import as_array, as_tensor
+from zoo.backends.tensorflow.training import Step
 
 COMPILES_EACH_SHAPE = False
 FIXED_SHAPES_UP_TO = 0

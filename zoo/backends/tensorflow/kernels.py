@@ -3,6 +3,7 @@
 import functools
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from zoo.backends.interface import Tensor
@@ -115,3 +116,16 @@ def logsumexp_of_product(rows: Tensor, table: Tensor, labels: Tensor) -> Tensor:
         return tf.tensor_scatter_nd_update(result, lost, tf.reduce_logsumexp(again, -1)), gradient
 
     return normaliser(rows, table)
+
+
+def as_array(variable: Any) -> np.ndarray:
+    return np.asarray(memoryview(tf.convert_to_tensor(variable.value)))
+
+
+def as_tensor(array: np.ndarray) -> Tensor:
+    """`convert_to_tensor` copies twice. TensorFlow can use memory as it is, but only if that is aligned to 64 bytes."""
+    size = array.size * np.dtype("float32").itemsize
+    memory = np.empty(size + 64, "u1")
+    aligned = memory[-memory.ctypes.data % 64 :][:size].view("float32").reshape(array.shape)
+    aligned[:] = array
+    return tf.experimental.dlpack.from_dlpack(aligned.__dlpack__())

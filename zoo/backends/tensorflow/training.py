@@ -130,7 +130,3 @@ def _for_optimizer(optimizer: Any, gradients: list[Tensor]) -> list[Tensor]:
     # The first replica holds the sum and the others zeros. Infinity times zero is NaN, so all see an overflow.
     first = tf.equal(context.replica_id_in_sync_group, 0)
     return [gradient * tf.cast(first, gradient.dtype) for gradient in _sum_over_replicas(gradients)]
-
-
-def sync(model: Any) -> None:
-    """Variables are always current."""

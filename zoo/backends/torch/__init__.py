@@ -12,8 +12,7 @@ from zoo.backends.torch.devices import (
     start_cluster,
 )
 from zoo.backends.torch.inference import compile_inference
-from zoo.backends.torch.training import Step, sync
-from zoo.backends.torch.variables import as_array, as_tensor
+from zoo.backends.torch.training import Step
 
 COMPILES_EACH_SHAPE = False
 FIXED_SHAPES_UP_TO = 4  # beyond that, the blanks cost more than a recording saves

@@ -84,3 +84,7 @@ class _LogSumExpOfProduct(torch.autograd.Function):
 
 def logsumexp_of_product(rows: Tensor, table: Tensor, labels: Tensor) -> Tensor:
     return NotImplemented if is_tracing.get() else _LogSumExpOfProduct.apply(rows, table)
+
+
+def as_array(variable: Any) -> Any:
+    return variable.value.detach().cpu().numpy()

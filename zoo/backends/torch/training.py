@@ -113,7 +113,3 @@ def _micro_batches(batch: Any, rows: slice) -> Iterator[Any]:
     inputs, labels, weights = batch
     for index in range(labels.shape[1]):
         yield {name: tensor[rows, index] for name, tensor in inputs.items()}, labels[rows, index], weights[rows, index]
-
-
-def sync(model: Any) -> None:
-    """Variables are always current."""

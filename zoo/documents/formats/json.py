@@ -10,7 +10,7 @@ from zoo.documents.messages import message_parts
 from zoo.documents.parts import Part, Passage
 
 _STRING = re.compile(r"""("(?:[^"\\]++|\\.)*+")""")
-_LOCALE = re.compile(r"[a-z]{2,3}([-_]\w+)*")
+_LOCALE = re.compile(r"[a-z]{2,3}([-_][^\W_]+)*")
 _NOTE_STARTS = ("@", "$", "//", "_comment")
 _CHROMES_KEYS = {"message", "description", "placeholders", "meaning", "example", "hash"}
 

@@ -6,6 +6,7 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 from lxml import etree
+from lxml.etree import _Element as Element
 
 from zoo.corpora.formats.xliff import AROUND_TEXT, BY_MACHINE, Unit, Xliff, name_of
 from zoo.documents.job import Job
@@ -22,7 +23,7 @@ def translated(text: str, job: Job) -> str:
     return with_targets_filled(Xliff(text, job.name), job).replace("\n", "\r\n" if "\r\n" in text else "\n")
 
 
-def declare_languages(xliff: Xliff, holder: etree._Element, job: Job) -> None:
+def declare_languages(xliff: Xliff, holder: Element, job: Job) -> None:
     source, target = xliff.languages(holder)
     job.declare("source", source, holder.sourceline)
     job.declare("target", target, holder.sourceline)
