@@ -4,7 +4,6 @@ Importing this package loads no framework: the public modules load on first use.
 """
 
 import importlib
-import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -13,9 +12,6 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["__version__", "from_preset", "list_presets"]
-
-# TensorFlow turns its faster CPU kernels on by itself only on some processors.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 _MODULES = ("callbacks", "data", "documents", "errors", "layers", "models", "optimization", "tokenizers", "trees")
 _FUNCTIONS = {"from_preset": "zoo.catalog.loading", "list_presets": "zoo.catalog.listing"}

@@ -121,9 +121,10 @@ def rate_or_schedule(optimizer: Any) -> Any:
     return getattr(optimizer, "inner_optimizer", optimizer)._learning_rate
 
 
-def unchecked_call(concrete_function: Any, tensors: list[Tensor]) -> Any:
-    """Runs a traced TensorFlow function from flat tensors to flat tensors, and checks none against its spec."""
-    return concrete_function.inference_fn.call_flat(*tensors, *concrete_function.captured_inputs)
+def unchecked_call(concrete_function: Any) -> Callable[..., Any]:
+    """A traced TensorFlow function, from flat tensors to flat tensors, without the check of each against its spec."""
+    captured = concrete_function.captured_inputs
+    return lambda *tensors: concrete_function.inference_fn.call_flat(*tensors, *captured)
 
 
 def onednn_linear(torch: Any, x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:

@@ -50,6 +50,7 @@ def load_quietly() -> None:
     """For a command: without the frameworks' start-up noise."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # it would take all of every GPU's memory at once
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # it turns these kernels on by itself only on some processors
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     name = os.environ.get("KERAS_BACKEND") or "tensorflow"
     if name not in _BACKENDS:

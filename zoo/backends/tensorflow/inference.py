@@ -4,10 +4,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-import keras
 import tensorflow as tf
 
-from zoo.backends import keras_internals
 from zoo.backends.tensorflow.devices import replicas
 from zoo.backends.tensorflow.tracing import Work, doing, trace
 
@@ -27,10 +25,7 @@ def compile_inference(model: Any, function: Callable[..., Any], *, one_token: bo
         if graph is None:
             with _TRACING, doing(Work.DECODING if one_token else Work.OTHER):
                 graph = graph or trace(function, arguments)
-        tensors = [x if isinstance(x, tf.Tensor) else tf.constant(x) for x in tf.nest.flatten(arguments)]
         with tf.experimental.function_executor_type(executor):
-            # The usual call checks each argument, which takes as long as a small model's step.
-            outputs = keras_internals.unchecked_call(graph, tensors)
-        return keras.tree.pack_sequence_as(graph.structured_outputs, list(outputs))
+            return graph(*arguments)
 
     return run

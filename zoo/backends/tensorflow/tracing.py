@@ -6,7 +6,10 @@ import enum
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import keras
 import tensorflow as tf
+
+from zoo.backends import keras_internals
 
 
 class Work(enum.Enum):
@@ -27,10 +30,18 @@ def doing(work: Work) -> Iterator[None]:
         current_work.reset(token)
 
 
-def trace(function: Callable[..., Any], arguments: Any) -> Any:
-    """One graph for all batches and lengths."""
+def trace(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Callable[..., Any]:
+    """`function` of nests of arrays, as one graph for all batches and lengths."""
     signature = tf.nest.map_structure(_of_any_size, arguments)
-    return tf.function(function, autograph=False).get_concrete_function(*signature)
+    graph = tf.function(function, autograph=False).get_concrete_function(*signature)
+    # The usual call checks each argument and each weight, which takes as long as a small model's step.
+    call = keras_internals.unchecked_call(graph)
+
+    def run(*arguments: Any) -> Any:
+        tensors = [x if isinstance(x, tf.Tensor) else tf.constant(x) for x in tf.nest.flatten(arguments)]
+        return keras.tree.pack_sequence_as(graph.structured_outputs, list(call(*tensors)))
+
+    return run
 
 
 def _of_any_size(x: Any) -> tf.TensorSpec:

@@ -82,7 +82,7 @@ class Step:
             kind = len(batch[0])  # a packed batch has more inputs
             if kind not in self._graphs:
                 self._graphs[kind] = self._update if self.model.run_eagerly else trace(self._update, (batch,))
-            logs.append(self._graphs[kind](tf.nest.map_structure(tf.constant, batch)))
+            logs.append(self._graphs[kind](batch))
         return [{name: value.numpy().tolist() for name, value in of_batch.items()} for of_batch in logs]
 
     def _update(self, batch: Any) -> dict[str, Tensor]:
@@ -95,7 +95,7 @@ class Step:
             self.model.train_step(own_rows)
 
         self.objective.reset()
-        strategy.run(on_replica, (batch,))
+        strategy.run(on_replica, (tf.nest.map_structure(tf.convert_to_tensor, batch),))
         return self.model.get_metrics_result()
 
 
