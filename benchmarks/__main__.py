@@ -1,6 +1,6 @@
 """Measures the zoo beside its peers, and prints Markdown tables. Run it on an idle machine.
 
-python -m benchmarks [--backends=tensorflow,jax,torch] [--only=tiny,base,epoch,long,calls,t5,sentence,cold,tricks]
+python -m benchmarks [--backends=tensorflow,jax,torch] [--only=tiny,base,epoch,long,calls,t5,generate,embed,...]
 """
 
 import functools
@@ -21,6 +21,11 @@ COMPARISONS = {
     "long": ("An epoch of 5,000 Europarl pairs", functools.partial(comparisons.epoch, "europarl")),
     "calls": ("Python calls for each update", comparisons.calls),
     "t5": ("t5-small, beam 4, 200 lines", comparisons.t5),
+    "generate": (
+        "SmolLM2, greedy, 16 prompts",
+        functools.partial(comparisons.single_stack, "generate", "smollm2_135m"),
+    ),
+    "embed": ("MiniLM, 1,000 sentences", functools.partial(comparisons.single_stack, "embed", "minilm_multi")),
     "sentence": ("One short sentence, warm", comparisons.sentence),
     "cold": ("Cold start to the first line", comparisons.cold),
     "tricks": ("Tricks for a CPU", comparisons.tricks),

@@ -90,6 +90,13 @@ def t5(backends):
         yield from _against_fastest(in_turns(jobs, turns=2), ["transformers"])
 
 
+def single_stack(name, preset, backends):
+    job("ours.fetch", preset)
+    results = in_turns({"transformers": Job(f"peers.hugging_face.{name}")} | _ours(name, [], backends), turns=3)
+    assert len({str(result.get("texts")) for result in results.values()}) == 1
+    yield from _against_fastest(results, ["transformers"])
+
+
 def sentence(backends):
     title = "transformers' Marian"
     with tempfile.TemporaryDirectory() as folder:

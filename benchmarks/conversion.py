@@ -1,6 +1,8 @@
 """The memory that converting and then loading a model takes, beside transformers' loading of the same folder.
 
-python -m benchmarks.conversion
+python -m benchmarks.conversion [PRESET ...]
+
+With presets, it measures only the zoo's loading of those, once they are converted.
 
 Each is the rise in a fresh process's peak, after its imports. NLLB's shape has the largest share in one token table.
 """
@@ -16,6 +18,7 @@ import huggingface_hub
 import transformers
 
 from benchmarks.work import DATA
+from zoo.catalog.locating import locate
 
 MEASURE = """
 import re, sys, {imports}
@@ -44,13 +47,22 @@ def nllb_in_shards(folder):
     return folder
 
 
+def rise(loader, folder, **variables):
+    command = [sys.executable, "-c", MEASURE.format(**LOADERS[loader]), str(folder)]
+    return int(subprocess.run(command, env=os.environ | variables, capture_output=True, check=True).stdout)
+
+
+if sys.argv[1:]:
+    for preset in sys.argv[1:]:
+        size = (locate(preset) / "model.weights.h5").stat().st_size
+        print(f"{preset}, {size / 1e9:.2f} GB: {rise('zoo', preset) / size:.2f} times its size", flush=True)
+    sys.exit()
+
 with tempfile.TemporaryDirectory() as scratch:
     names = ("tokenizer.json", "config.json", "model.safetensors")
     bart = next(Path(huggingface_hub.hf_hub_download("facebook/bart-large-cnn", name)) for name in names).parent
     for name, folder in {"bart-large-cnn": bart, "NLLB's shape": nllb_in_shards(Path(scratch, "nllb"))}.items():
         size = sum(path.stat().st_size for path in folder.glob("*.safetensors"))
-        for loader, parts in LOADERS.items():
-            command = [sys.executable, "-c", MEASURE.format(**parts), str(folder)]
-            environment = os.environ | {"ZOO_HOME": str(Path(scratch, "home"))}
-            rise = int(subprocess.run(command, env=environment, capture_output=True, check=True).stdout)
-            print(f"{name}, {size / 1e9:.2f} GB, {loader}: {rise / size:.2f} times its size", flush=True)
+        for loader in LOADERS:
+            times = rise(loader, folder, ZOO_HOME=str(Path(scratch, "home"))) / size
+            print(f"{name}, {size / 1e9:.2f} GB, {loader}: {times:.2f} times its size", flush=True)

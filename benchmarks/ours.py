@@ -14,6 +14,7 @@ import zoo
 from benchmarks import work
 from benchmarks.turns import EpochClock
 from zoo.backends.startup import load_quietly
+from zoo.catalog.locating import locate
 from zoo.cli.main import main
 from zoo.corpora.corpus import stream_pairs
 from zoo.datasets import numbers
@@ -48,7 +49,7 @@ def prepare_corpus(name, folder):
         Path(folder, f"{side}.txt").write_text("".join(f"{line}\n" for line in lines), "utf-8")
     preprocessor = zoo.models.Preprocessor()
     preprocessor.learn(pairs, vocabulary_size=work.TINY["vocabulary_size"])
-    prepared.write_prepared(Path(folder), [(pairs, preprocessor.encode_pairs)], 256)
+    prepared.write_prepared(Path(folder), [(pairs, preprocessor.encode_for_training)], 256)
     corpus = prepared.open_prepared(Path(folder))
     tokens = [int(side.lengths.sum()) for side in (corpus.sources, corpus.targets)]
     return {"tokens": tokens[1], "flops": training_flops(work.SHAPES["tiny"].architecture, len(corpus), *tokens)}
@@ -116,7 +117,6 @@ def python_calls(steps=1000):
 
 def fetch_t5():
     """Downloads and converts, so that no timed job does."""
-    from zoo.catalog.locating import locate
     from zoo.exporters.ctranslate2_engine import CTranslate2Translator
 
     for quantize in (None, "int8"):
@@ -125,7 +125,6 @@ def fetch_t5():
 
 
 def t5(engine):
-    from zoo.catalog.locating import locate
     from zoo.exporters.ctranslate2_engine import CTranslate2Translator
 
     if engine == "keras":
@@ -133,6 +132,23 @@ def t5(engine):
     else:
         model = CTranslate2Translator(locate("t5_small_ende"), quantize=None if engine == "float32" else engine)
     return work.timed_translating(model.best_translations)
+
+
+def fetch(preset):
+    locate(preset)
+    return {}
+
+
+def generate():
+    model = zoo.from_preset("smollm2_135m")
+    timing, texts = work.timed_on_new_lines(
+        lambda own: model.generate(own, max_new_tokens=work.NEW_TOKENS), work.prompts
+    )
+    return timing | {"texts": texts}
+
+
+def embed():
+    return work.timed_on_new_lines(zoo.from_preset("minilm_multi").embed, work.thousand_sentences)[0]
 
 
 def one_sentence():

@@ -37,6 +37,7 @@ SHAPES = {
 }
 EPOCH_BATCH_TOKENS = 2048
 SENTENCE = "Where is the station?"
+NEW_TOKENS = 40
 T5_PREFIX = "translate English to German: "
 
 
@@ -51,6 +52,16 @@ def news(part):
     sources, targets = read_corpus([DATA / f"wmt/newstest2014.en-de.{side}" for side in ("en", "de")])
     lines = slice(200 * part, 200 * (part + 1))
     return sources[lines], targets[lines]
+
+
+def prompts(part):
+    """The first 3 to 18 words of 16 news sentences, and other ones for each `part`."""
+    return [" ".join(line.split()[: 3 + number]) for number, line in enumerate(news(part)[0][:16])]
+
+
+def thousand_sentences(part):
+    sources, _ = read_corpus([DATA / f"wmt/newstest2014.en-de.{side}" for side in ("en", "de")])
+    return sources[1000 * part : 1000 * (part + 1)]
 
 
 def seconds(function):
@@ -86,16 +97,20 @@ def timed_steps(step, shape):
     return steady(step, repeats) | {"tokens": tokens, "flops": training_flops(architecture, rows, tokens, tokens)}
 
 
-def timed_translating(translate):
+def timed_on_new_lines(function, lines_of):
     """Each turn has lines that no turn before it had. The first includes whatever is compiled on first use."""
-    began, times, found, references = time.perf_counter(), [], [], []
-    for part in range(turns.count()):
-        sources, targets = news(part)
+    began, times, found = time.perf_counter(), [], []
+    for lines in map(lines_of, range(turns.count())):
         turns.wait()
-        times.append(seconds(lambda sources=sources: found.extend(translate(sources))))
-        references += targets
+        times.append(seconds(lambda lines=lines: found.extend(function(lines))))
     turns.wait()
     timing = {"first_call": times[0], "seconds": statistics.fmean(times[1:]), "working": time.perf_counter() - began}
+    return timing, found
+
+
+def timed_translating(translate):
+    timing, found = timed_on_new_lines(translate, lambda part: news(part)[0])
+    references = [line for part in range(turns.count()) for line in news(part)[1]]
     return timing | {"bleu": References([references], "de").bleu(found)}
 
 

@@ -1,6 +1,10 @@
-"""Builds a text classifier from a preset's encoder and `zoo.layers`: is a sentence about the past or the future?"""
+"""A text classifier on a pretrained encoder: is a sentence praise or a complaint?
+
+python examples/classifier.py [PRESET]
+"""
 
 import itertools
+import sys
 
 import keras
 import numpy as np
@@ -8,27 +12,23 @@ import numpy as np
 import zoo
 
 keras.utils.set_random_seed(0)
-translator = zoo.from_preset("transformer_tiny_ende")
-translator.backbone.trainable = False
+encoder = zoo.from_preset(sys.argv[1] if len(sys.argv) > 1 else "minilm_multi")
+encoder.backbone.trainable = False  # with thousands of examples, train it too, at a rate such as 2e-5
 
-token_ids = keras.Input((None,), dtype="int32", name="encoder_token_ids")
-padding_mask = keras.Input((None,), dtype="bool", name="encoder_padding_mask")
-x = translator.backbone.encode(token_ids, padding_mask)
-x = zoo.layers.EncoderBlock(num_heads=4, intermediate_dim=128)(x, mask=padding_mask)
-x = keras.layers.GlobalAveragePooling1D()(x, mask=padding_mask)
-classifier = keras.Model([token_ids, padding_mask], keras.layers.Dense(1, activation="sigmoid")(x))
-classifier.compile("adam", "binary_crossentropy", metrics=["accuracy"])
+inputs = encoder.backbone.input
+vectors = keras.layers.GlobalAveragePooling1D()(encoder.backbone(inputs))  # the mask leaves the padding out
+classifier = keras.Model(inputs, keras.layers.Dense(1, activation="sigmoid")(vectors))
+classifier.compile(keras.optimizers.Adam(0.01), "binary_crossentropy", metrics=["accuracy"])
 
 
-def examples(subjects, verbs):
-    """Inputs and labels, where 1 is the future."""
-    pairs = list(itertools.product(subjects, verbs))
-    past = [f"{subject} {verb}ed at home." for subject, verb in pairs]
-    future = [f"{subject} will {verb} at home." for subject, verb in pairs]
-    inputs = translator.preprocessor.generate_preprocess(past + future)
-    return [inputs["encoder_token_ids"], inputs["encoder_padding_mask"]], np.repeat([0, 1], len(pairs))
+def examples(things, good, bad):
+    """Inputs and labels, where 1 is praise."""
+    texts = [f"The {thing} was {word}." for word, thing in itertools.product(good + bad, things)]
+    return encoder.preprocessor(texts), np.repeat([1, 0], [len(good) * len(things), len(bad) * len(things)])
 
 
-classifier.fit(*examples(["I", "We", "Tom", "She"], ["work", "play", "wait", "cook"]), epochs=20, verbose=0)
-_, accuracy = classifier.evaluate(*examples(["They", "My sister"], ["stay", "help", "rest"]), verbose=0)
+praise, complaints = ["great", "lovely", "superb", "a real pleasure"], ["awful", "poor", "dreadful", "a waste of money"]
+classifier.fit(*examples(["food", "room", "film", "service"], praise, complaints), epochs=20, verbose=0)
+unseen = examples(["concert", "book", "trip"], ["excellent", "wonderful"], ["terrible", "very disappointing"])
+_, accuracy = classifier.evaluate(*unseen, verbose=0)
 print(f"accuracy on new sentences: {accuracy:.2f}")

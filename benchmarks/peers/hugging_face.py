@@ -7,6 +7,7 @@ import transformers
 
 from benchmarks import work
 from benchmarks.peers.torch_transformer import DEVICE
+from tests.support.transformers_calls import greedy_texts, mean_vectors
 from zoo.catalog.definitions import FOLDER, built_in
 
 BATCH_SIZE = 32
@@ -30,6 +31,23 @@ def t5():
         return [found[line] for line in lines]
 
     return work.timed_translating(translate)
+
+
+def generate():
+    repo = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    tokenizer = transformers.AutoTokenizer.from_pretrained(repo)
+    model = transformers.AutoModelForCausalLM.from_pretrained(repo, dtype="float32").eval().to(DEVICE)
+    timing, texts = work.timed_on_new_lines(
+        lambda own: greedy_texts(model, tokenizer, own, work.NEW_TOKENS), work.prompts
+    )
+    return timing | {"texts": texts}
+
+
+def embed():
+    repo = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    tokenizer = transformers.AutoTokenizer.from_pretrained(repo)
+    model = transformers.AutoModel.from_pretrained(repo).eval().to(DEVICE)
+    return work.timed_on_new_lines(lambda texts: mean_vectors(model, tokenizer, texts), work.thousand_sentences)[0]
 
 
 def one_sentence(weights):

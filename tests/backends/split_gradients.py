@@ -1,6 +1,7 @@
 """Run by test_replicas.py in a fresh process: makes one update in several splits, and saves what came of each."""
 
 import contextlib
+import functools
 import json
 import os
 import sys
@@ -15,7 +16,7 @@ from zoo.backends import backend
 mode = sys.argv[1]
 cluster = backend.start_cluster(None if mode == "worker" else 8)
 
-from tests.support.models import SOURCES, TARGETS, array, backbone, gradient_of, id_batch  # noqa: E402
+from tests.support.models import SOURCES, TARGETS, array, backbone, gradient_of, id_batch, language_model  # noqa: E402
 from tests.support.own_classes import ScaledLoss  # noqa: E402
 from zoo.errors import ConfigError  # noqa: E402
 from zoo.layers.dropout import Dropout  # noqa: E402
@@ -97,6 +98,13 @@ else:
     results["scale after an overflow"] = float(array(half.optimizer.dynamic_scale))
     half.optimizer.dynamic_scale.assign(2.0**8)
     results["moved after none"] = moved_on_each_replica(lopsided)
+
+if mode == "replicas":
+    for name, scope in (("alone", contextlib.nullcontext), ("packed on 3 replicas", three.scope)):
+        with scope():
+            decoder = language_model()
+            fit = functools.partial(decoder.fit, SOURCES[:7], batch_tokens=300, verbose=0)
+            results[f"a language model {name}"] = gradient_of(decoder, fit, jit_compile=name != "alone").tolist()
 
 with cluster.scope():
     own_loss = ScaledLoss(backbone())

@@ -46,7 +46,7 @@ def exhaustive(sentence, limit, alpha):
 @pytest.mark.parametrize("alpha", [0.0, 0.6, 3.0])
 def test_a_wide_beam_equals_exhaustive_search(alpha):
     limits = [1, 2, 3, 4, 4, 5]
-    results = beam_search(ToyStep(range(6)), limits, end_id=END, beam_size=200, alpha=alpha, n_best=4)
+    results = beam_search(ToyStep(range(6)), limits, end_ids=[END], beam_size=200, alpha=alpha, n_best=4)
     for sentence, (limit, found) in enumerate(zip(limits, results, strict=True)):
         expected = exhaustive(sentence, limit, alpha)[:4]
         assert [hypothesis.ids for hypothesis in found] == [ids for _, ids in expected]
@@ -54,7 +54,9 @@ def test_a_wide_beam_equals_exhaustive_search(alpha):
 
 
 def test_a_beam_of_one_is_greedy():
-    for sentence, (found,) in enumerate(beam_search(ToyStep(range(30)), [6] * 30, end_id=END, beam_size=1, alpha=2.0)):
+    for sentence, (found,) in enumerate(
+        beam_search(ToyStep(range(30)), [6] * 30, end_ids=[END], beam_size=1, alpha=2.0)
+    ):
         ids = []
         while len(ids) < 6 and END not in ids:
             ids.append(next_log_probs(sentence, ids).argmax())
@@ -69,5 +71,5 @@ def test_a_result_does_not_depend_on_its_neighbours():
 
 def test_search_stops_once_nothing_live_can_win():
     step = ToyStep([0], lambda *_: np.log([0.97, 0.01, 0.01, 0.01]))
-    assert beam_search(step, [50], end_id=END, beam_size=2, alpha=0.6)[0][0].ids == [END]
+    assert beam_search(step, [50], end_ids=[END], beam_size=2, alpha=0.6)[0][0].ids == [END]
     assert step.calls == 1

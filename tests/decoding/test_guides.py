@@ -23,7 +23,7 @@ def search(counts, extra, scores, **options):
         best = np.argsort(-log_probs, axis=-1)[..., :count]
         return np.take_along_axis(log_probs, best, axis=-1), best
 
-    found = beam_search(step, limits, end_id=0, alpha=0.3, **options)
+    found = beam_search(step, limits, end_ids=[0], alpha=0.3, **options)
     return [[[SYMBOLS[token] for token in hypothesis.ids] for hypothesis in best] for best in found]
 
 

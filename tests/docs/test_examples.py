@@ -9,6 +9,8 @@ import pytest
 
 import zoo
 from tests.support.commands import ROOT
+from tests.support.needs import missing
+from zoo.errors import DownloadError
 
 pytestmark = pytest.mark.any_backend
 
@@ -40,8 +42,12 @@ def test_the_muon_example(tmp_path, monkeypatch):
     assert zoo.from_preset(tmp_path / "tuned").translate("Tom is at home now.") == "Tom weilt nun daheim."
 
 
-def test_the_classifier_example():
-    assert runpy.run_path(str(ROOT / "examples/classifier.py"))["accuracy"] >= 0.9
+def test_the_classifier_example(monkeypatch):
+    monkeypatch.setattr("sys.argv", ["", "hf://sentence-transformers/all-MiniLM-L6-v2"])
+    try:
+        assert runpy.run_path(str(ROOT / "examples/classifier.py"))["accuracy"] >= 0.9
+    except DownloadError as error:
+        missing(str(error))
 
 
 @pytest.mark.on_torch

@@ -10,11 +10,13 @@ import requests
 
 from tests.support import commands
 from tests.support.commands import ROOT
-from tests.support.models import SOURCES, TARGETS, translator
+from tests.support.models import SOURCES, TARGETS, language_model, text_encoder, translator
 from tests.support.needs import missing
 from tests.support.runs import write_pairs
+from zoo.catalog import conversions
 from zoo.errors import DownloadError
 from zoo.settings.architecture import Architecture
+from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
 
 pytestmark = pytest.mark.any_backend
@@ -50,6 +52,8 @@ def write_files(folder):
     for section in ("02-21", "22", "23"):
         (folder / "wsj" / section).mkdir(parents=True)
         (folder / "wsj" / section / "trees.mrg").write_text(TREES)
+    (folder / "text.txt").write_text("\n".join(SOURCES[:9]), "utf-8")
+    (folder / "prompts.txt").write_text("one\ntwo\n")
     (folder / "examples").symlink_to(ROOT / "examples")
 
 
@@ -90,6 +94,21 @@ def call_server(line, curl):
         assert requests.post(url, dict(field.split("=") for field in fields[1::2])).json()["translatedText"]
 
 
+def small_models(monkeypatch):
+    language_model().save_to_preset("small_lm")
+    text_encoder().save_to_preset("small_encoder")
+    folders = dict.fromkeys(("gpt2", "smollm2_135m"), "small_lm")
+    folders |= dict.fromkeys(("bert_base", "minilm_multi"), "small_encoder")
+    for name in folders.values():
+        Card(trained=True).write(Path(name))
+    from_definition = conversions.from_definition
+    monkeypatch.setattr(
+        conversions,
+        "from_definition",
+        lambda one: Path(folders[one.name]) if one.name in folders else from_definition(one),
+    )
+
+
 def case(page):
     return pytest.param(page, id=page.name, marks=[] if page.name in ON_THE_DEFAULT_BACKEND else [pytest.mark.on_torch])
 
@@ -103,6 +122,8 @@ def test_examples(page, tmp_path, monkeypatch):
     if page.name == "translating.md":  # it uses what other pages made
         for name in ("runs/base/preset", "tuned"):
             translator().save_to_preset(name)
+    if re.search("gpt2|smollm2_135m|minilm_multi", page.read_text("utf-8")):  # these have tests of their own
+        small_models(monkeypatch)
 
     names = {}
     for language, text in examples(page):

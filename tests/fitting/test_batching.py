@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from zoo.corpora.sample import sample_text
 from zoo.errors import CorpusError
 from zoo.fitting.planner import Planner
+from zoo.models import Preprocessor
 from zoo.training import prepared
 
 pytestmark = pytest.mark.any_backend
@@ -41,9 +42,11 @@ def test_batches_are_full_of_like_lengths_and_differ_by_epoch_and_seed():
 
 
 def test_a_prepared_corpus_holds_the_ids_and_says_what_was_left_out(tmp_path, monkeypatch):
-    def encode(*sides):
-        return tuple([list(map(ord, text)) for text in side] for side in sides)
+    class Characters(Preprocessor):
+        def encode_pairs(self, *sides):
+            return tuple([list(map(ord, text)) for text in side] for side in sides)
 
+    encode = Characters().encode_for_training
     monkeypatch.setattr(prepared, "_CHUNK", 2)
     prepared.write_prepared(
         tmp_path, [([("ab", "c"), (" ", "x"), ("toolong", "x"), ("d", "e🐈"), ("f", "")], encode)], 3

@@ -20,6 +20,8 @@ CASES = {
     "TiedEmbedding": ({"vocabulary_size": 11, "hidden_dim": 8}, [np.arange(10, dtype="int32").reshape(2, 5)]),
     "EncoderBlock": ({"num_heads": 2, "intermediate_dim": 12, "norm_position": "pre"}, [X]),
     "DecoderBlock": ({"num_heads": 2, "intermediate_dim": 12}, [X, X[:, :3, :6]]),
+    "Encoder": ({"num_layers": 1, "num_heads": 2, "intermediate_dim": 12, "position_encoding": "learned"}, [X]),
+    "Decoder": ({"num_layers": 1, "num_heads": 2, "intermediate_dim": 12, "position_encoding": "rotary"}, [X]),
 }
 
 
@@ -77,7 +79,7 @@ def test_a_full_cache_gives_no_wrong_numbers():
 def test_a_cache_works_in_the_functional_api():
     attention = layers.MultiHeadAttention(2, rotary=True)
     token, keys, values = keras.Input((1, 8)), keras.Input((2, 5, 4)), keras.Input((2, 5, 4))
-    cache = layers.Cache(keys, values, *(keras.Input(batch_shape=(), dtype="int32") for _ in range(2)))
+    cache = layers.Cache(keys, values, *(keras.Input(batch_shape=shape, dtype="int32") for shape in [(), (5,)]))
     outputs, written = attention(token, cache=cache)
     step = keras.Model([token, *cache], [outputs, *written])
     state, parts = attention.empty_cache(2, 5), []

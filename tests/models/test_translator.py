@@ -28,9 +28,9 @@ def test_cached_search_with_a_wide_beam_equals_exhaustive_search():
     tails = [[a] for a in (1, 2, 3)] + [[a, b] for a in (1, 2, 3) for b in (1, 2, 3)]
     every = [[end]] + [[*tail, end] for tail in tails] + [[*tail, c] for tail in tails[3:] for c in (1, 2, 3)]
     every.sort(key=lambda ids: -reference.log_prob(model, source, ids, 1) / ((5 + len(ids)) / 6) ** 0.6)
-    guide = FreeText(np.zeros(4, "float32"), start_id=1)
+    guide = FreeText(np.zeros(4, "float32"), [1])
     step = CachedStep(CompiledBackbone(model), np.array([source], "int32"), np.ones((1, 4), bool), guide, 20)
-    (found,) = beam_search(step, [3], beam_size=20, n_best=8, end_id=end, alpha=0.6)
+    (found,) = beam_search(step, [3], beam_size=20, n_best=8, end_ids=[end], alpha=0.6)
     assert [hypothesis.ids for hypothesis in found] == every[:8]
 
 
@@ -54,7 +54,7 @@ def test_a_users_own_loop_gives_the_logits_of_the_whole_target_and_compiles():
         logits_after = framework.jit(logits_after) if hasattr(framework, "jit") else framework.function(logits_after)
         assert np.isnan(array(logits_after(keras.ops.array(7)))).all()  # beyond the cache's room
     full = model.start(inputs["encoder_token_ids"], inputs["encoder_padding_mask"], length=0)
-    with pytest.raises(ConfigError, match="room for 0 steps"):
+    with pytest.raises(ConfigError, match="no room for another step"):
         model.step(tokens[:, :1], full)
     for steps in (1, 6):
         np.testing.assert_allclose(array(logits_after(keras.ops.array(steps))), expected[:, steps - 1], atol=1e-5)

@@ -7,7 +7,8 @@ import numpy as np
 
 from zoo.datasets import numbers
 from zoo.decoding.line_search import LineSearch
-from zoo.models import Preprocessor, Recipe, TransformerBackbone, Translator
+from zoo.models import LanguageModel, Preprocessor, Recipe, TextEncoder, Translator
+from zoo.models.backbones import BACKBONES
 from zoo.tokenizers import SubwordTokenizer
 
 SMALL = {"num_layers": 1, "num_heads": 2, "hidden_dim": 16, "intermediate_dim": 24, "dropout": 0.0}
@@ -24,9 +25,9 @@ def perturb(model, seed=0):
     return model
 
 
-def backbone(vocabulary_size=30, **options):
+def backbone(vocabulary_size=30, stacks="both", **options):
     keras.utils.set_random_seed(0)
-    return perturb(TransformerBackbone(vocabulary_size=vocabulary_size, **SMALL | options))
+    return perturb(BACKBONES[stacks](vocabulary_size=vocabulary_size, **SMALL | options))
 
 
 @functools.cache
@@ -40,6 +41,16 @@ def translator(recipe=None, **options):
     """A model with random weights and a vocabulary of number words. Its table has spare rows."""
     recipe = Recipe(**{"extra_length": 4, "warmup_steps": 10} | (recipe or {}))
     return Translator(backbone(330, **options), Preprocessor(SubwordTokenizer(_proto())), recipe=recipe)
+
+
+def language_model(recipe=None, **options):
+    recipe = {"extra_length": 4, "warmup_steps": 10} | (recipe or {})
+    return LanguageModel(backbone(330, "decoder", **options), Preprocessor(SubwordTokenizer(_proto())), recipe=recipe)
+
+
+def text_encoder(pooling="mean", **options):
+    preprocessor = Preprocessor(SubwordTokenizer(_proto()))
+    return TextEncoder(backbone(330, "encoder", **options), preprocessor, recipe={"pooling": pooling})
 
 
 def id_batch(rows=3, source_length=7, target_length=6, vocabulary_size=30, seed=0):

@@ -67,3 +67,18 @@ def exported(model, folder):
     theirs, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder, output_loading_info=True)
     assert not any(report.values()), report
     return theirs.eval(), transformers.AutoTokenizer.from_pretrained(folder)
+
+
+def relative_error(ours, theirs):
+    expected = np.asarray(theirs.detach())
+    return np.abs(array(ours) - expected).max() / np.abs(expected).max()
+
+
+def output_error(ours, theirs, texts):
+    """For one stack: the largest relative error in a real token's logits or, for an encoder, its vector."""
+    is_encoder = ours.backbone.stacks == "encoder"
+    inputs = ours.preprocessor(texts) if is_encoder else ours.preprocessor.generate_preprocess(texts)
+    mask = inputs["padding_mask"]
+    with torch.no_grad():
+        expected = theirs(torch.tensor(inputs["token_ids"]).long(), attention_mask=torch.tensor(mask).long())[0]
+    return relative_error(array((ours.backbone if is_encoder else ours)(inputs))[mask], expected[mask])

@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from tests.support.models import array
+from zoo.layers import Decoder
 
 _ERF = np.vectorize(math.erf)
 ACTIVATIONS = {
@@ -117,7 +118,7 @@ def _bucket(offset, buckets, max_distance, bidirectional):
 
 
 def _attention(config, stack, layer, x, memory=None):
-    heads, own = stack.sizes.num_heads, memory is None
+    heads, own = stack.settings.num_heads, memory is None
     groups = config.num_key_value_heads or heads
     queries = np.split(_dense(layer.query, x), heads, axis=1)
     keys, values = (np.split(_dense(part, x if own else memory), groups, axis=1) for part in (layer.key, layer.value))
@@ -131,9 +132,11 @@ def _attention(config, stack, layer, x, memory=None):
             if config.position_encoding == "alibi":
                 scores[i, j] -= ALIBI_SLOPES[heads][head] * abs(i - j)
             if config.position_encoding == "relative":
-                bucket = _bucket(j - i, config.relative_buckets, config.relative_max_distance, not stack.is_decoder)
+                bucket = _bucket(
+                    j - i, config.relative_buckets, config.relative_max_distance, not isinstance(stack, Decoder)
+                )
                 scores[i, j] += array(stack.positions.embeddings)[bucket, head]
-            if (stack.is_decoder and j > i) or abs(i - j) > (config.attention_window or math.inf):
+            if (isinstance(stack, Decoder) and j > i) or abs(i - j) > (config.attention_window or math.inf):
                 scores[i, j] = -np.inf
         WEIGHTS.append(attention_weights(scores))
         outputs.append(WEIGHTS[-1] @ value)
@@ -156,7 +159,7 @@ def _stack(config, stack, table, ids, memory=None):
         x = _norm(config, stack.embedding_norm, x)
     pre = config.norm_position == "pre"
     for block in stack.blocks:
-        for name in ("self_attention", *(["cross_attention"] if stack.is_decoder else []), "feed_forward"):
+        for name in ("self_attention", *([] if memory is None else ["cross_attention"]), "feed_forward"):
             layer, norm = getattr(block, name), getattr(block, f"{name}_norm")
             inputs = _norm(config, norm, x) if pre else x
             if name == "feed_forward":
@@ -167,9 +170,13 @@ def _stack(config, stack, table, ids, memory=None):
     return _norm(config, stack.final_norm, x) if pre else x
 
 
+def encoded(backbone, ids):
+    return _stack(backbone.architecture, backbone.encoder, backbone.token_embedding, ids)
+
+
 def logits(backbone, source_ids, decoder_ids):
     config, table = backbone.architecture, backbone.decoder_embedding
-    memory = _stack(config, backbone.encoder, backbone.token_embedding, source_ids)
+    memory = encoded(backbone, source_ids) if config.stacks == "both" else None
     hidden = _stack(config, backbone.decoder, table, decoder_ids, memory)
     hidden /= math.sqrt(hidden.shape[1]) if config.scale_output else 1
     output = array(table.embeddings if config.tie_output else table.output_embeddings)
@@ -179,3 +186,8 @@ def logits(backbone, source_ids, decoder_ids):
 def log_prob(backbone, source_ids, target_ids, start_id):
     scores = log_softmax(logits(backbone, source_ids, [start_id, *target_ids[:-1]]))
     return scores[np.arange(len(target_ids)), target_ids].sum()
+
+
+def continuation_log_prob(backbone, prompt_ids, ids):
+    scores = log_softmax(logits(backbone, None, [*prompt_ids, *ids[:-1]]))[len(prompt_ids) - 1 :]
+    return scores[np.arange(len(ids)), ids].sum()

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import keras
+from keras.src import backend as keras_backend
 from keras.src.trainers.data_adapters.data_adapter import DataAdapter
+from keras_hub.src.utils import preset_utils
 
 from zoo.backends.interface import Tensor
 
@@ -17,6 +19,19 @@ ON_TORCH = keras.config.backend() == "torch"
 def sublayers(layer: Any) -> list[Any]:
     """The layer and all that it holds, at any depth."""
     return layer._flatten_layers()
+
+
+def keras_mask(tensor: Tensor) -> Tensor | None:
+    """The mask that travels with a tensor. Keras hands it to a layer only if no other argument is a tensor."""
+    return keras_backend.get_keras_mask(tensor)
+
+
+def set_keras_mask(tensor: Tensor, mask: Tensor) -> None:
+    keras_backend.set_keras_mask(tensor, mask)
+
+
+def register_presets(presets: dict[str, dict[str, Any]], backbone_class: type) -> None:
+    preset_utils.register_presets(presets, backbone_class)
 
 
 def kernel_without_lora(dense: keras.layers.Dense) -> Any:

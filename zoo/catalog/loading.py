@@ -1,16 +1,13 @@
 """`zoo.from_preset`."""
 
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from zoo.backends.startup import import_keras
 from zoo.catalog.locating import PresetName, advice, locate
-from zoo.errors import ConfigError, UntrainedError, ZooWarning
-from zoo.languages import language_code
+from zoo.errors import ConfigError, UntrainedError
 from zoo.settings.base import check_choice
-from zoo.settings.card import Card
 
 
 def from_preset(
@@ -18,6 +15,7 @@ def from_preset(
     *,
     load_weights: bool = True,
     dtype: Any = None,
+    prompt: str | None = None,
     source_prefix: str | None = None,
     source_language: str | None = None,
     target_language: str | None = None,
@@ -27,13 +25,14 @@ def from_preset(
     custom_objects: Mapping[str, Any] | None = None,
     **overrides: Any,
 ) -> Any:
-    """Loads a model, compiled and ready for `translate` and `fit`.
+    """Loads a model, ready to use: a `Translator`, a `Parser`, a `LanguageModel` or a `TextEncoder`.
 
     Args:
         preset: A name from `list_presets`, a folder, a fairseq archive or `"hf://owner/repo"`. A known name wins
             over a folder of that name; `"./name"` is the folder.
         load_weights: If false, the weights are fresh and the vocabulary is kept.
         dtype: A Keras dtype policy, such as `"mixed_bfloat16"`.
+        prompt: Makes a `Translator` of a language model, as with `"English: {source}\\nGerman:"`.
         source_prefix: Replaces the text put before every source, such as T5's task or `">>deu<< "`.
         source_language, target_language: For a multilingual model, those that it takes unless a call names others.
         engine: `"ctranslate2"` gives a model that translates, searches and scores, but does not train.
@@ -57,31 +56,15 @@ def from_preset(
     }
     # A misspelt name is refused before the seconds that the frameworks take to load.
     import_keras()
-    import keras
-
-    from zoo.models import TransformerBackbone, Translator
-    from zoo.models.parser import task_class
-
     if engine == "ctranslate2":
         if not isinstance(found, Path):
             raise UntrainedError(advice(found.name))
-        if overrides or dtype or not load_weights:
+        if overrides or dtype or prompt or not load_weights:
             raise ConfigError("CTranslate2 takes a preset as it is: with its weights, and no dtype or other changes.")
         from zoo.exporters.ctranslate2_engine import CTranslate2Translator
 
         return CTranslate2Translator(found, quantize=quantize, device=device, **text)
-    if isinstance(found, Path):
-        return Translator.from_preset(
-            found, load_weights, dtype=dtype, custom_objects=custom_objects, **text, **overrides
-        )
-    architecture, recipe = found.settings()
-    recipe = recipe.replace(
-        **{key: language_code(text[key]) for key in ("source_language", "target_language") if text[key]}
-    )
-    with keras.saving.custom_object_scope(dict(custom_objects or {})):
-        backbone = TransformerBackbone(**architecture.replace(**overrides).get_config(), dtype=dtype)
-    card = Card(description=found.description, advice=advice(found.name))
-    if load_weights:
-        warnings.warn(advice(found.name), ZooWarning, stacklevel=2)
-    task = task_class(recipe)
-    return task(backbone, task.preprocessor_cls(source_prefix=source_prefix or ""), recipe=recipe, card=card)
+    from zoo.models.task import Task
+
+    options = text | overrides | {"dtype": dtype, "prompt": prompt, "custom_objects": custom_objects}
+    return Task.from_preset(found if isinstance(found, Path) else found.name, load_weights, **options)

@@ -10,6 +10,7 @@ from zoo.importers import hub
 from zoo.settings.base import nearest
 
 PresetName = str | os.PathLike[str]
+_TRAINED = {"parsing": "transformer_tiny_parser", "language_modelling": "smollm2_135m"}
 
 
 def definition_of(preset: PresetName) -> Definition | None:
@@ -47,7 +48,7 @@ def short_name(preset: str) -> str:
 def advice(name: str) -> str:
     """How to get weights for a preset that has none, and a preset for the same job whose scores we have measured."""
     recipe = definitions.built_in()[name].settings()[1]
-    trained = "transformer_tiny_parser" if recipe.task == "parsing" else f"t5_base_en{recipe.target_language}"
+    trained = _TRAINED.get(recipe.task, f"t5_base_en{recipe.target_language}")
     return (
         f"{name} has no trained weights: train it with `zoo train --preset={name} --save_as={name}`. "
         f"For a trained model, use {trained}."

@@ -1,6 +1,7 @@
 """usage: zoo attention --preset=NAME --source="A sentence." [--target=TEXT] [--output_dir=FOLDER]
 
-Draws what each head attends to: attention.html to explore, and cross.png, encoder.png and decoder.png."""
+Draws what each head attends to: attention.html to explore, and those of cross.png, encoder.png and decoder.png
+that the model has."""
 
 import functools
 import warnings
@@ -20,7 +21,7 @@ def define_flags(values: flags.FlagValues) -> None:
     define_preset_flags(values)
     define_language_flags(values)
     text("source", None, "The sentence.")
-    text("target", None, "Its translation or its tree; by default the model's own.")
+    text("target", None, "Its translation or its tree, by default the model's own; or a language model's completion.")
     text("output_dir", "attention", "The folder for the pictures.")
 
 
@@ -35,7 +36,12 @@ def run(values: flags.FlagValues) -> None:
     longest = max(len(model.preprocessor.tokenizer.tokenize(text, target=side)) for text, side in texts)
     if longest > _MAX_TOKENS:
         raise CorpusError(f"The text has {longest:,} tokens, and a picture can show {_MAX_TOKENS}.")
-    attention, folder = model.attention(values.source, values.target), Path(values.output_dir).expanduser()
+    if values.target is not None and model.recipe.task == "embedding":
+        raise ConfigError(f"{values.preset} is an encoder, and reads one text; leave --target out.")
+    attention = (
+        model.attention(values.source) if values.target is None else model.attention(values.source, values.target)
+    )
+    folder = Path(values.output_dir).expanduser()
     write_page(attention, folder / "attention.html")
     print(folder / "attention.html")
     try:

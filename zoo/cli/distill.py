@@ -17,7 +17,7 @@ from zoo.cli.flags import (
     search_options,
     steering_options,
 )
-from zoo.cli.loading import engine_options, load_model, translation_settings, with_ensemble
+from zoo.cli.loading import engine_options, load_translator, translation_settings, with_ensemble
 from zoo.corpora.encodings import check_encoding
 from zoo.corpora.files import existing_file
 from zoo.corpora.writing import output_files
@@ -51,9 +51,7 @@ def run(values: flags.FlagValues) -> None:
         raise ConfigError(f"--output must be one .tsv file, but is {values.output!r}.")
     options = search_options(values) | steering_options(values)
     (output,) = output_files(values.output, [text, options.get("glossary", text)])
-    model = with_ensemble(values, lambda preset: load_model(values, preset, **engine_options(values)))
-    if model.recipe.task == "parsing":
-        raise ConfigError(f"{values.preset} is a parser; `zoo parse` makes a treebank of a text.")
+    model = with_ensemble(values, lambda preset: load_translator(values, preset, **engine_options(values)))
     settings = translation_settings(values, model.preprocessor.source_prefix)
     translate = functools.partial(model.translate, split_sentences=False, **options)
     distill(

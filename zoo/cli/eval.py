@@ -1,7 +1,8 @@
 """usage: zoo eval --preset=NAME --test=CORPUS [--json]
 
 Scores a preset, or with --hypotheses a file of its output. Translations get sacreBLEU, chrF, the paper's BLEU
-and perplexity; trees get EVALB's bracket scores. A CORPUS is one file of pairs, SOURCE,TARGET, or a treebank."""
+and perplexity; trees get EVALB's bracket scores; a language model gets its perplexity.
+A CORPUS is one file of pairs, SOURCE,TARGET, a treebank, or for a language model a file of text."""
 
 import contextlib
 import dataclasses
@@ -23,11 +24,12 @@ from zoo.cli.flags import (
     reading_options,
     search_options,
     steering_options,
+    wording_options,
 )
-from zoo.cli.loading import load_to_score, with_ensemble
+from zoo.cli.loading import load_to_score, require_task, with_ensemble
 from zoo.cli.score_tables import print_scores
 from zoo.cli.streaming import open_output
-from zoo.corpora.corpus import corpus_files
+from zoo.corpora.corpus import Corpus, corpus_files
 from zoo.corpora.files import existing_file
 from zoo.corpora.lines import read_lines
 from zoo.datasets import named
@@ -90,8 +92,12 @@ def run(values: flags.FlagValues) -> None:
     languages = values.source_language or source, values.target_language or target
 
     with open_output(values, inputs) if values.output else contextlib.nullcontext() as output:
-        load = functools.partial(load_to_score, values=values, languages=languages, source_prefix=values.source_prefix)
+        load = functools.partial(load_to_score, values=values, languages=languages, **wording_options(values))
         model = with_ensemble(values, load) if values.preset else None
+        if model and model.recipe.task == "language_modelling":
+            return _report(values, _score_texts(values, Corpus.read(files, reading.for_recipe(model.recipe)), model))
+        if model:
+            require_task(model, values.preset, "translation", "parsing")
         test = HeldOutSet.read(files, reading, model, values.target_language)
         if test.holds_trees:
             scores, hypotheses = _score_trees(values, test, model, rules)
@@ -99,18 +105,32 @@ def run(values: flags.FlagValues) -> None:
             scores, hypotheses = _score_translations(values, test, model, languages)
         if output:
             output.writelines(f"{line}\n".encode() for line in hypotheses)
+    _report(values, scores)
+
+
+def _report(values: flags.FlagValues, scores: dict[str, Any]) -> None:
     if values.json:
         print(json.dumps(scores))
     else:
         print_scores(scores)
 
 
+def _refuse_flags(values: flags.FlagValues, *names: str) -> None:
+    for name in ("baseline", "baseline_hypotheses", "reference", "tokenize", "glossary", "mbr", *names):
+        if values[name].value:
+            raise ConfigError(f"--{name} is for translations.")
+
+
+def _score_texts(values: flags.FlagValues, texts: Corpus, model: Any) -> dict[str, Any]:
+    _refuse_flags(values, "output", "beam_size", "length_penalty", "evalb_params")
+    say(f"Scoring {len(texts.targets):,} texts.")
+    return evaluate(model, texts)[0]
+
+
 def _score_trees(
     values: flags.FlagValues, test: HeldOutSet, model: Any, rules: Rules | None
 ) -> tuple[dict[str, Any], list[str]]:
-    for name in ("baseline", "baseline_hypotheses", "reference", "tokenize", "glossary", "mbr"):
-        if values[name].value:
-            raise ConfigError(f"--{name} is for translations.")
+    _refuse_flags(values)
     if model:
         say(f"Parsing {len(test.corpus.sources):,} lines.")
         return evaluate(model, test.corpus, rules=rules, **search_options(values))
@@ -127,6 +147,8 @@ def _score_translations(
     references = References([test.corpus.targets, *further], test.language, values.tokenize)
     # Whatever can be refused is read before the search takes its minutes.
     rival = load_to_score(values.baseline, values, languages) if values.baseline else None
+    if rival:
+        require_task(rival, values.baseline, "translation")
     baseline = values.baseline_hypotheses and test.translations(Path(values.baseline_hypotheses), "hyp")
     source_language = (
         model.recipe.source_language if model else languages[0] or ("de" if test.language == "en" else "en")

@@ -21,7 +21,14 @@ def define_preset_flags(values: flags.FlagValues, *, several: bool = False) -> N
         flags.DEFINE_string("preset", None, about, flag_values=values)
     prefix = "Replaces the preset's text before every source, such as T5's task or a Marian model's '>>deu<< '."
     flags.DEFINE_string("source_prefix", None, prefix, flag_values=values)
+    prompt = "Makes a translator of a language model, as with 'English: {source}\\nGerman:'. \\n is a line break."
+    flags.DEFINE_string("prompt", None, prompt, flag_values=values)
     define_import_flag(values)
+
+
+def wording_options(values: flags.FlagValues) -> dict[str, Any]:
+    """What goes around each source."""
+    return {"source_prefix": values.source_prefix, "prompt": values.prompt and values.prompt.replace("\\n", "\n")}
 
 
 def define_language_flags(values: flags.FlagValues) -> None:

@@ -1,7 +1,9 @@
 """usage: zoo inspect CORPUS [--test=CORPUS] [--output=CORPUS [--preset=NAME]] [--json]
 
 Reports a corpus's pairs and lengths, its empty, repeated, untranslated and badly proportioned pairs,
-and how much of a test set it holds. With --output it also writes the corpus without those pairs."""
+and how much of a test set it holds. With --output it also writes the corpus without those pairs.
+A --preset also judges which pairs are misaligned: a translator in its own languages, or an encoder such as
+minilm_multi in any two that it knows."""
 
 import dataclasses
 import itertools
@@ -18,8 +20,9 @@ from zoo.cli.flags import (
     define_preset_flags,
     define_reading_flags,
     reading_options,
+    wording_options,
 )
-from zoo.cli.loading import load_to_score
+from zoo.cli.loading import load_to_score, require_task
 from zoo.cli.tables import print_table
 from zoo.corpora.corpus import Corpus, corpus_files, holds_trees, stream_pairs
 from zoo.corpora.outputs import refuse_to_replace
@@ -67,12 +70,11 @@ def run(values: flags.FlagValues, *corpora: str) -> None:
         raise ConfigError(f"--drop is a share, at least 0 and below 1, but is {share}.")
     reading, files = reading_options(values), corpus_files(corpora[0])
     outputs = _outputs(values, files) if values.output else []
-    model = (
-        load_to_score(values.preset, values, reading.languages or (None, None), values.source_prefix)
-        if values.preset
-        else None
-    )
-    reading = reading.for_recipe(model.recipe) if model else reading
+    model = None
+    if values.preset:
+        model = load_to_score(values.preset, values, reading.languages or (None, None), **wording_options(values))
+        require_task(model, values.preset, "translation", "parsing", "embedding")
+        reading = reading.for_recipe(model.recipe)
 
     test = Corpus.read(values.test, reading) if values.test else None
     pairs = stream_pairs(files, reading)

@@ -11,14 +11,20 @@ from zoo.backends.startup import load_quietly
 from zoo.catalog.conversions import Languages
 from zoo.catalog.loading import from_preset
 from zoo.catalog.locating import advice, locate
-from zoo.cli.flags import search_options
+from zoo.cli.flags import search_options, wording_options
 from zoo.cli.own_code import import_own_code
 from zoo.corpora.files import existing_file
 from zoo.errors import ConfigError, UntrainedError
 from zoo.settings.checksums import checksum
 from zoo.settings.recipe import Recipe
 
-_SETTINGS = ("source_language", "target_language", "beam_size", "length_penalty", "mbr", "quantize")
+_SETTINGS = ("source_language", "target_language", "beam_size", "length_penalty", "mbr", "quantize", "prompt")
+_USES = {
+    "translation": "use `zoo translate`",
+    "parsing": "use `zoo parse`",
+    "language_modelling": "use `zoo generate`, or give --prompt to make it a translator",
+    "embedding": "it writes no text, but `zoo inspect` and `zoo attention` take it",
+}
 
 
 def trained_folder(preset: str | None, values: flags.FlagValues, languages: Languages = (None, None)) -> Path:
@@ -37,16 +43,18 @@ def load_model(values: flags.FlagValues, preset: str | None = None, **options: A
     """The model of `--preset`, or another, with the flags' prefix and languages."""
     source, target = values.source_language, values.target_language
     folder = trained_folder(values.preset if preset is None else preset, values, (source, target))
-    return from_preset(
-        folder, source_prefix=values.source_prefix, source_language=source, target_language=target, **options
-    )
+    return from_preset(folder, **wording_options(values), source_language=source, target_language=target, **options)
 
 
 def load_translator(values: flags.FlagValues, preset: str, **options: Any) -> Any:
     model = load_model(values, preset, **options)
-    if model.recipe.task == "parsing":
-        raise ConfigError(f"{preset} is a parser; use `zoo parse`.")
+    require_task(model, preset, "translation")
     return model
+
+
+def require_task(model: Any, preset: str, *tasks: str) -> None:
+    if model.recipe.task not in tasks:
+        raise ConfigError(f"{preset} is {model.recipe.kind}; {_USES[model.recipe.task]}.")
 
 
 def with_ensemble(values: flags.FlagValues, load: Callable[[str], Any]) -> Any:
@@ -84,10 +92,10 @@ def engine_options(values: flags.FlagValues) -> dict[str, Any]:
     return {"engine": values.engine, "quantize": values.quantize, "device": values.device}
 
 
-def load_to_score(preset: str, values: flags.FlagValues, languages: Languages, source_prefix: str | None = None) -> Any:
+def load_to_score(preset: str, values: flags.FlagValues, languages: Languages, **wording: str | None) -> Any:
     """Here the languages are the test set's, and only a multilingual model is set to them."""
     options = engine_options(values)
-    model = from_preset(trained_folder(preset, values, languages), source_prefix=source_prefix, **options)
+    model = from_preset(trained_folder(preset, values, languages), **wording, **options)
     from zoo.decoding.directions import directed_if_multilingual
 
     model.preprocessor, model.recipe = directed_if_multilingual(model.preprocessor, model.recipe, *languages)

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from absl import flags
 
+from zoo.catalog.loading import from_preset
 from zoo.cli.flags import define_import_flag, define_search_flags, search_options
-from zoo.cli.loading import trained_folder
+from zoo.cli.loading import require_task, trained_folder
 from zoo.cli.streaming import Answer, define_stream_flags, stream
-from zoo.errors import ConfigError
 from zoo.messages import say
 
 
@@ -29,11 +29,8 @@ def run(values: flags.FlagValues, *files: str) -> None:
 
     def load() -> Answer:
         folder = trained_folder(values.preset, values)
-        from zoo.models import Parser, Translator
-
-        model = Translator.from_preset(folder)
-        if not isinstance(model, Parser):
-            raise ConfigError(f"{values.preset} is a translator; use `zoo translate`.")
+        model = from_preset(folder)
+        require_task(model, values.preset, "parsing")
 
         def answer(lines: list[str]) -> Iterator[str]:
             sentences, _ = model.spaced_words(lines, tokenized=values.tokenized)

@@ -7,7 +7,7 @@ from typing import Any
 from absl import flags
 
 from zoo.backends.startup import load_quietly
-from zoo.cli.flags import define_preset_flags, define_reading_flags, define_search_flags
+from zoo.cli.flags import define_preset_flags, define_reading_flags, define_search_flags, wording_options
 from zoo.cli.own_code import import_own_code
 from zoo.corpora.mix import Mix
 from zoo.errors import ConfigError
@@ -52,7 +52,7 @@ def run_options(values: flags.FlagValues) -> RunOptions:
     given = {name: values[name].value for name in RunOptions.names() if name in values}
     if (tokens := values.micro_batch_tokens) == "auto" or tokens.isdecimal():
         given["micro_batch_tokens"] = None if tokens == "auto" else int(tokens)
-    options = RunOptions.from_config(given | {"overrides": overrides})
+    options = RunOptions.from_config(given | wording_options(values) | {"overrides": overrides})
     if options.corpora is not None:
         Mix.read(options.corpora)  # a mistake is named before the frameworks take their seconds to load
     return options

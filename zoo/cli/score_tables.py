@@ -44,7 +44,8 @@ def print_scores(scores: dict[str, Any]) -> None:
             if versus := scores.get("baseline", {}).get(key):
                 rows[-1] += [f"{versus['baseline']:.2f}", f"{versus['difference']:+.2f}", f"{versus['p_value']:.3f}"]
     print_table(["score", "value", *(["baseline", "difference", "p"] if "baseline" in scores else [])], rows)
-    print(f"signature: {scores['signature']}")
+    if "signature" in scores:
+        print(f"signature: {scores['signature']}")
 
 
 def _number(value: float | None) -> str:

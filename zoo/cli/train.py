@@ -3,7 +3,7 @@
 Trains a preset from fresh weights, or with --finetune or --warm_start from its own, into OUTPUT_DIR/preset.
 The same command goes on with a run that stopped. With no flags it learns number words;
 with data but no --preset it trains transformer_tiny_ende.
-A CORPUS is one file of pairs, SOURCE,TARGET, or for a parser a treebank."""
+A CORPUS is one file of pairs, SOURCE,TARGET, a treebank for a parser, or a file of text for a language model."""
 
 import functools
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from zoo.corpora import treebank
-from zoo.corpora.files import existing_file, peek_text
+from zoo.corpora.files import existing_file, peek_text, read_text
 from zoo.corpora.formats.aligned import SGML_START, aligned_pairs
 from zoo.corpora.formats.cells import read_rows
 from zoo.corpora.formats.json_records import json_array_pairs, json_lines_pairs
@@ -26,6 +26,7 @@ from zoo.errors import CorpusError
 
 CorpusSpec = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _SAMPLE = 1000
+_NOT_PLAIN = {".tsv", ".csv", ".json", ".jsonl", ".ndjson", ".xlsx", ".tmx", ".po", ".xliff", ".xlf", ".parquet"}
 _XML_START = re.compile(r"<\?xml|<tmx[\s>]|<!DOCTYPE tmx|<!--.*<tmx[\s>]", re.DOTALL)
 
 
@@ -81,6 +82,9 @@ def stream_pairs(corpus: CorpusSpec, reading: Reading | None = None) -> Iterator
     """The pairs one by one. Formats that large corpora come in are read in constant memory."""
     paths, reading = corpus_files(corpus), reading or Reading()
     name = ",".join(map(str, paths))
+    if reading.texts_alone:
+        yield from _texts_in(paths, reading)
+        return
     if len(paths) == 2 and reading.trees:
         raise CorpusError(f"A parser's corpus is one file or folder of trees, but {name} is two files.")
     if len(paths) == 2:
@@ -94,6 +98,21 @@ def stream_pairs(corpus: CorpusSpec, reading: Reading | None = None) -> Iterator
         for side, lines in zip(("source", "target"), zip(*head, strict=True), strict=True):
             warn_if_preprocessed(lines, f"The {side} side of {name}")
     yield from itertools.chain(head, pairs)
+
+
+def _texts_in(paths: list[Path], reading: Reading) -> Iterator[Pair]:
+    """A language model's corpus. Each line that is not blank is the target of an empty source."""
+    path = paths[0]
+    if len(paths) == 2 or path.is_dir() or reading.columns or _NOT_PLAIN & {part.lower() for part in path.suffixes}:
+        raise CorpusError(
+            f"A language model's corpus is one plain text file with a text on each line, not "
+            f"{','.join(map(str, paths))}{' with --columns' if reading.columns else ''}. For pairs, give --prompt."
+        )
+    lines = itertools.chain.from_iterable(line_arrivals(read_text(path, reading.encoding), str(path)))
+    texts = filter(str.strip, lines)
+    if (first := next(texts, None)) is None:
+        raise CorpusError(f"{path} holds no text.")
+    yield from (("", text) for text in itertools.chain([first], texts))
 
 
 def holds_trees(target: str) -> bool:

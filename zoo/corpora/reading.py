@@ -20,6 +20,7 @@ class Reading:
     encoding: str | None = None
     trees: bool | None = None
     quiet: bool = False
+    texts_alone: bool = False
 
     @classmethod
     def of(cls, *, languages: Any = None, columns: Any = None, encoding: str | None = None, **others: Any) -> Self:
@@ -30,7 +31,8 @@ class Reading:
         """With a preset's task, and its languages unless others were given or it does not know its own."""
         own = (recipe.source_language, recipe.target_language)
         languages = self.languages or (None if "und" in own or own[0] == own[1] else own)
-        return dataclasses.replace(self, languages=languages, trees=recipe.task == "parsing")
+        kinds = {"trees": recipe.task == "parsing", "texts_alone": recipe.task == "language_modelling"}
+        return dataclasses.replace(self, languages=languages, **kinds)
 
 
 def announced(pairs: Iterator[Pair], name: str, source: str, target: str, reading: Reading) -> Iterator[Pair]:

@@ -32,7 +32,7 @@ def length_penalty(length: Any, alpha: float) -> Any:
 
 
 def beam_search(
-    step: Step, limits: Sequence[int], *, end_id: int, beam_size: int, alpha: float, n_best: int = 1
+    step: Step, limits: Sequence[int], *, end_ids: Sequence[int], beam_size: int, alpha: float, n_best: int = 1
 ) -> list[list[Finished]]:
     """Each sentence's `n_best` hypotheses, best first. `limits` gives each sentence's most tokens."""
     finished: list[list[Finished]] = [[] for _ in limits]
@@ -51,7 +51,7 @@ def beam_search(
         prefixes = np.concatenate([prefixes[rows, parents], tokens[..., None]], axis=-1)
         length = prefixes.shape[-1]
 
-        ends = (tokens == end_id) | (length >= limit[active, None])
+        ends = np.isin(tokens, end_ids) | (length >= limit[active, None])
         for row, column in zip(*np.nonzero(ends & np.isfinite(totals)), strict=True):
             total, best = float(totals[row, column]), finished[active[row]]
             best.append(Finished(prefixes[row, column].tolist(), total, total / length_penalty(length, alpha)))

@@ -13,7 +13,7 @@ _SMALL_BATCH_TOKENS = 1024
 
 
 class CachedStep:
-    """The encoder runs once, and a sentence's beams share its keys and values.
+    """The source, or a decoder's prompt, is read once. A sentence's beams share its keys and values.
 
     The tensors have a row for each sentence. A finished one keeps its row, as a blank, until shrinking them pays.
     Where each shape is compiled, every size is rounded up to a power of two.
@@ -25,11 +25,12 @@ class CachedStep:
         self.few_shapes = len(ids) <= backend.FIXED_SHAPES_UP_TO
         self.size = self._size_for(len(ids))
         self.rows = np.arange(self.size)  # of the sentences that are still searched
-        width = compiled.backbone.architecture.within_limit(self._width_for(*ids.shape))
+        width = compiled.backbone.architecture.within_limit(self._width_for(len(ids), max(1, ids.shape[1])))
         blanks = ((0, self.size - len(ids)), (0, width - ids.shape[1]))
-        source = compiled.encode(np.pad(ids, blanks), np.pad(mask, blanks))
+        source = compiled.read(np.pad(ids, blanks), np.pad(mask, blanks))
         rows = self.size * beams // self.sharing
         self.state = compiled.backbone.decoder.start(*source, rows=rows, length=self._room_for(1), beams=self.sharing)
+        self.first_slot = int(self.state.length)  # a prompt has the slots before it
         self._banned: np.ndarray | None = None
         self._banned_tensor: Tensor = None
 
@@ -53,9 +54,10 @@ class CachedStep:
         if self.sharing < self.beams:  # each beam's row is copied from its parent's
             self._take_cache_rows(np.arange(self.size)[:, None] * self.beams + parents)
             parents = np.zeros_like(parents)
-        if (missing := self._room_for(position + 1) * self.sharing - self.state.ancestors.shape[2]) > 0:
+        slots = self.first_slot + self._room_for(position + 1) * self.sharing
+        if (missing := slots - self.state.ancestors.shape[2]) > 0:
             self.state = self.state.with_more_room(missing)
-        state = self.state._replace(length=np.array(position * self.sharing, "int32"))
+        state = self.state._replace(length=np.array(self.first_slot + position * self.sharing, "int32"))
         step = self.compiled.step(count, self.sharing)
         outputs, self.state = step(state, self._in_rows(tokens, "int32"), parents, banned)
         return [ops.convert_to_numpy(x).reshape(self.size, self.beams, -1)[self.rows, :live_beams] for x in outputs]

@@ -24,7 +24,8 @@ class CompiledBackbone:
         self.backbone = backbone
         self._sublayers = keras_internals.sublayers(backbone)
         self._compiled_for = self._kinds_of_layers()
-        self.encode = backend.compile_inference(backbone, self._encode)
+        self.read = backend.compile_inference(backbone, self._read)
+        self.last_output = backend.compile_inference(backbone, backbone.last_output)
         self.select_source = backend.compile_inference(backbone, _select)
         self.select_cache = backend.compile_inference(backbone, _select)
         self.target_log_probs = backend.compile_inference(backbone, self._target_log_probs)
@@ -52,15 +53,17 @@ class CompiledBackbone:
         return self._steps[count, beams]
 
     def mean_attention(self, heads: Heads) -> Callable[..., Any]:
-        """From a batch's inputs to these heads' attention over the source, `(batch, targets, sources)`."""
+        """From a batch's inputs to these heads' attention over the source, `(batch, targets, sources)`.
+
+        A decoder alone has the source in its own row, so there it is self-attention.
+        """
         if heads not in self._aligners:
             aligner = backend.compile_inference(self.backbone, functools.partial(self._mean_attention, heads))
             self._aligners.setdefault(heads, aligner)
         return self._aligners[heads]
 
-    def _encode(self, ids: Tensor, mask: Tensor) -> Any:
-        """What the decoder needs of the source."""
-        return self.backbone.decoder.project_memory(self.backbone.encode(ids, mask)), mask
+    def _read(self, ids: Tensor, mask: Tensor) -> Any:
+        return self.backbone.read(ids, mask)
 
     def _step(
         self, count: int | None, beams: int, state: DecoderState, tokens: Tensor, parents: Tensor, banned: Tensor
@@ -71,15 +74,13 @@ class CompiledBackbone:
         return (best_tokens(logits, banned, count) if count else [every_token(logits, banned)]), state
 
     def _mean_attention(self, heads: Heads, inputs: dict[str, Tensor]) -> Tensor:
-        mask, seen = inputs["encoder_padding_mask"], list[Tensor]()
-        memory = self.backbone.encode(inputs["encoder_token_ids"], mask)
-        embeddings = self.backbone.decoder_embedding(inputs["decoder_token_ids"])
-        self.backbone.decoder(embeddings, memory, inputs["decoder_padding_mask"], mask, observe=seen.append)
-        over_source = seen[1::2]
+        seen: list[Tensor] = []
+        self.backbone.run_stacks(inputs, observe=seen.append)
+        over_source = seen[self.backbone.num_layers + 1 :: 2] if self.backbone.stacks == "both" else seen
         return sum(ops.cast(over_source[layer][:, head], "float32") for layer, head in heads) / len(heads)
 
     def _target_log_probs(self, inputs: dict[str, Tensor], labels: Tensor) -> Tensor:
-        hidden = self.backbone(inputs)["decoder_sequence_output"]
+        hidden = self.backbone.last_output(inputs)
         return -SmoothedCrossEntropy(0.0).from_factors(labels, *self.backbone.decoder_embedding.logit_factors(hidden))
 
 

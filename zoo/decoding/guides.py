@@ -20,15 +20,22 @@ class Guide(Protocol):
 
 
 class FreeText:
-    """Any token may follow any other, except those that are `banned`."""
+    """Any token may follow any other, except those that are `banned`.
 
-    def __init__(self, banned: np.ndarray, start_id: int) -> None:
-        self.banned, self.start_id = banned[None], start_id
+    Args:
+        first_inputs: What the decoder reads first, for each sentence.
+        not_first: Tokens that may come anywhere else.
+    """
+
+    def __init__(self, banned: np.ndarray, first_inputs: Sequence[int], not_first: Sequence[int] = ()) -> None:
+        self.banned, self.first_inputs = banned[None], np.array(first_inputs)[:, None]
+        self.banned_first = self.banned.copy()
+        self.banned_first[:, list(not_first)] = -np.inf
 
     def __call__(
         self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        return prefixes[..., -1] if prefixes.size else np.full(parents.shape, self.start_id), self.banned
+        return (prefixes[..., -1], self.banned) if prefixes.size else (self.first_inputs, self.banned_first)
 
 
 class ForcedStart:

@@ -36,11 +36,13 @@ class KerasEngine(StepEngine):
         guide = self.preprocessor.guide(sources, limits, self.architecture.target_vocabulary_size)
         if any(start.ids for start in starts):
             guide = ForcedStart(guide, starts)
+        if self.architecture.stacks == "decoder":  # its first step reads the prompt's last token
+            sources = [source[:-1] for source in sources]
         return CachedStep(self.compiled, *Sequences.of(sources).padded(np.arange(len(sources)), 0), guide, beams)
 
     def log_probs(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
         padded = self._for_each_pair(self.compiled.target_log_probs, sources, targets)
-        return [values[: len(target)].astype("float64") for values, target in zip(padded, targets, strict=True)]
+        return [values.astype("float64") for values in padded]
 
     def alignment_weights(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
         decoder = self.architecture.decoder
@@ -53,9 +55,12 @@ class KerasEngine(StepEngine):
         return [weights[first : first + len(target) - 1, : len(source)] for weights, source, target in each]
 
     def _for_each_pair(self, function: Callable[[Any, Any], Tensor], sources: Ids, targets: Ids) -> list[np.ndarray]:
+        """The part of `function`'s result that belongs to the places which predict each pair's target."""
         results: dict[int, np.ndarray] = {}
-        lengths = [max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)]
+        pairs = list(zip(map(len, sources), map(len, targets), strict=True))
+        lengths = [self.architecture.tokens_read(*pair) for pair in pairs]
         for rows in group_by_length(lengths, _SCORING_TOKENS, _SCORING_TOKENS):
             inputs, labels, _ = self._batch_of([sources[row] for row in rows], [targets[row] for row in rows])
             results.update(zip(rows, ops.convert_to_numpy(function(inputs, labels)), strict=False))
-        return [results[row] for row in range(len(sources))]
+        firsts = [source - 1 if self.architecture.stacks == "decoder" else 0 for source, _ in pairs]
+        return [results[row][first : first + pairs[row][1]] for row, first in enumerate(firsts)]

@@ -1,6 +1,7 @@
 """From lines of text to an engine's ids, and back."""
 
 import dataclasses
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -48,15 +49,21 @@ class LineSearch:
         sources = self.preprocessor.encode_sources(lines)
         self.engine.check_length(max(map(len, sources), default=0))
         tag, tokenizer = self.preprocessor.start_ids(target=True), self.preprocessor.tokenizer
-        bounds = [bound for bound in (self.engine.length_limit, self.most_tokens) if bound is not None]
         requests = []
         for source, prefix in zip(sources, prefixes or [""] * len(lines), strict=True):
+            bounds = [bound for bound in (self._room_after(source), self.most_tokens) if bound is not None]
+            prefix = prefix and self.preprocessor.as_target(prefix)
             start = start_with(prefix, tag, tokenizer, most_tokens=min([self.recipe.max_length, *bounds]))
             longer = max(len(source), len(start.ids))
             requests.append(Request(source, min([longer + self.recipe.extra_length, *bounds]), start))
         limits = [request.limit for request in requests]
         check_work(self.engine.architecture, lines, list(map(len, sources)), limits, beams=self.recipe.beam_size)
         return requests
+
+    def _room_after(self, source: list[int]) -> int | None:
+        """The most tokens that the positions leave for a target."""
+        limit = self.engine.length_limit
+        return limit - len(source) + 1 if limit and self.engine.architecture.stacks == "decoder" else limit
 
     def search(self, lines: list[str], prefixes: Sequence[str] = ()) -> list[list[Finished]]:
         """Each line's `n_best` hypotheses."""
@@ -92,21 +99,22 @@ class LineSearch:
             new = [line for line in dict.fromkeys(lines) if line not in self._found]
             self._found.update(zip(new, self.search(new), strict=True))
             best = [self._found[line][: self.rank + 1][-1] for line in lines]
-        texts, end = self.texts(lines, [one.ids for one in best]), self.preprocessor.tokenizer.end_token_id
-        return [Draft(text, one.ids[-1] != end, one.log_prob, one.score) for text, one in zip(texts, best, strict=True)]
+        texts, ends = self.texts(lines, [one.ids for one in best]), set(self.preprocessor.end_token_ids)
+        each = zip(texts, best, strict=True)
+        return [Draft(text, one.ids[-1] not in ends, one.log_prob, one.score) for text, one in each]
 
     def encode_pairs(self, lines: list[str], translations: list[str]) -> tuple[Ids, Ids]:
         """Refuses pairs that are too long to score."""
         sources, targets = self.preprocessor.encode_pairs(lines, translations)
         lengths = list(map(len, sources)), list(map(len, targets))
-        self.engine.check_length(max(lengths[0] + lengths[1], default=0))
+        self.engine.check_length(max(map(self.engine.architecture.tokens_read, *lengths), default=0))
         check_work(self.engine.architecture, lines, *lengths)
         return sources, targets
 
     def _encode_drafts(self, lines: list[str], translations: list[str]) -> tuple[Ids, Ids]:
         """A draft that reached the engine's limit has no room for its end token."""
         sources, targets = self.preprocessor.encode_pairs(lines, translations)
-        return sources, [ids[: self.engine.length_limit] for ids in targets]
+        return sources, [ids[: self._room_after(source)] for source, ids in zip(sources, targets, strict=True)]
 
     def log_probs(self, lines: list[str], translations: list[str]) -> list[float]:
         return [own.sum() for own in self.engine.log_probs(*self._encode_drafts(lines, translations))]
@@ -121,12 +129,13 @@ class LineSearch:
             return []
         sources, targets = self._encode_drafts(lines, translations)
         spellings, given = self.preprocessor.tokenizer.spellings, len(self.preprocessor.start_ids(target=True))
-        prefix = self.count_tokens([""])[0] - 1  # such as T5's task, which is no part of the line
-        each = zip(sources, targets, self.engine.alignment_weights(sources, targets), strict=True)
-        return [
-            TokenAlignment(spellings(source[prefix:]), spellings(target[given:-1], target=True), own[given:, prefix:])
-            for source, target, own in each
-        ]
+        line, found = self.preprocessor.tokens_of_line(), []
+        for source, target, own in zip(sources, targets, self.engine.alignment_weights(sources, targets), strict=True):
+            weights = own[given:, line]
+            if self.engine.architecture.stacks == "decoder":  # most of its attention goes to the rest of its row
+                weights = weights / (weights.sum(axis=1, keepdims=True) + 1e-9)
+            found.append(TokenAlignment(spellings(source[line]), spellings(target[given:-1], target=True), weights))
+        return found
 
     def count_tokens(self, lines: list[str]) -> list[int]:
         return [len(ids) for ids in self.preprocessor.encode_sources(lines)]
@@ -151,7 +160,6 @@ class LineSearch:
 
     @property
     def longest_source(self) -> int:
-        if self.engine.length_limit is None:
-            return self.recipe.max_length
         # Positions bound the translation too, and that may be the longer side.
-        return min(self.recipe.max_length, self.engine.length_limit * 2 // 3)
+        longest = min(self.recipe.max_length, (self.engine.length_limit or sys.maxsize) * 2 // 3)
+        return longest // 2 if self.engine.architecture.stacks == "decoder" else longest  # one row holds both

@@ -56,7 +56,7 @@ class StepEngine:
             found = beam_search(
                 wrap(self.step(batch, recipe.beam_size), rows),
                 [request.limit for request in batch],
-                end_id=self.preprocessor.tokenizer.end_token_id,
+                end_ids=self.preprocessor.end_token_ids,
                 beam_size=recipe.beam_size,
                 alpha=recipe.length_penalty,
                 n_best=n_best,

@@ -40,6 +40,8 @@ def _attention(heads: int, queries: int, keys: int) -> int:
 
 
 def _to_score(architecture: Architecture, source: int, target: int) -> int:
+    if architecture.stacks == "decoder":
+        target += source
     logits = _FLOAT * target * architecture.target_vocabulary_size
     return max(
         _to_encode(architecture, source),
@@ -56,6 +58,7 @@ def _to_encode(architecture: Architecture, source: int) -> int:
 def bytes_to_search(architecture: Architecture, source: int, target: int, beams: int) -> int:
     decoder, vocabulary = architecture.decoder, architecture.target_vocabulary_size
     width = decoder.num_key_value_heads * (decoder.key_dim + decoder.value_dim)
-    cache = _FLOAT * (beams * target + source) * decoder.num_layers * width
+    source_slots = source * beams if architecture.stacks == "decoder" else source  # a wide beam copies the prompt
+    cache = _FLOAT * (beams * target + source_slots) * decoder.num_layers * width
     choices = beams * (2 * _FLOAT * vocabulary + 8 * _FLOAT * min(2 * beams, vocabulary))
     return _to_encode(architecture, source) + cache + choices

@@ -19,13 +19,19 @@ if TYPE_CHECKING:
 
 _LARGEST_EXPONENT = 700
 # For each task, the scores that a card keeps. The first decides which model is better.
-MAIN_SCORES = {"translation": ("bleu", "chrf", "perplexity"), "parsing": ("f1", "precision", "recall", "perplexity")}
+MAIN_SCORES = {
+    "translation": ("bleu", "chrf", "perplexity"),
+    "parsing": ("f1", "precision", "recall", "perplexity"),
+    "language_modelling": ("perplexity",),
+}
 
 
-def perplexity(model: "Translator", corpus: Corpus, **languages: str | None) -> float:
+def perplexity(model: Any, corpus: Corpus, **languages: str | None) -> float:
     """Per piece, end tokens included, without smoothing."""
     from zoo.decoding.directions import directed  # it loads Keras, which scoring a file does without
 
+    if model.recipe.task == "language_modelling":
+        return model.perplexity(corpus.targets)
     direction = languages.get("source_language"), languages.get("target_language")
     preprocessor, _ = directed(model.preprocessor, model.recipe, *direction)
     tokens = sum(map(len, preprocessor.encode_pairs(*corpus)[1]))
@@ -36,6 +42,8 @@ def evaluate(
     model: Any, corpus: Corpus, references: References | None = None, rules: Rules | None = None, **search_options: Any
 ) -> tuple[dict[str, Any], list[str]]:
     """Every score, and the model's output. Perplexity is left to Keras, whose weights are exact."""
+    if model.recipe.task == "language_modelling":
+        return {"perplexity": perplexity(model, corpus)}, []
     model.check_search(corpus.sources, **search_options)  # so that too much work of either kind is refused at once
     languages = {key: value for key, value in search_options.items() if key.endswith("_language")}
     surprise = perplexity(model, corpus, **languages) if model.runs_on_keras else None

@@ -34,6 +34,7 @@ def library() -> Any:
 def check_expressible(config: Architecture, recipe: Recipe) -> None:
     stacks = (config.encoder, config.decoder)
     refusals = {
+        "a model with one stack": config.stacks != "both",
         "key_dim different from value_dim": any(shape.key_dim != shape.value_dim for shape in stacks),
         "a preset in int8, as it quantizes by itself": config.quantization is not None,
         "attention_window": config.attention_window is not None,
@@ -94,7 +95,8 @@ def _spec(model: Translator) -> Any:
     specs, backbone, tokenizer = library().specs, model.backbone, model.preprocessor.tokenizer
     config = backbone.architecture
     spec = specs.TransformerSpec(
-        _stack(specs.TransformerEncoderSpec, backbone.encoder), _stack(specs.TransformerDecoderSpec, backbone.decoder)
+        _stack(specs.TransformerEncoderSpec, backbone.encoder, config.scale_embeddings),
+        _stack(specs.TransformerDecoderSpec, backbone.decoder, config.scale_embeddings),
     )
     _set_alignment(spec.decoder, model)
     table = backbone.decoder_embedding
@@ -128,22 +130,23 @@ def _set_alignment(spec: Any, model: Translator) -> None:
     spec.alignment_layer, spec.alignment_heads = np.int16(layer), np.int16(sum(own == layer for own, _ in heads))
 
 
-def _stack(spec_class: Any, stack: Any) -> Any:
-    config, sizes = stack.architecture, stack.sizes
+def _stack(spec_class: Any, stack: Any, scale_embeddings: bool) -> Any:
+    config = stack.settings
     spec = spec_class(
-        sizes.num_layers,
-        sizes.num_heads,
+        config.num_layers,
+        config.num_heads,
         pre_norm=config.norm_position == "pre",
         activation=getattr(library().specs.Activation, _ACTIVATIONS[config.activation]),
         layernorm_embedding=config.normalize_embeddings,
         relative_attention_bias=config.position_encoding == "relative",
         ffn_glu=config.gated_feed_forward,
         rms_norm=config.norm_type == "rms",
-        head_dim=sizes.key_dim,
+        head_dim=config.key_dim,
         rotary_dim=0 if config.position_encoding == "rotary" else None,  # 0 means every feature
         rotary_interleave=False,
+        rotary_base=config.rotary_base,
     )
-    spec.scale_embeddings = config.scale_embeddings
+    spec.scale_embeddings = scale_embeddings
     if hasattr(spec, "position_encodings"):
         spec.position_encodings.encodings = _position_table(stack)
     if config.normalize_embeddings:
@@ -155,7 +158,7 @@ def _stack(spec_class: Any, stack: Any) -> Any:
         if config.position_encoding == "relative":
             layer.self_attention.relative_attention_bias = _array(stack.positions.embeddings)
             layer.self_attention.relative_attention_max_distance = np.int32(config.relative_max_distance)
-        if stack.is_decoder:
+        if hasattr(block, "cross_attention"):
             _set_attention(layer.attention, block.cross_attention, block.cross_attention_norm)
         _set_norm(layer.ffn.layer_norm, block.feed_forward_norm)
         _set_linear(layer.ffn.linear_0, [_weights(block.feed_forward.expand)])
@@ -166,10 +169,10 @@ def _stack(spec_class: Any, stack: Any) -> Any:
 
 
 def _position_table(stack: Any) -> np.ndarray:
-    config, width = stack.architecture, stack.sizes.hidden_dim
+    config, width = stack.settings, stack.width
     if config.position_encoding == "learned":
         return _array(stack.positions.embeddings)
-    if config.position_encoding == "rotary":  # the encoder adds a table in any case
+    if config.position_encoding in ("rotary", None):  # the encoder adds a table in any case
         return np.zeros((SINUSOID_POSITIONS, width), "float32")
     return _array(sinusoids(np.arange(SINUSOID_POSITIONS) + config.first_position, width, config.sinusoid_layout))
 

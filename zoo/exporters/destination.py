@@ -10,8 +10,16 @@ from zoo.models.finite import check_finite
 NOTES_FILE = "zoo.json"
 
 
+def check_has_both_stacks(model: Any, library: str) -> None:
+    if (stack := model.backbone.architecture.stacks) != "both":
+        raise ConfigError(
+            f"An export for {library} needs an encoder and a decoder, and this model has only the {stack}."
+        )
+
+
 def check_exportable(model: Any, folder: Path, library: str) -> None:
     """The folder must be new, empty, or an earlier export for the same library."""
+    check_has_both_stacks(model, library)
     if patched := model.backbone.patched_layers():
         raise ConfigError(f"{library} cannot express the changes made by hand to {', '.join(patched)}.")
     if model.backbone.quantization:

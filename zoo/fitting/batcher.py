@@ -14,10 +14,10 @@ import numpy as np
 from zoo.backends import tf_values
 from zoo.errors import ConfigError, CorpusError, ZooWarning
 from zoo.fitting.batch_plan import BatchPlan, RowShape
-from zoo.fitting.batches import INPUT_DTYPES, Batch, map_arrays, round_up, stack_examples, width_of
-from zoo.fitting.encoded import EncodedCorpus, encode_for_training
+from zoo.fitting.batches import Batch, map_arrays, round_up, stack_examples, token_ids_of, width_of
+from zoo.fitting.encoded import EncodedCorpus
 from zoo.fitting.epochs import Epochs, Layout
-from zoo.fitting.inputs import as_array, as_pair_weights, checked_ids, holds_ids, split_text
+from zoo.fitting.inputs import as_array, as_pair_weights, checked_ids, holds_ids
 from zoo.fitting.micro_batches import cut
 from zoo.fitting.packing import pack
 from zoo.fitting.planner import Planner
@@ -62,8 +62,8 @@ class Batcher:
         """One batch of text or ids, checked and cut."""
         if holds_ids(x):
             return self._for_devices(checked_ids(x, y, sample_weight, self.architecture))
-        sources, targets = as_pairs(*split_text(x, y))
-        corpus = self._text_preprocessor().encode_corpus(sources, targets, sample_weight)
+        sources, targets = as_pairs(*self._text_preprocessor().split(x, y))
+        corpus = self.preprocessor.encode_corpus(sources, targets, sample_weight)
         if self.training and self.preprocessor.tokenizer.unknown_token_id in corpus.targets.ids:
             Unspellable(self.preprocessor.tokenizer).add(targets).warn()
         return self.of_pairs(corpus, np.arange(len(corpus)))
@@ -85,11 +85,12 @@ class Batcher:
             return self._of_ids(x, y, sample_weight) if holds_ids(x) else self._of_text(x, y, sample_weight)
         if y is not None or sample_weight is not None:
             raise ConfigError("A Dataset or a generator holds its own targets and weights; do not pass them beside it.")
-        stream = Stream(x, shuffle=self.shuffle, replay=replay)
+        texts_alone = getattr(self.preprocessor, "takes_texts_alone", False)
+        stream = Stream(x, shuffle=self.shuffle, replay=replay, texts_alone=texts_alone)
         if stream.is_batched:
             return Epochs(lambda _: itertools.starmap(self.batch, stream), stream.count, self._layout(), x)
         if stream.holds_text and tf_values.is_dataset(x) and stream.count:
-            return self._of_text(*Item.of(tf_values.datasets().columns(x)))
+            return self._of_text(*Item.of(tf_values.datasets().columns(x), texts_alone))
         if stream.holds_text and stream.count:
             return self._of_text(*_columns(list(stream)))
         return Epochs(functools.partial(self._pooled, stream), None, self._layout(), x)
@@ -98,7 +99,7 @@ class Batcher:
         corpus = self._encoded(x, y, sample_weight)
         if not len(corpus):
             raise CorpusError(f"There is nothing to use: {corpus.report()}")
-        plan = self._plan(corpus.sources.lengths, corpus.targets.lengths, packs=self.few_shapes and self.may_pack)
+        plan = self._plan(*self._lengths(corpus), packs=self.few_shapes and self.may_pack)
         return Epochs(
             lambda epoch: (self.of_pairs(corpus, pairs, plan.shape) for pairs in plan.epoch(epoch)),
             len(plan),
@@ -129,15 +130,15 @@ class Batcher:
     def _text_pool(self, pool: list[Item]) -> Iterator[Batch]:
         corpus = self._encoded(*_columns(pool))
         if len(corpus):
-            for rows in self._plan(corpus.sources.lengths, corpus.targets.lengths).epoch(0):
+            for rows in self._plan(*self._lengths(corpus)).epoch(0):
                 yield self.of_pairs(corpus, rows)
 
     def _id_pool(self, pool: list[Item]) -> Iterator[Batch]:
         examples = []
         for x, y, sample_weight in pool:
-            inputs = {name: as_array(x[name], dtype)[None] for name, dtype in INPUT_DTYPES.items()}
+            inputs = {name: as_array(value, "int32")[None] for name, value in x.items()}
             examples.append(checked_ids(inputs, as_array(y, "int32")[None], sample_weight, self.architecture))
-        lengths = np.array([(x["encoder_token_ids"].size, labels.size) for x, labels, _ in examples])
+        lengths = np.array([(token_ids_of(example)[0].size, example[1].size) for example in examples])
         kept = np.flatnonzero(lengths.max(axis=1) <= (self.max_length or np.inf))
         if len(kept) < len(pool):
             message = f"{len(pool) - len(kept):,} pairs over {self.max_length} tokens (max_length) are left out."
@@ -146,20 +147,24 @@ class Batcher:
             for rows in self._plan(*lengths[kept].T).epoch(0):
                 yield self._for_devices(stack_examples([examples[row] for row in kept[rows]]))
 
+    def _lengths(self, corpus: EncodedCorpus) -> tuple[np.ndarray, np.ndarray]:
+        planned = corpus.for_planning(self.architecture)
+        return planned.sources.lengths, planned.targets.lengths
+
     def _plan(self, sources: np.ndarray, targets: np.ndarray, **changes: Any) -> BatchPlan:
         planner = Planner(self.batch_tokens, self.least_batches, self.batch_size, seed=self.seed, shuffle=self.shuffle)
         return dataclasses.replace(planner, **changes).plan(sources, targets)
 
     def _encoded(self, x: Any, y: Any, sample_weight: Any) -> EncodedCorpus:
         preprocessor = self._text_preprocessor()
-        sources, targets = as_pairs(*split_text(x, y))
+        sources, targets = as_pairs(*preprocessor.split(x, y))
         if self.max_length is None:
             corpus = preprocessor.encode_corpus(sources, targets, sample_weight)
         else:
             weights = as_pair_weights(sample_weight, len(sources))
-            corpus = encode_for_training(sources, targets, preprocessor.encode_pairs, self.max_length, weights)
+            corpus = preprocessor.encode_for_training(sources, targets, self.max_length, weights)
             Unspellable(preprocessor.tokenizer).add(targets).warn()
-        self.architecture.check_length(max(side.lengths.max(initial=0) for side in (corpus.sources, corpus.targets)))
+        self.architecture.check_length(max(side.max(initial=0) for side in self._lengths(corpus)))
         if corpus.left_out:
             warnings.warn(corpus.report(), ZooWarning, stacklevel=5)
         return corpus
@@ -178,11 +183,12 @@ class Batcher:
         return batch if self.tokens_at_once else map_arrays(lambda array: array[:, 0], batch)
 
     def _layout(self, *, packed: bool = False) -> Layout:
-        return Layout(axes=3 if self.tokens_at_once else 2, packed=packed)
+        return Layout(self.architecture.input_prefixes, axes=3 if self.tokens_at_once else 2, packed=packed)
 
     def _text_preprocessor(self) -> Any:
         if self.preprocessor is None:
-            raise CorpusError(f"This model has no preprocessor, so it takes a dict of {', '.join(INPUT_DTYPES)}.")
+            names = ", ".join(self.architecture.input_dtypes)
+            raise CorpusError(f"This model has no preprocessor, so it takes a dict of {names}.")
         self.preprocessor.tokenizer.require_vocabulary()
         return self.preprocessor
 

@@ -7,12 +7,6 @@ import numpy as np
 
 from zoo.fitting.encoded import EncodedCorpus
 
-INPUT_DTYPES = {
-    "encoder_token_ids": "int32",
-    "encoder_padding_mask": "bool",
-    "decoder_token_ids": "int32",
-    "decoder_padding_mask": "bool",
-}
 # The model's inputs, the labels, and each label's weight.
 Batch = tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]
 
@@ -30,6 +24,22 @@ def make_batch(corpus: EncodedCorpus, rows: np.ndarray, *, start_id: int, pad_id
     }
     weights = target_mask.astype("float32")
     return inputs, labels, weights if corpus.weights is None else weights * corpus.weights[rows, None]
+
+
+def make_joined_batch(corpus: EncodedCorpus, rows: np.ndarray, *, pad_id: int) -> Batch:
+    """For a decoder alone. It reads the source and then the target, and only the target's tokens count."""
+    sources, source_mask = corpus.sources.padded(rows, pad_id)
+    targets, target_mask = corpus.targets.padded(rows, pad_id)
+    is_real = np.concatenate([source_mask, target_mask], axis=1)
+    lengths = is_real.sum(axis=1, keepdims=True)
+    places = np.arange(lengths.max(initial=1))
+    whole = np.full((len(rows), len(places)), pad_id, "int32")
+    whole[places < lengths] = np.concatenate([sources, targets], axis=1)[is_real]
+
+    mask = places[1:] < lengths  # of the inputs, each of which predicts the token after it
+    inputs = {"token_ids": np.where(mask, whole[:, :-1], np.int32(pad_id)), "padding_mask": mask}
+    weights = (mask & (places[1:] >= source_mask.sum(axis=1, keepdims=True))).astype("float32")
+    return inputs, whole[:, 1:], weights if corpus.weights is None else weights * corpus.weights[rows, None]
 
 
 def stack_examples(examples: list[Batch]) -> Batch:
@@ -52,8 +62,12 @@ def round_up(size: int) -> int:
 
 def width_of(batch: Batch) -> int:
     """That of its wider side."""
-    inputs, labels, _ = batch
-    return max(inputs["encoder_token_ids"].shape[-1], labels.shape[-1])
+    return max(ids.shape[-1] for ids in token_ids_of(batch))
+
+
+def token_ids_of(batch: Batch) -> list[np.ndarray]:
+    """What each stack reads."""
+    return [array for name, array in batch[0].items() if name.endswith("token_ids")]
 
 
 def map_arrays(function: Callable[[np.ndarray], np.ndarray], batch: Batch) -> Batch:

@@ -2,14 +2,11 @@
 
 import collections
 import dataclasses
-from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from zoo.sequences import Ids, Sequences
-
-# From sources and targets to their ids, each with its end token.
-PairEncoder = Callable[[Sequence[str], Sequence[str]], tuple[Ids, Ids]]
+from zoo.sequences import Sequences
+from zoo.settings.architecture import Architecture
 
 
 @dataclasses.dataclass
@@ -29,24 +26,9 @@ class EncodedCorpus:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.left_out.items())
         return f"{len(self):,} pairs kept; left out: {reasons or 'none'}."
 
-
-def encode_for_training(
-    sources: Sequence[str], targets: Sequence[str], encode: PairEncoder, max_length: int, weights: np.ndarray | None
-) -> EncodedCorpus:
-    """Encodes the pairs, without those that have an empty side or too many tokens."""
-    source_ids, target_ids = encode(sources, targets)
-    left_out: collections.Counter[str] = collections.Counter()
-    kept = []
-    for index, (source, target) in enumerate(zip(sources, targets, strict=True)):
-        if not (source.strip() and target.strip()):
-            left_out["with an empty side"] += 1
-        elif max(len(source_ids[index]), len(target_ids[index])) > max_length:
-            left_out[f"over {max_length} tokens (max_length)"] += 1
-        else:
-            kept.append(index)
-    return EncodedCorpus(
-        Sequences.of([source_ids[index] for index in kept]),
-        Sequences.of([target_ids[index] for index in kept]),
-        None if weights is None else weights[kept],
-        left_out,
-    )
+    def for_planning(self, architecture: Architecture) -> "EncodedCorpus":
+        """With the lengths that fill a batch's rows. In a decoder alone, both sides of a pair share one."""
+        if architecture.stacks == "both":
+            return self
+        joined = Sequences(self.targets.ids[:0], architecture.tokens_read(self.sources.lengths, self.targets.lengths))
+        return dataclasses.replace(self, sources=joined, targets=joined)

@@ -29,6 +29,7 @@ def prefetched(batches: Iterable[Item]) -> Iterator[Item]:
 class Layout(NamedTuple):
     """What `tf.data` must be told of the batches before it sees one."""
 
+    prefixes: tuple[str, ...]
     axes: int
     packed: bool
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from zoo.backends import tf_values
 from zoo.errors import ConfigError, CorpusError
-from zoo.fitting.batches import INPUT_DTYPES, Batch
+from zoo.fitting.batches import Batch
 from zoo.settings.architecture import Architecture
-from zoo.tokenizers.strings import as_pairs
+from zoo.tokenizers.strings import as_pairs, as_strings
 
 
 def holds_ids(x: Any) -> bool:
@@ -26,6 +26,16 @@ def split_text(x: Any, y: Any) -> tuple[Any, Any]:
     return x, y
 
 
+def with_blank_prompts(x: Any, y: Any) -> tuple[Any, Any]:
+    """For a language model: texts without completions are the completions of empty prompts."""
+    if y is not None:
+        return x, y
+    if tf_values.is_tracing():
+        return tf_values.text_graph().replace(x, "(?s).+", ""), x
+    texts, single = as_strings(x, "texts")
+    return ("", texts[0]) if single else ([""] * len(texts), texts)
+
+
 def as_pair_weights(sample_weight: Any, pairs: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
@@ -37,29 +47,40 @@ def as_pair_weights(sample_weight: Any, pairs: int) -> np.ndarray | None:
     return weights
 
 
-def check_keys_of_ids(x: Mapping[str, Any], y: Any) -> None:
-    if set(x) != set(INPUT_DTYPES) or y is None:
-        raise CorpusError(f"Expected labels and a dict of {', '.join(INPUT_DTYPES)}, but the keys are {list(x)}.")
+def checked_inputs(x: Mapping[str, Any], architecture: Architecture) -> dict[str, np.ndarray]:
+    """A user's ids and masks, as arrays."""
+    dtypes = architecture.input_dtypes
+    if set(x) != set(dtypes):
+        raise CorpusError(f"Expected a dict of {', '.join(dtypes)}, but the keys are {list(x)}.")
+    inputs = {name: as_array(x[name], dtype) for name, dtype in dtypes.items()}
+    sizes = (architecture.vocabulary_size, architecture.target_vocabulary_size)
+    for prefix, size in zip(architecture.input_prefixes, sizes, strict=False):
+        _check_range(inputs[f"{prefix}token_ids"], size)
+    return inputs
+
+
+def _check_range(ids: np.ndarray, size: int) -> None:
+    if ids.size and (ids.min() < 0 or ids.max() >= size):
+        raise CorpusError(f"Ids must be from 0 to {size - 1}, but these run from {ids.min()} to {ids.max()}.")
+
+
+def check_has_labels(y: Any) -> None:
+    if y is None:
+        raise CorpusError("Expected labels beside the dict of ids: for each of the decoder's tokens, the next.")
 
 
 def checked_ids(x: Mapping[str, Any], y: Any, sample_weight: Any, architecture: Architecture) -> Batch:
     """A user's ids, labels and weights as a batch of arrays, in which padding weighs nothing."""
-    check_keys_of_ids(x, y)
-    inputs = {name: as_array(x[name], dtype) for name, dtype in INPUT_DTYPES.items()}
-    labels, mask = as_array(y, "int32"), inputs["decoder_padding_mask"]
+    inputs = checked_inputs(x, architecture)
+    check_has_labels(y)
+    labels, mask = as_array(y, "int32"), inputs[f"{architecture.input_prefixes[-1]}padding_mask"]
     if labels.ndim != 2 or labels.shape != mask.shape or not labels.size:
         raise CorpusError(f"The labels must be (batch, length) like the decoder's {mask.shape}, not {labels.shape}.")
     weights = mask.astype("float32")
     if sample_weight is not None:
         weights = weights * as_array(sample_weight, "float32").reshape(len(labels), -1)
     labels = np.where(weights != 0, labels, np.int32(0))  # padding may be labelled anything
-    for ids, size in (
-        (inputs["encoder_token_ids"], architecture.vocabulary_size),
-        (inputs["decoder_token_ids"], architecture.target_vocabulary_size),
-        (labels, architecture.target_vocabulary_size),
-    ):
-        if ids.min() < 0 or ids.max() >= size:
-            raise CorpusError(f"Ids must be from 0 to {size - 1}, but these run from {ids.min()} to {ids.max()}.")
+    _check_range(labels, architecture.target_vocabulary_size)
     return inputs, labels, weights
 
 

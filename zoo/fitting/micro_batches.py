@@ -60,5 +60,7 @@ def memory_per_device(architecture: Architecture, tokens: int, *, half_precision
         return shape.num_layers * ((sublayers + heads + inner) * activation_bytes + scores)
 
     logits = 2 * architecture.target_vocabulary_size * _BYTES
-    stacks = per_token(architecture.encoder, 1) + per_token(architecture.decoder, 2)
+    stacks = per_token(architecture.encoder, 1)
+    if architecture.stacks == "both":
+        stacks += per_token(architecture.decoder, 2)
     return _COPIES * _BYTES * architecture.parameters + tokens * (stacks + logits)

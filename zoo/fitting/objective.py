@@ -21,7 +21,7 @@ class TokenLoss:
     def summed_loss(self, inputs: dict[str, Tensor], labels: Tensor, weights: Tensor, *, training: bool) -> Tensor:
         """The weighted sum of one micro-batch's token losses. It updates the metrics too."""
         backbone, loss = self.model.backbone, self.model.loss
-        hidden = _decoder_output(backbone, inputs, training)
+        hidden = backbone.last_output(inputs, training)
         if has_stock_loss(self.model):
             losses = loss.from_factors(labels, *backbone.decoder_embedding.logit_factors(hidden))
         else:
@@ -64,28 +64,6 @@ class OwnLoss(TokenLoss):
         if len(getattr(loss, "shape", ())):
             raise ConfigError(f"compute_loss must give one number, but its result has the shape {tuple(loss.shape)}.")
         return ops.cast(loss, "float32") * self.divisor(ops.sum(weights))
-
-
-def _decoder_output(backbone: Any, inputs: dict[str, Tensor], training: bool) -> Tensor:
-    if "encoder_segment_ids" not in inputs:
-        return backbone(inputs, training=training)["decoder_sequence_output"]
-    memory = backbone.encode(
-        inputs["encoder_token_ids"],
-        inputs["encoder_padding_mask"],
-        segments=inputs["encoder_segment_ids"],
-        positions=inputs["encoder_positions"],
-        training=training,
-    )
-    return backbone.decode(
-        inputs["decoder_token_ids"],
-        inputs["decoder_padding_mask"],
-        memory,
-        inputs["encoder_padding_mask"],
-        segments=inputs["decoder_segment_ids"],
-        memory_segments=inputs["encoder_segment_ids"],
-        positions=inputs["decoder_positions"],
-        training=training,
-    )
 
 
 def has_stock_loss(model: Any) -> bool:

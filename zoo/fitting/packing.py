@@ -106,19 +106,22 @@ def _first_fit(sources: np.ndarray, targets: np.ndarray, shape: RowShape) -> np.
 def pack(batch: Batch, shape: RowShape) -> Batch:
     """From a row for each pair to `shape`. A row takes pairs, in their order, until the next one does not fit."""
     inputs, labels, weights = batch
-    lengths = {side: inputs[f"{side}_padding_mask"].sum(axis=1) for side in ("encoder", "decoder")}
-    source_totals, target_totals = (np.cumsum(side).tolist() for side in lengths.values())
+    widths = {"encoder_": shape.source_width, "decoder_": shape.target_width}
+    if "token_ids" in inputs:  # a decoder alone
+        widths = {"": shape.target_width}
+    lengths = [inputs[f"{side}padding_mask"].sum(axis=1) for side in widths]
+    source_totals, target_totals = np.cumsum(lengths[0]).tolist(), np.cumsum(lengths[-1]).tolist()
     first_pairs = [0, *cuts(source_totals, target_totals, shape.source_width, shape.target_width)]
 
-    packed, layouts = {}, {}
-    for side, width in (("encoder", shape.source_width), ("decoder", shape.target_width)):
-        tokens_in_row = np.pad(np.add.reduceat(lengths[side], first_pairs), (0, shape.rows - len(first_pairs)))
-        layouts[side] = layout = _Layout(inputs[f"{side}_padding_mask"], np.arange(width) < tokens_in_row[:, None])
-        packed[f"{side}_token_ids"] = layout.move(inputs[f"{side}_token_ids"])
-        packed[f"{side}_padding_mask"] = layout.mask
-        packed[f"{side}_segment_ids"] = layout.place(layout.pairs)
-        packed[f"{side}_positions"] = layout.place(layout.positions)
-    return packed, layouts["decoder"].move(labels), layouts["decoder"].move(weights)
+    packed = {}
+    for (side, width), own in zip(widths.items(), lengths, strict=True):
+        tokens_in_row = np.pad(np.add.reduceat(own, first_pairs), (0, shape.rows - len(first_pairs)))
+        layout = _Layout(inputs[f"{side}padding_mask"], np.arange(width) < tokens_in_row[:, None])
+        packed[f"{side}token_ids"] = layout.move(inputs[f"{side}token_ids"])
+        packed[f"{side}padding_mask"] = layout.mask
+        packed[f"{side}segment_ids"] = layout.place(layout.pairs)
+        packed[f"{side}positions"] = layout.place(layout.positions)
+    return packed, layout.move(labels), layout.move(weights)  # the last side is the decoder's
 
 
 class _Layout:

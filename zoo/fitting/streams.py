@@ -11,7 +11,7 @@ import numpy as np
 
 from zoo.backends import tf_values
 from zoo.errors import CorpusError
-from zoo.fitting.inputs import as_array, check_keys_of_ids, holds_ids, split_text
+from zoo.fitting.inputs import as_array, check_has_labels, holds_ids, split_text, with_blank_prompts
 
 
 class Item(NamedTuple):
@@ -22,8 +22,10 @@ class Item(NamedTuple):
     sample_weight: Any
 
     @classmethod
-    def of(cls, value: Any) -> "Item":
-        parts: list[Any] = list(value) if isinstance(value, tuple | list) else [value]
+    def of(cls, value: Any, texts_alone: bool = False) -> "Item":
+        """A language model takes `texts_alone`. A list of strings is then a batch of them, as a `DataLoader` gives."""
+        is_texts = texts_alone and isinstance(value, list) and all(isinstance(text, str) for text in value)
+        parts: list[Any] = list(value) if isinstance(value, tuple | list) and not is_texts else [value]
         if not 1 <= len(parts) <= 3:
             raise CorpusError(
                 f"Each item must be (sources, targets) or (sources, targets, weights), but one has {len(parts)} parts."
@@ -31,9 +33,9 @@ class Item(NamedTuple):
         parts += [None] * (3 - len(parts))
         x, y, sample_weight = parts
         if holds_ids(x):
-            check_keys_of_ids(x, y)
+            check_has_labels(y)
             return cls(x, y, sample_weight)
-        sources, targets = split_text(x, y)
+        sources, targets = with_blank_prompts(_without_extra_axis(x), y) if texts_alone else split_text(x, y)
         return cls(_without_extra_axis(sources), _without_extra_axis(targets), sample_weight)
 
     @property
@@ -66,10 +68,11 @@ class Stream:
     Args:
         shuffle: Takes a `PyDataset`'s batches in a new order each time, as Keras does.
         replay: Keeps a generator's items for later passes. Otherwise each pass goes on where the last one stopped.
+        texts_alone: Whether an item may have no targets, as for a language model.
     """
 
-    def __init__(self, source: Any, *, shuffle: bool, replay: bool) -> None:
-        self.source, self._shuffle = source, shuffle
+    def __init__(self, source: Any, *, shuffle: bool, replay: bool, texts_alone: bool) -> None:
+        self.source, self._shuffle, self._texts_alone = source, shuffle, texts_alone
         self._replay = replay and isinstance(source, Iterator)
         self._begun: Iterator[Any] | None = None
         self.is_batched, self.holds_text = True, None
@@ -80,12 +83,12 @@ class Stream:
             if not first:
                 raise CorpusError("There is nothing to use: the dataset or generator is empty.")
             self._begun = itertools.chain(first, values)
-            item = Item.of(first[0])
+            item = Item.of(first[0], texts_alone)
             self.is_batched, self.holds_text = item.is_batch, not holds_ids(item.x)
 
     def __iter__(self) -> Iterator[Item]:
         values, self._begun = self._begun or self._values(), None
-        return map(Item.of, values)
+        return (Item.of(value, self._texts_alone) for value in values)
 
     def _values(self) -> Iterator[Any]:
         if tf_values.is_dataset(self.source):

@@ -13,21 +13,17 @@ from keras import ops
 
 from zoo.backends import backend, keras_internals
 from zoo.backends.interface import Step
-from zoo.decoding.directions import directed
 from zoo.errors import ConfigError, TrainingError
 from zoo.fitting import optimizers
 from zoo.fitting.batcher import Batcher
 from zoo.fitting.batches import Batch, map_arrays
-from zoo.fitting.inputs import holds_ids, split_text
 from zoo.fitting.micro_batches import tokens_that_fit
 from zoo.fitting.objective import has_stock_loss, objective_of, overrides_compute_loss
-from zoo.fitting.streams import is_stream
 from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
-from zoo.tokenizers.strings import as_strings
 
 
-class TrainableTask(keras_internals.AlreadyBuilt, keras_hub.models.Seq2SeqLM):
+class TrainableTask(keras_internals.AlreadyBuilt, keras_hub.models.CausalLM):
     """`fit`, `train_on_batch` and `train.py` all run its step.
 
     Every update is the mean over the real target tokens of the whole batch, however the batch is
@@ -64,18 +60,6 @@ class TrainableTask(keras_internals.AlreadyBuilt, keras_hub.models.Seq2SeqLM):
         self.compile(**keras.saving.deserialize_keras_object(config | {"jit_compile": "auto"}), sampler=sampler)
         self._finetuning, self._default_rate = finetuning, default_rate
         self.prepare_to_train()  # so that the optimizer's saved state has somewhere to go
-
-    def _with_target_languages(self, x: Any, y: Any, languages: Any) -> tuple[Any, Any]:
-        if is_stream(x, y) or holds_ids(x):
-            raise ConfigError(
-                "target_language needs lists of text; elsewhere, begin each source with its target's tag."
-            )
-        sources, targets = split_text(x, y)
-        if self.preprocessor.tokenizer.language_tags:
-            return self.preprocessor.with_target_tags(sources, languages), targets
-        for language in set(as_strings(languages, "target_language")[0]):
-            directed(self.preprocessor, self.recipe, None, language)  # refuses any but its own
-        return sources, targets
 
     def update_from(self, batches: Iterable[Batch]) -> list[dict[str, Any]]:
         """After `prepare_to_train`: one update from each of the `batcher`'s batches, and then the logs of all."""

@@ -21,7 +21,7 @@ class Unspellable:
 
     def add(self, targets: Sequence[str]) -> Self:
         self.seen += len(targets)
-        if self.tokenizer.unknown_token_id in self.tokenizer.banned_token_ids:  # it spells anything, in bytes
+        if self.tokenizer.spells_anything:
             return self
         targets = [unicodedata.normalize("NFC", target) for target in targets]
         unknown = self.tokenizer.unknown_characters("".join(targets), target=True)

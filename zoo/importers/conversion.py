@@ -1,4 +1,4 @@
-"""From another toolkit's files to a `Translator`."""
+"""From another toolkit's files to a model of ours."""
 
 import re
 from collections.abc import Callable
@@ -10,24 +10,24 @@ from zoo.importers.checkpoint import Checkpoint
 from zoo.importers.fairseq_files import FairseqFiles
 from zoo.importers.registry import Converted, family_of
 from zoo.layers.large_tables import tables_to_be_filled
-from zoo.models import Translator
+from zoo.models.task import Task, task_class
 from zoo.settings.card import Card
 
 
-def from_hugging_face(folder: Path, origin: str) -> Translator:
+def from_hugging_face(folder: Path, origin: str) -> Task:
     checkpoint = Checkpoint(folder)
     family = family_of(dict(checkpoint.config.values), folder / "config.json")
-    model = _translator(lambda: family.convert(checkpoint), family.model_type, folder, origin)
+    model = _model(lambda: family.convert(checkpoint), family.model_type, folder, origin)
     # transformers has no place for a prefix, so our export leaves it in a file of its own.
     model.preprocessor.source_prefix = str(checkpoint.json("zoo.json").get("source_prefix", ""))
     return model
 
 
-def from_fairseq(files: FairseqFiles, origin: str, languages: tuple[str | None, str | None]) -> Translator:
-    return _translator(lambda: fairseq.convert(files, languages), "fairseq", files.model.parent, origin)
+def from_fairseq(files: FairseqFiles, origin: str, languages: tuple[str | None, str | None]) -> Task:
+    return _model(lambda: fairseq.convert(files, languages), "fairseq", files.model.parent, origin)
 
 
-def _translator(convert: Callable[[], Converted], kind: str, folder: Path, origin: str) -> Translator:
+def _model(convert: Callable[[], Converted], kind: str, folder: Path, origin: str) -> Task:
     try:
         with tables_to_be_filled():
             backbone, preprocessor, recipe, licence = convert()
@@ -35,7 +35,7 @@ def _translator(convert: Callable[[], Converted], kind: str, folder: Path, origi
         raise PresetError(f"{origin} cannot be converted: {error}") from None
     licence = _licence(folder) or licence
     card = Card(description=f"A {kind} model.", trained=True, origin=f"converted from {origin}", licence=licence)
-    return Translator(backbone, preprocessor, recipe=recipe, card=card)
+    return task_class(recipe)(backbone, preprocessor, recipe=recipe, card=card)
 
 
 def _licence(folder: Path) -> str | None:

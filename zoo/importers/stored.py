@@ -20,6 +20,9 @@ class Stored(NamedTuple):
         count = len(range(self.shape[0])[start:end])
         return Stored((count, *self.shape[1:]), lambda: self.read()[start:end])
 
+    def transposed(self) -> "Stored":
+        return Stored(self.shape[::-1], lambda: self.read().T)
+
 
 def safetensors_in(path: Path) -> dict[str, Stored]:
     try:

@@ -6,8 +6,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import tokenizers
+
 from zoo.errors import PresetError
 from zoo.importers.checkpoint import Checkpoint
+from zoo.settings.framing import Framing
 from zoo.tokenizers import JsonTokenizer
 from zoo.tokenizers.base import Tokenizer
 
@@ -50,6 +53,24 @@ def json_tokenizer(checkpoint: Checkpoint, content: dict[str, Any], **boundary_i
     tokenizer = JsonTokenizer(control_tokens=control, **boundary_ids)
     tokenizer.set_json(json.dumps(content, ensure_ascii=False).encode(), str(checkpoint.folder / "tokenizer.json"))
     return tokenizer
+
+
+def self_framing_tokenizer(checkpoint: Checkpoint, content: dict[str, Any]) -> tuple[JsonTokenizer, Framing]:
+    """For a model with one stack. Its `tokenizer.json` says which tokens go around a text, and its config the rest."""
+    if not content:
+        checkpoint.file("tokenizer.json")
+    config = checkpoint.config
+    try:
+        around = tokenizers.Tokenizer.from_str(json.dumps(content | {"padding": None})).encode("")
+    except Exception as error:  # the library raises no narrower one
+        raise PresetError(f"{checkpoint.folder / 'tokenizer.json'} is not a whole tokenizer: {error}.") from None
+    end = around.ids[1] if len(around.ids) == 2 else config.setting("eos_token_id")
+    if not isinstance(end, int):
+        raise PresetError(f"{config.where} has eos_token_id={end!r}, and only one end token can be converted.")
+    start = around.ids[0] if around.ids else config.setting("bos_token_id", end)
+    pad = config.setting("pad_token_id", end)
+    ids = {"start_token_id": start, "end_token_id": end, "pad_token_id": pad if pad >= 0 else end}
+    return json_tokenizer(checkpoint, content, **ids), Framing(source_start=around.tokens[0] if around.ids else None)
 
 
 def load_from(tokenizer: Tokenizer, files: dict[str, bytes]) -> None:

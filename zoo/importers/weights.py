@@ -1,6 +1,7 @@
 """Hands a checkpoint's tensors to a backbone, each once, so that whatever is left at the end is known to be unused."""
 
 import hashlib
+import re
 import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -38,6 +39,10 @@ class Weights:
         if name not in self.tensors:
             raise PresetError(f"The weights in {self.where} lack the tensor {name}.")
         return self.tensors.pop(name)
+
+    def rename(self, pattern: str, replacement: str) -> None:
+        """For a family whose files name one tensor in several ways."""
+        self.tensors = {re.sub(pattern, replacement, name): stored for name, stored in self.tensors.items()}
 
     def take_tables(self, shared: str, source: str, target: str, output: str, *, tied: bool | None = None) -> Tables:
         """A file may keep any copies of a tied table. `tied` is the config's word on the output, if it is trusted."""
@@ -77,7 +82,8 @@ class Weights:
                 variable.assign(self._read(variable, self.take(name), name, transpose=True))
 
     def fill_tables(self, backbone: Any, tables: Tables) -> None:
-        source, target = backbone.token_embedding, backbone.decoder_embedding
+        source = backbone.token_embedding
+        target = getattr(backbone, "decoder_embedding", source)
         source.fill(source.embeddings, self._read(source.embeddings, tables.source, "The source embedding"))
         if not tables.share_embeddings:
             target.fill(target.embeddings, self._read(target.embeddings, tables.target, "The target embedding"))

@@ -1,7 +1,7 @@
 """Chooses the pairs of a corpus that are worth training on."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,8 @@ def choose(
 ) -> tuple[np.ndarray, dict[str, int]]:
     """Which pairs to keep, and how many go for each reason. A pair with several faults counts for the first.
 
-    With a model, `share` of the rest go too: those whose targets have the lowest log-probability a token.
+    With a model, `share` of the rest go too. For a translator they are those whose targets have the lowest
+    log-probability a token, and for an encoder those whose two sides' vectors are the least alike.
     """
     is_kept, dropped = np.ones(len(faults["empty"]), bool), {}
     for name, marked in faults.items():
@@ -25,7 +26,7 @@ def choose(
         is_kept &= ~marked
     if model is not None:
         rows = np.flatnonzero(is_kept)
-        scores = np.fromiter(_likelihoods(itertools.compress(pairs(), is_kept), model, len(rows)), "float32")
+        scores = np.fromiter(_scores(itertools.compress(pairs(), is_kept), model, len(rows)), "float32")
         too_long, scored = rows[np.isnan(scores)], np.argsort(scores, kind="stable")[: np.sum(~np.isnan(scores))]
         unlikely = rows[scored[: round(share * len(scored))]]
         dropped |= {"too_long": len(too_long), "unlikely": len(unlikely)}
@@ -33,14 +34,28 @@ def choose(
     return is_kept, dropped
 
 
-def _likelihoods(pairs: Iterator[Pair], model: Any, total: int) -> Iterator[float]:
-    """NaN for a pair that is over the model's `max_length`."""
-    engine, done = model.engine(), 0
-    longest = engine.architecture.within_limit(model.recipe.max_length)
+def _scores(pairs: Iterator[Pair], model: Any, total: int) -> Iterator[float]:
+    """NaN for a pair that is too long for the model."""
+    judge, done = _cosines if model.recipe.task == "embedding" else _likelihoods, 0
     while chunk := list(itertools.islice(pairs, _CHUNK)):
-        sources, targets = model.preprocessor.encode_pairs(*zip(*chunk, strict=True))
-        fits = [max(len(source), len(target)) <= longest for source, target in zip(sources, targets, strict=True)]
-        log_probs = iter(engine.log_probs(*(list(itertools.compress(side, fits)) for side in (sources, targets))))
-        yield from (next(log_probs).mean() if own else np.nan for own in fits)
+        yield from judge(model, *zip(*chunk, strict=True))
         done += len(chunk)
         say(f"Scored {done:,} of {total:,} pairs.")
+
+
+def _likelihoods(model: Any, sources: Sequence[str], targets: Sequence[str]) -> np.ndarray:
+    engine, sides = model.engine(), model.preprocessor.encode_pairs(sources, targets)
+    lengths = engine.architecture.tokens_read(*(np.array(list(map(len, side))) for side in sides))
+    fits = lengths <= engine.architecture.within_limit(model.recipe.max_length)
+    scores = np.full(len(sources), np.nan)
+    scores[fits] = [own.mean() for own in engine.log_probs(*(list(itertools.compress(side, fits)) for side in sides))]
+    return scores
+
+
+def _cosines(model: Any, *sides: Sequence[str]) -> np.ndarray:
+    lengths = np.maximum(*(list(map(len, model.preprocessor.encode_sources(side))) for side in sides))
+    fits = lengths <= (model.backbone.architecture.length_limit or model.recipe.max_length)
+    sources, targets = (model.embed(list(itertools.compress(side, fits))) for side in sides)
+    scores = np.full(len(fits), np.nan)
+    scores[fits] = np.sum(sources * targets, axis=1)
+    return scores

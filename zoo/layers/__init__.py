@@ -11,10 +11,13 @@ from zoo.layers.embedding import TiedEmbedding
 from zoo.layers.feed_forward import FeedForward
 from zoo.layers.normalization import Normalization
 from zoo.layers.positions import LearnedPositions, SinusoidalPositions
+from zoo.layers.stacks import Decoder, Encoder
 
 __all__ = [
     "Cache",
+    "Decoder",
     "DecoderBlock",
+    "Encoder",
     "EncoderBlock",
     "FeedForward",
     "LearnedPositions",

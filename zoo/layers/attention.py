@@ -8,15 +8,15 @@ from typing import Any
 import keras
 from keras import ops
 
-from zoo.backends import Tensor, kernel
+from zoo.backends import Tensor, keras_internals, kernel
 from zoo.errors import ConfigError
 from zoo.layers.base import Layer, Shape, at_least_float32
 from zoo.layers.cache import Cache, KeysValues, output_spec
 from zoo.layers.dropout import Dropout
 from zoo.layers.heads import join_heads, repeat_heads, split_heads
-from zoo.layers.masks import Bias, Masks
+from zoo.layers.masks import Bias, Masks, with_padding
 from zoo.layers.positions import count_positions
-from zoo.layers.projection import BRANCH_GAIN, projection
+from zoo.layers.projection import BRANCH_GAIN, Initializer, projection
 from zoo.layers.variants.rotary import rotate
 from zoo.layers.variants.windows import WindowBlocks
 
@@ -53,13 +53,15 @@ class MultiHeadAttention(Layer):
         use_bias: Whether the four projections have biases.
         scale_scores: Whether to divide the scores by √d_k.
         rotary: Turns queries and keys by their positions, in self-attention.
+        rotary_base: The slowest turn is about one radian in so many positions.
         window: In self-attention, a position sees only this many others on each side, at a cost linear in the length.
+        kernel_initializer: By default Glorot's, with Wᴼ at a quarter of that size.
 
     Call arguments:
         inputs: `(batch, queries, width)`.
         memory: What to attend to, `(batch, keys, any width)`, or `keys_values` of it. By default `inputs`.
-        mask: For self-attention: `(batch, keys)`, false at padding, or `(batch, queries, keys)`. With a cache, the keys
-            are all of its slots.
+        mask: For self-attention: `(batch, keys)`, false at padding, or `(batch, queries, keys)`. The Keras mask of
+            `inputs` applies too. With a cache, the keys are all of its slots, and only this mask applies.
         memory_mask: The same for `memory`.
         causal: Hides later positions from earlier ones.
         bias: Added to the scores; broadcasts to `(batch, heads, queries, keys)`. Or a function that makes that
@@ -91,7 +93,9 @@ class MultiHeadAttention(Layer):
         use_bias: bool = True,
         scale_scores: bool = True,
         rotary: bool = False,
+        rotary_base: float = 10_000.0,
         window: int | None = None,
+        kernel_initializer: Initializer = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -103,7 +107,9 @@ class MultiHeadAttention(Layer):
         self.use_bias = use_bias
         self.scale_scores = scale_scores
         self.rotary = rotary
+        self.rotary_base = rotary_base
         self.window = window
+        self.kernel_initializer = keras.initializers.get(kernel_initializer)
         if window is not None and window < 1:
             raise ConfigError(f"window must be above 0, but is {window}.")
         if num_heads < 1 or num_heads % self.num_key_value_heads:
@@ -149,6 +155,10 @@ class MultiHeadAttention(Layer):
     ) -> Tensor | tuple[Tensor, Cache]:
         if cache is not None and memory is not None:
             raise ConfigError("A cache is for self-attention. To project a memory once, pass `keys_values(memory)`.")
+        if any(len(getattr(given, "shape", ())) > 3 for given in (mask, memory_mask)):
+            raise ConfigError("A mask is (batch, keys) or (batch, queries, keys). For each head's own, give a bias.")
+        if cache is None:
+            mask = with_padding(mask, keras_internals.keras_mask(inputs))
         queries = split_heads(self.query(inputs), self.num_heads)
         source = inputs if memory is None else memory
         keys, values = source if isinstance(source, tuple | list) else self.keys_values(source)
@@ -157,7 +167,7 @@ class MultiHeadAttention(Layer):
         )
         if self.rotary and memory is None:
             positions = _positions_of(inputs, positions, start, cache)
-            queries, keys = rotate(queries, positions), rotate(keys, positions)
+            queries, keys = rotate(queries, positions, self.rotary_base), rotate(keys, positions, self.rotary_base)
         if cache is not None:
             # Its blank slots lie in the future, so the causal mask hides them.
             masks = masks._replace(causal=True, offsets=Cache(*cache).offsets(ops.shape(inputs)[1]))
@@ -178,7 +188,7 @@ class MultiHeadAttention(Layer):
         """The cache before the first token, with room for `length` tokens in all. More than that give NaN."""
         shape = (batch_size, self.num_key_value_heads, length)
         keys, values = (ops.zeros((*shape, dim), self.compute_dtype) for dim in (self.key_dim, self.value_dim))
-        return Cache(keys, values, length=ops.zeros((), "int32"), beams=ops.ones((), "int32"))
+        return Cache(keys, values, length=ops.zeros((), "int32"), positions=ops.arange(length, dtype="int32"))
 
     def _heads(
         self,

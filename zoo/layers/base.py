@@ -5,7 +5,7 @@ from typing import Any
 
 import keras
 
-from zoo.backends import Tensor
+from zoo.backends import Tensor, keras_internals
 
 Shape = tuple[int | None, ...]
 
@@ -24,6 +24,11 @@ class Layer(keras.layers.Layer):
 
     def compute_output_shape(self, inputs_shape: Shape) -> Any:
         return inputs_shape
+
+    def compute_mask(self, inputs: Tensor, previous_mask: Tensor | None) -> Tensor | None:
+        """A mask with a row for each query says nothing about padding, so it does not travel on."""
+        is_for_each_query = len(getattr(previous_mask, "shape", ())) > 2
+        return keras_internals.keras_mask(inputs) if is_for_each_query else previous_mask
 
     def get_config(self) -> dict[str, Any]:
         config = super().get_config()

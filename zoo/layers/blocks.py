@@ -6,6 +6,7 @@ import keras
 from keras import ops
 
 from zoo.backends import Tensor, kernel
+from zoo.errors import ConfigError
 from zoo.layers import sublayers
 from zoo.layers.attention import Observer
 from zoo.layers.base import Layer, Shape
@@ -14,6 +15,7 @@ from zoo.layers.dropout import Dropout
 from zoo.layers.masks import Bias
 from zoo.layers.normalization import Normalization
 from zoo.layers.own_classes import config_with_names, with_classes
+from zoo.layers.projection import Initializer
 from zoo.settings.architecture import BlockSettings
 
 
@@ -25,11 +27,20 @@ def residual(x: Tensor, sublayer_output: Tensor) -> Tensor:
 class _Block(Layer):
     """Self-attention and a feed-forward network, each in a residual connection with a norm."""
 
-    def __init__(self, num_heads: int, intermediate_dim: int, *, rotary: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        num_heads: int,
+        intermediate_dim: int,
+        *,
+        rotary: bool = False,
+        kernel_initializer: Initializer = None,
+        **kwargs: Any,
+    ) -> None:
         options = {name: kwargs.pop(name) for name in BlockSettings.names() if name in kwargs}
         super().__init__(**kwargs)
         self.settings = with_classes(BlockSettings(num_heads=num_heads, intermediate_dim=intermediate_dim, **options))
         self.rotary = rotary
+        self.kernel_initializer = keras.initializers.get(kernel_initializer)
         for name, value in self.settings.get_config().items():
             setattr(self, name, value)
 
@@ -66,11 +77,12 @@ class EncoderBlock(_Block):
         intermediate_dim: The feed-forward's inner width.
         dropout: The rate on each sublayer's output.
         rotary: Rotary positions in self-attention.
+        kernel_initializer: By default Glorot's, with each sublayer's last kernel at a quarter of that size.
         **kwargs: The other mechanisms, named as in `TransformerBackbone` (see docs/models.md).
 
     Call arguments:
         inputs: `(batch, length, width)`.
-        mask: `(batch, length)`, false at padding; by default the Keras mask of `inputs`.
+        mask: `(batch, length)`, false at padding, or `(batch, queries, keys)`. The Keras mask of `inputs` applies too.
         bias, positions, observe: As in `MultiHeadAttention`.
 
     Example:
@@ -107,7 +119,7 @@ class EncoderBlock(_Block):
 class DecoderBlock(_Block):
     """Causal self-attention, attention over the encoder's output, then a feed-forward network.
 
-    It takes the same arguments as `EncoderBlock`.
+    It takes the same arguments as `EncoderBlock`. Built without a memory, it has no attention over one.
 
     Call arguments:
         inputs: `(batch, length, width)`.
@@ -123,15 +135,17 @@ class DecoderBlock(_Block):
         (3, 4, 8)
     """
 
-    def build(self, inputs_shape: Shape, memory_shape: Shape) -> None:
+    def build(self, inputs_shape: Shape, memory_shape: Shape | None = None) -> None:
         self._build_shared(inputs_shape)
-        self.cross_attention = sublayers.attention(self, "cross_attention", inputs_shape, memory_shape)
-        self.cross_attention_norm = sublayers.norm(self, "cross_attention_norm", inputs_shape)
+        self.has_memory = memory_shape is not None
+        if self.has_memory:
+            self.cross_attention = sublayers.attention(self, "cross_attention", inputs_shape, memory_shape)
+            self.cross_attention_norm = sublayers.norm(self, "cross_attention_norm", inputs_shape)
 
     def call(
         self,
         inputs: Tensor,
-        memory: Tensor | KeysValues,
+        memory: Tensor | KeysValues | None = None,
         *,
         mask: Tensor | None = None,
         memory_mask: Tensor | None = None,
@@ -143,6 +157,9 @@ class DecoderBlock(_Block):
         observe: Observer | None = None,
         training: bool | None = None,
     ) -> Tensor | tuple[Tensor, Cache]:
+        if self.has_memory != (memory is not None):
+            built = "with a memory, and needs one" if self.has_memory else "without a memory, and takes none"
+            raise ConfigError(f"{self.name} was built {built}.")
         attended = self.self_attention(
             self._sublayer_input(inputs, self.self_attention_norm),
             mask=mask,
@@ -157,24 +174,19 @@ class DecoderBlock(_Block):
         if cache is not None:
             attended, cache = attended
         x = self._add_and_norm(inputs, attended, self.self_attention_norm, training)
+        if memory is not None:
+            x = self._memory_sublayer(x, memory, training, memory_mask=memory_mask, bias=memory_bias, observe=observe)
+        x = self._feed_forward_sublayer(x, training)
+        return x if cache is None else (x, cache)
 
+    def _memory_sublayer(self, x: Tensor, memory: Tensor | KeysValues, training: bool | None, **options: Any) -> Tensor:
         queries = self._sublayer_input(x, self.cross_attention_norm)
         if is_projected := isinstance(memory, tuple | list):  # a sentence's beams are more queries on its one memory
             queries = ops.reshape(queries, (ops.shape(memory[0])[0], -1, x.shape[-1]))
-        attended = self.cross_attention(
-            queries,
-            memory,
-            memory_mask=memory_mask,
-            bias=memory_bias,
-            observe=observe,
-            training=training,
-        )
+        attended = self.cross_attention(queries, memory, training=training, **options)
         if is_projected:
             attended = ops.reshape(attended, ops.shape(x))
-        x = self._add_and_norm(x, attended, self.cross_attention_norm, training)
-
-        x = self._feed_forward_sublayer(x, training)
-        return x if cache is None else (x, cache)
+        return self._add_and_norm(x, attended, self.cross_attention_norm, training)
 
     def compute_output_spec(self, inputs: Tensor, *_: Any, cache: Cache | None = None, **__: Any) -> Any:
         return output_spec(inputs, cache, self.compute_dtype)

@@ -20,30 +20,30 @@ def write_slots(tensor: Tensor, newest: Tensor, first: Tensor) -> Tensor:
 class Cache(NamedTuple):
     """One attention's keys and values, `(batch, key-value heads, slots, dim)`. Its size is fixed.
 
-    The first `length` slots are filled. Each position takes one slot or, in a search, one for each of its `beams`.
-    Both numbers are tensors, as Keras takes nothing else among tensors.
+    The first `length` slots are filled. `positions` has each slot's place in the text: 0, 1, 2 and so on, except that
+    the beams of a search take a slot each for the same place.
     """
 
     keys: Tensor
     values: Tensor
     length: Tensor
-    beams: Tensor
+    positions: Tensor
 
     def next_positions(self, count: Tensor) -> Tensor:
         """The positions of the `count` tokens that come next."""
-        return (ops.arange(count, dtype="int32") + self.length) // self.beams
+        slots = ops.arange(count, dtype="int32") + self.length
+        return ops.take(self.positions, ops.minimum(slots, ops.shape(self.positions)[0] - 1))
 
     def offsets(self, count: Tensor) -> Tensor:
         """Each slot's position less that of each of those tokens, `(count, slots)`."""
-        positions = ops.arange(ops.shape(self.keys)[2], dtype="int32") // self.beams
-        return positions[None, :] - self.next_positions(count)[:, None]
+        return self.positions[None, :] - self.next_positions(count)[:, None]
 
     def with_newest(self, keys: Tensor, values: Tensor) -> "Cache":
         """More tokens than there is room for give NaN, since compiled code cannot raise an error."""
         length = self.length + ops.shape(keys)[2]
         values = ops.where(length <= ops.shape(self.keys)[2], values, float("nan"))
         keys, values = write_slots(self.keys, keys, self.length), write_slots(self.values, values, self.length)
-        return Cache(keys, values, length, self.beams)
+        return Cache(keys, values, length, self.positions)
 
 
 def output_spec(inputs: Tensor, cache: Cache | None, dtype: str) -> Tensor | tuple[Tensor, Cache]:
@@ -59,6 +59,8 @@ class DecoderState(NamedTuple):
 
     A sentence's beams share one row of the cache, and nothing moves when one beam takes over from another. Instead
     `ancestors`, which is `(rows, beams, slots)`, shows each beam the slots of its own earlier tokens.
+
+    A decoder alone has no `memory`. Its prompt fills the first slots, and `memory_mask` is that prompt's mask.
     """
 
     cached: list[KeysValues]

@@ -27,6 +27,7 @@ class TiedEmbedding(Layer):
         tie_output: If false, the logits come from a second matrix.
         scale_output: Divides the vectors by √hidden_dim before they become logits.
         output_bias: Adds a learned bias to the logits.
+        mask_zero: Takes the id 0 for padding, and gives a Keras mask that later layers and the loss obey.
 
     Example:
         >>> table = TiedEmbedding(100, 8)
@@ -43,6 +44,7 @@ class TiedEmbedding(Layer):
         tie_output: bool = True,
         scale_output: bool = False,
         output_bias: bool = False,
+        mask_zero: bool = False,
         **kwargs: Any,
     ) -> None:
         # Casting ids that came as floats to half precision would change them.
@@ -53,6 +55,7 @@ class TiedEmbedding(Layer):
         self.tie_output = tie_output
         self.scale_output = scale_output
         self.output_bias = output_bias
+        self.mask_zero = mask_zero
         self.is_int8 = False
 
     def build(self, inputs_shape: Shape | None = None) -> None:
@@ -87,7 +90,13 @@ class TiedEmbedding(Layer):
             logits = logits if bias is None else logits + bias
             return ops.reshape(logits, (*ops.shape(inputs)[:-1], self.vocabulary_size))
         vectors = self._rows("embeddings", ops.cast(inputs, "int32"))
-        return vectors * self.hidden_dim**0.5 if self.scale_embeddings else vectors
+        return self._masked(vectors * self.hidden_dim**0.5 if self.scale_embeddings else vectors, inputs)
+
+    def _masked(self, vectors: Tensor, ids: Tensor) -> Tensor:
+        """`compute_mask` could not do this, as it is not told of `reverse`."""
+        if self.mask_zero:
+            keras_internals.set_keras_mask(vectors, ops.not_equal(ids, 0))
+        return vectors
 
     def _rows(self, name: str, ids: Tensor | None = None) -> Tensor:
         """Some of a table's rows, or all."""
@@ -133,5 +142,6 @@ class TiedEmbedding(Layer):
         return (*inputs_shape, self.hidden_dim)
 
     def compute_output_spec(self, inputs: Tensor, reverse: bool = False) -> keras.KerasTensor:
-        shape = (*inputs.shape[:-1], self.vocabulary_size) if reverse else self.compute_output_shape(inputs.shape)
-        return keras.KerasTensor(shape, dtype=self.compute_dtype)
+        if reverse:
+            return keras.KerasTensor((*inputs.shape[:-1], self.vocabulary_size), self.compute_dtype)
+        return self._masked(keras.KerasTensor(self.compute_output_shape(inputs.shape), self.compute_dtype), inputs)

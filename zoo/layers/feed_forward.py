@@ -9,7 +9,7 @@ from keras import ops
 from zoo.backends import Tensor
 from zoo.layers.base import Layer, Shape
 from zoo.layers.dropout import Dropout
-from zoo.layers.projection import BRANCH_GAIN, projection
+from zoo.layers.projection import BRANCH_GAIN, Initializer, projection
 from zoo.settings.base import check_choice
 
 ACTIVATIONS = {
@@ -33,6 +33,7 @@ class FeedForward(Layer):
             (Shazeer 2020).
         dropout: The rate on the inner activations. The paper has none.
         use_bias: Whether the projections have biases.
+        kernel_initializer: By default Glorot's, with the last kernel at a quarter of that size.
 
     Example:
         >>> tuple(FeedForward(32)(keras.ops.ones((2, 5, 8))).shape)
@@ -47,6 +48,7 @@ class FeedForward(Layer):
         gated: bool = False,
         dropout: float = 0.0,
         use_bias: bool = True,
+        kernel_initializer: Initializer = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -56,6 +58,7 @@ class FeedForward(Layer):
         self.gated = gated
         self.dropout = dropout
         self.use_bias = use_bias
+        self.kernel_initializer = keras.initializers.get(kernel_initializer)
 
     def build(self, inputs_shape: Shape) -> None:
         width: Any = inputs_shape[-1]

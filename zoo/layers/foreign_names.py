@@ -12,23 +12,21 @@ def torch_name(layer_name: str, variable: Any) -> str:
     return f"{layer_name}.{'bias' if variable.name in ('bias', 'beta') else 'weight'}"
 
 
-def _attentions(block: Any, is_decoder: bool) -> list[tuple[Any, Any]]:
-    cross = [(block.cross_attention, block.cross_attention_norm)] if is_decoder else []
+def _attentions(block: Any) -> list[tuple[Any, Any]]:
+    cross = [(block.cross_attention, block.cross_attention_norm)] if hasattr(block, "cross_attention") else []
     return [(block.self_attention, block.self_attention_norm), *cross]
 
 
 def fairseq_names(stack: Any, prefix: str = "") -> Named:
     """Marian, BART, M2M100 and their kin have these too."""
     stack_name = prefix + stack.name
-    if stack.architecture.normalize_embeddings:
+    if stack.settings.normalize_embeddings:
         yield f"{stack_name}.layernorm_embedding", stack.embedding_norm
-    if stack.architecture.norm_position == "pre":
+    if stack.settings.norm_position == "pre":
         yield f"{stack_name}.layer_norm", stack.final_norm
     for index, block in enumerate(stack.blocks):
         name = f"{stack_name}.layers.{index}"
-        for kind, (attention, norm) in zip(
-            ("self_attn", "encoder_attn"), _attentions(block, stack.is_decoder), strict=False
-        ):
+        for kind, (attention, norm) in zip(("self_attn", "encoder_attn"), _attentions(block), strict=False):
             yield f"{name}.{kind}_layer_norm", norm
             for theirs, ours in {"q": "query", "k": "key", "v": "value", "out": "combine"}.items():
                 yield f"{name}.{kind}.{theirs}_proj", getattr(attention, ours)
@@ -40,7 +38,7 @@ def fairseq_names(stack: Any, prefix: str = "") -> Named:
 def t5_names(stack: Any) -> Named:
     yield f"{stack.name}.final_layer_norm", stack.final_norm
     for index, block in enumerate(stack.blocks):
-        name, attentions = f"{stack.name}.block.{index}.layer", _attentions(block, stack.is_decoder)
+        name, attentions = f"{stack.name}.block.{index}.layer", _attentions(block)
         for place, (attention, norm) in enumerate(attentions):
             yield f"{name}.{place}.layer_norm", norm
             kind = "EncDecAttention" if place else "SelfAttention"

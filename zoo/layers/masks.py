@@ -56,6 +56,13 @@ class Masks(NamedTuple):
         return hide(visible, bias(offsets) if callable(bias) else bias, queries.dtype)
 
 
+def with_padding(mask: Tensor | None, padding: Tensor | None) -> Tensor | None:
+    """What both allow: a mask that was given, and the Keras mask of the keys."""
+    if mask is None or padding is None or mask is padding:
+        return padding if mask is None else mask
+    return ops.logical_and(mask, padding if len(mask.shape) == 2 else padding[:, None, :])
+
+
 def key_offsets(queries: Tensor, keys: Tensor, keys_after: Tensor = 0) -> Tensor:
     """Each key's place less each query's, `(queries, keys)`. By default the queries are the last of the keys."""
     first_query = keys - keys_after - queries

@@ -12,11 +12,11 @@ from zoo.layers.base import Layer, Shape
 from zoo.settings.base import check_choice
 
 
-def sinusoids(positions: Tensor, width: int, layout: str) -> Tensor:
+def sinusoids(positions: Tensor, width: int, layout: str, base: float = 10_000.0) -> Tensor:
     """PE(pos, 2i) = sin(pos / 10000^(2i / width)), and PE(pos, 2i + 1) is its cosine. It is in float32."""
     half = width // 2
     last = max(half - 1, 1) if layout == "tensor2tensor" else half
-    rates = (10000.0 ** (-np.arange(half) / last)).astype("float32")
+    rates = (base ** (-np.arange(half) / last)).astype("float32")
     angles = ops.cast(positions, "float32")[..., None] * ops.convert_to_tensor(rates)
     waves = [ops.sin(angles), ops.cos(angles)]
     if layout == "interleaved":

@@ -10,6 +10,8 @@ from zoo.backends import Tensor, keras_internals, kernel
 # With its last kernel at a quarter of Glorot's size, each residual branch starts near the
 # identity. A post-norm stack otherwise stalls at the rates that suit small models.
 BRANCH_GAIN = 0.25
+# A Keras initializer, its name or its config.
+Initializer = keras.initializers.Initializer | str | dict[str, Any] | None
 
 
 @kernel
@@ -41,8 +43,10 @@ class Projection(keras.layers.Dense):
 
 
 def projection(inputs: Any, units: int, *, name: str, like: Any, gain: float = 1.0) -> Projection:
-    """A built projection from `inputs` features, with the dtype and bias setting of the layer `like`."""
-    initializer = keras.initializers.VarianceScaling(gain**2, "fan_avg", "uniform")
+    """A built projection from `inputs` features, with the dtype, bias setting and initializer of the layer `like`."""
+    initializer = like.kernel_initializer or keras.initializers.VarianceScaling(gain**2, "fan_avg", "uniform")
+    if isinstance(initializer, keras.initializers.Initializer):
+        initializer = initializer.clone()  # or all kernels of one shape would be equal
     layer = Projection(
         units, use_bias=like.use_bias, kernel_initializer=initializer, dtype=like.dtype_policy, name=name
     )

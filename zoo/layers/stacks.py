@@ -1,7 +1,7 @@
 """The encoder and the decoder (section 3.1): positions, then N identical blocks."""
 
 import functools
-from typing import Any
+from typing import Any, Self
 
 import keras
 from keras import ops
@@ -17,77 +17,91 @@ from zoo.layers.dropout import Dropout
 from zoo.layers.masks import Bias, hide, key_offsets, same_segment
 from zoo.layers.own_classes import config_with_names, with_classes
 from zoo.layers.positions import LearnedPositions, SinusoidalPositions
+from zoo.layers.projection import Initializer
 from zoo.layers.variants.alibi import alibi_bias
 from zoo.layers.variants.relative import RelativeBias
-from zoo.settings.architecture import Architecture
+from zoo.settings.architecture import Architecture, BlockSettings, StackSettings
 
 
 class _Stack(Layer):
-    is_decoder: bool
+    block_class: type[EncoderBlock | DecoderBlock]
 
-    def __init__(self, architecture: Architecture | dict[str, Any], **kwargs: Any) -> None:
+    def __init__(
+        self,
+        num_layers: int,
+        num_heads: int,
+        intermediate_dim: int,
+        *,
+        kernel_initializer: Initializer = None,
+        **kwargs: Any,
+    ) -> None:
+        options = {name: kwargs.pop(name) for name in StackSettings.names() if name in kwargs}
         super().__init__(**kwargs)
-        if isinstance(architecture, dict):
-            architecture = Architecture.from_config(architecture)
-        self.architecture = with_classes(architecture)
-        self.sizes = self.architecture.decoder if self.is_decoder else self.architecture.encoder
-        self.settings = self.architecture.block_settings(self.sizes)
+        self.num_layers, self.num_heads, self.intermediate_dim = num_layers, num_heads, intermediate_dim
+        sizes = {"num_layers": num_layers, "num_heads": num_heads, "intermediate_dim": intermediate_dim}
+        self.settings = with_classes(StackSettings(**sizes, **options))
+        self.kernel_initializer = keras.initializers.get(kernel_initializer)
 
-    def build(self, inputs_shape: Shape) -> None:
+    def _build_for(self, inputs_shape: Shape, *memory_shape: Shape | None) -> None:
+        settings, self.width = self.settings, inputs_shape[-1]
         self.positions: Any = self._position_layer()
         if self.positions is not None:
             self.positions.build(inputs_shape)
-        if self.architecture.normalize_embeddings:
+        if settings.normalize_embeddings:
             self.embedding_norm = sublayers.norm(self, "embedding_norm", inputs_shape)
-        self.input_dropout = Dropout(self.settings.dropout, dtype=self.dtype_policy)
+        self.input_dropout = Dropout(settings.dropout, dtype=self.dtype_policy)
 
-        block_class = DecoderBlock if self.is_decoder else EncoderBlock
-        shapes = [inputs_shape, (None, None, self.architecture.hidden_dim)] if self.is_decoder else [inputs_shape]
-        rotary = self.architecture.position_encoding == "rotary"
+        options = {name: getattr(settings, name) for name in BlockSettings.names()}
+        options |= {"rotary": settings.position_encoding == "rotary", "kernel_initializer": self.kernel_initializer}
         self.blocks = [
-            block_class(**self.settings.get_config(), rotary=rotary, dtype=self.dtype_policy, name=f"block_{index}")
-            for index in range(self.sizes.num_layers)
+            self.block_class(**options, dtype=self.dtype_policy, name=f"block_{index}")
+            for index in range(settings.num_layers)
         ]
         for block in self.blocks:
-            block.build(*shapes)
+            block.build(inputs_shape, *memory_shape)
 
-        if self.settings.norm_position == "pre":
+        if settings.norm_position == "pre":
             self.final_norm = sublayers.norm(self, "final_norm", inputs_shape)
 
+    @property
+    def layers(self) -> list[Layer]:
+        """What `summary(expand_nested=True)` lists."""
+        return list(getattr(self, "blocks", ()))
+
     def _position_layer(self) -> Layer | None:
-        config, common = self.architecture, {"dtype": self.dtype_policy, "name": "positions"}
-        match config.position_encoding:
+        settings, common = self.settings, {"dtype": self.dtype_policy, "name": "positions"}
+        match settings.position_encoding:
             case "sinusoidal":
                 return SinusoidalPositions(
-                    layout=config.sinusoid_layout, first_position=config.first_position, **common
+                    layout=settings.sinusoid_layout, first_position=settings.first_position, **common
                 )
             case "learned":
-                return LearnedPositions(config.max_sequence_length, **common)
+                return LearnedPositions(settings.max_sequence_length, **common)
             case "relative":
                 return RelativeBias(
-                    self.sizes.num_heads,
-                    buckets=config.relative_buckets,
-                    max_distance=config.relative_max_distance,
-                    bidirectional=not self.is_decoder,
+                    settings.num_heads,
+                    buckets=settings.relative_buckets,
+                    max_distance=settings.relative_max_distance,
+                    bidirectional=self.block_class is EncoderBlock,
                     **common,
                 )
         return None
 
-    def _first_input(self, embeddings: Tensor, training: bool | None, **where: Tensor) -> Tensor:
+    def _first_input(self, embeddings: Tensor, positions: Tensor | None, training: bool | None) -> Tensor:
         """`Dropout(embeddings + positions)`. The other kinds of position act inside self-attention."""
-        if self.architecture.position_encoding in ("sinusoidal", "learned"):
-            embeddings = self.positions(embeddings, **where)
-        if self.architecture.normalize_embeddings:
+        if self.settings.position_encoding in ("sinusoidal", "learned"):
+            embeddings = self.positions(embeddings, positions=positions)
+        if self.settings.normalize_embeddings:
             embeddings = self.embedding_norm(embeddings)
         return self.input_dropout(embeddings, training=training)
 
     def _self_attention_bias(self, segments: Tensor | None = None) -> Bias | None:
         """The paper has none: it holds relative positions, and keeps the sentences of a packed row apart."""
         by_offset = None
-        if self.architecture.position_encoding == "relative":
+        if self.settings.position_encoding == "relative":
             by_offset = self.positions.__call__
-        elif self.architecture.position_encoding == "alibi":
-            by_offset = functools.partial(alibi_bias, num_heads=self.sizes.num_heads)
+        elif self.settings.position_encoding == "alibi":
+            by_offset = functools.partial(alibi_bias, num_heads=self.settings.num_heads)
         if segments is None:
             return by_offset
         length = ops.shape(segments)[1]
@@ -97,63 +111,113 @@ class _Stack(Layer):
     def _output(self, x: Tensor) -> Tensor:
         return self.final_norm(x) if self.settings.norm_position == "pre" else x
 
-    def compute_mask(self, inputs: Tensor, previous_mask: Tensor) -> None:
-        """Padding travels in explicit masks; a Keras mask on the logits would rescale a user's loss."""
-
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"architecture": config_with_names(self.architecture)}
+        return super().get_config() | config_with_names(self.settings)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        config = dict(config)
+        if "architecture" in config:  # a version 1 file of a user's own model holds the whole backbone's settings
+            whole = Architecture.from_config(config.pop("architecture"))
+            config |= whole.stack_options(whole.encoder if cls.block_class is EncoderBlock else whole.decoder)
+        return cls(**config)
 
 
 @keras.saving.register_keras_serializable(package="zoo")
 class Encoder(_Stack):
-    """From the source's embeddings to the vectors that the decoder attends to."""
+    """Blocks in which every token attends to every other. It is the paper's left half, and all of BERT.
 
-    is_decoder = False
+    Args:
+        num_layers: The number of blocks, N.
+        num_heads: The number of attention heads.
+        intermediate_dim: The feed-forward's inner width. The outer one is that of the inputs.
+        position_encoding: `"sinusoidal"`, `"learned"`, `"rotary"`, `"relative"` or `"alibi"`. By default it adds
+            none, so put a layer of positions before it.
+        dropout: The rate on the inputs and on each sublayer's output.
+        **kwargs: Those of `EncoderBlock`, and the options of the positions (see docs/models.md).
+
+    Call arguments:
+        inputs: `(batch, length, width)`.
+        mask: `(batch, length)`, false at padding, or `(batch, queries, keys)`. The Keras mask of `inputs` applies too.
+        segments, positions: For rows that hold several sentences, each token's sentence and its place in that.
+        observe: Is shown each block's attention weights.
+
+    Example:
+        >>> tuple(Encoder(num_layers=2, num_heads=2, intermediate_dim=16)(keras.ops.ones((3, 5, 8))).shape)
+        (3, 5, 8)
+    """
+
+    block_class = EncoderBlock
+
+    def build(self, inputs_shape: Shape) -> None:
+        self._build_for(inputs_shape)
 
     def call(
         self,
         inputs: Tensor,
-        padding_mask: Tensor,
-        training: bool | None = None,
-        observe: Observer | None = None,
+        mask: Tensor | None = None,
+        *,
         segments: Tensor | None = None,
         positions: Tensor | None = None,
+        observe: Observer | None = None,
+        training: bool | None = None,
     ) -> Tensor:
-        x = self._first_input(inputs, training, positions=positions)
+        x = self._first_input(inputs, positions, training)
         bias = self._self_attention_bias(segments)
         for block in self.blocks:
-            x = block(x, mask=padding_mask, bias=bias, positions=positions, observe=observe, training=training)
+            x = block(x, mask=mask, bias=bias, positions=positions, observe=observe, training=training)
         return self._output(x)
 
 
 @keras.saving.register_keras_serializable(package="zoo")
 class Decoder(_Stack):
-    """From the target's embeddings and the encoder's output to the vectors that predict each next token."""
+    """Blocks in which each token attends to those before it, and to a memory. It is the paper's right half.
 
-    is_decoder = True
+    Built without a memory, it has no attention over one, and is all of GPT. It takes the same arguments as `Encoder`.
+
+    Call arguments:
+        inputs: `(batch, length, width)`.
+        memory: An encoder's output, `(batch, any length, any width)`.
+        mask, memory_mask: False at the padding of `inputs` and of `memory`; by default their Keras masks.
+        segments, memory_segments, positions, observe: As in `Encoder`. A sentence attends to the memory's part with
+            its own number.
+
+    Example:
+        >>> tuple(Decoder(num_layers=2, num_heads=2, intermediate_dim=16)(keras.ops.ones((3, 5, 8))).shape)
+        (3, 5, 8)
+    """
+
+    block_class = DecoderBlock
+
+    def build(self, inputs_shape: Shape, memory_shape: Shape | None = None) -> None:
+        self.has_memory = memory_shape is not None
+        self._build_for(inputs_shape, memory_shape)
 
     def call(
         self,
         inputs: Tensor,
-        memory: Tensor,
-        padding_mask: Tensor,
-        memory_mask: Tensor,
-        training: bool | None = None,
-        observe: Observer | None = None,
+        memory: Tensor | None = None,
+        mask: Tensor | None = None,
+        memory_mask: Tensor | None = None,
+        *,
         segments: Tensor | None = None,
         memory_segments: Tensor | None = None,
         positions: Tensor | None = None,
+        observe: Observer | None = None,
+        training: bool | None = None,
     ) -> Tensor:
-        x = self._first_input(inputs, training, positions=positions)
+        if memory is not None and (segments is None) != (memory_segments is None):
+            raise ConfigError("Packed rows need both segments and memory_segments.")
+        x = self._first_input(inputs, positions, training)
         bias = self._self_attention_bias(segments)
         memory_bias = None
-        if segments is not None:
+        if memory_segments is not None:
             memory_bias = hide(same_segment(segments, memory_segments), None, self.compute_dtype)
         for block in self.blocks:
             x = block(
                 x,
                 memory,
-                mask=padding_mask,
+                mask=mask,
                 memory_mask=memory_mask,
                 bias=bias,
                 memory_bias=memory_bias,
@@ -166,12 +230,32 @@ class Decoder(_Stack):
     def project_memory(self, memory: Tensor) -> list[KeysValues]:
         return [block.cross_attention.keys_values(memory) for block in self.blocks]
 
+    def read_prompt(self, inputs: Tensor, mask: Tensor) -> list[KeysValues]:
+        """Each block's keys and values for a whole prompt, in one pass. Its padding comes first."""
+        rows, width = ops.shape(mask)
+        positions = ops.maximum(ops.cumsum(ops.cast(mask, "int32"), axis=1) - 1, 0)
+        x, bias, read = self._first_input(inputs, positions, training=False), self._self_attention_bias(), []
+        for block in self.blocks:
+            empty = block.self_attention.empty_cache(rows, width)
+            x, cache = block(x, mask=mask, bias=bias, cache=empty, positions=positions)
+            read.append((cache.keys, cache.values))
+        return read
+
     def start(
-        self, memory: list[KeysValues], memory_mask: Tensor, *, rows: Tensor, length: Tensor, beams: int = 1
+        self, read: list[KeysValues], mask: Tensor, *, rows: Tensor, length: Tensor, beams: int = 1
     ) -> DecoderState:
-        """The state before the first token, with room for `length` steps. `memory` is from `project_memory`."""
-        cached = [block.self_attention.empty_cache(rows, length * beams)[:2] for block in self.blocks]
-        return DecoderState(cached, ops.zeros((rows, beams, length * beams), "bool"), 0, memory, memory_mask)
+        """The state before the first step, with room for `length` steps.
+
+        `read` is from `project_memory` or, without a memory, from `read_prompt`; `mask` is false at its padding.
+        """
+        if self.has_memory:
+            cached = [block.self_attention.empty_cache(rows, length * beams)[:2] for block in self.blocks]
+            return DecoderState(cached, ops.zeros((rows, beams, length * beams), "bool"), 0, read, mask)
+        prompts, width = ops.shape(mask)
+        own_prompts = ops.arange(rows, dtype="int32") // (rows // prompts)
+        cached = keras.tree.map_structure(lambda x: ops.take(x, own_prompts, axis=0), read)
+        ancestors = ops.tile(ops.take(mask, own_prompts, axis=0)[:, None, :], (1, beams, 1))
+        return DecoderState(cached, ancestors, width, [], mask).with_more_room(length * beams)
 
     def step(self, inputs: Tensor, state: DecoderState, parents: Tensor | None = None) -> tuple[Tensor, DecoderState]:
         """Decodes each beam's next token, and gives the outputs and the state with those tokens in it.
@@ -182,20 +266,36 @@ class Decoder(_Stack):
         """
         rows, beams, slots = ops.shape(state.ancestors)
         if all(isinstance(size, int) for size in (state.length, slots)) and state.length >= slots:
-            raise ConfigError(f"The state has room for {slots // beams} steps; give `start` a greater length.")
+            raise ConfigError("The state has no room for another step; give `start` a greater length.")
         length, ancestors = ops.convert_to_tensor(state.length, "int32"), state.ancestors
         if parents is not None:
             first_beams = ops.arange(rows, dtype="int32")[:, None] * beams
             ancestors = ops.take(ops.reshape(ancestors, (-1, slots)), first_beams + parents, axis=0)
+        every_slot = ops.arange(slots, dtype="int32")
         own_slots = length + ops.arange(beams, dtype="int32")
-        ancestors = ops.logical_or(ancestors, ops.equal(own_slots[:, None], ops.arange(slots, dtype="int32")))
+        ancestors = ops.logical_or(ancestors, ops.equal(own_slots[:, None], every_slot))
 
-        positions = ops.reshape(length // beams, (1, 1))
-        x = self._first_input(inputs, training=False, positions=positions)
-        memory_bias = hide(ops.cast(state.memory_mask, "bool")[:, None, None, :], None, self.compute_dtype)
+        if self.has_memory:
+            memories: list[Any] = state.memory
+            memory_bias = hide(ops.cast(state.memory_mask, "bool")[:, None, None, :], None, self.compute_dtype)
+            places, positions = every_slot // beams, ops.reshape(length // beams, (1, 1))
+        else:
+            memories, memory_bias = [None] * len(self.blocks), None
+            width = ops.shape(state.memory_mask)[1]
+            places = ops.where(every_slot < width, every_slot, width + (every_slot - width) // beams)
+            positions = self._tokens_before(ancestors)
+
+        x = self._first_input(inputs, positions, training=False)
         common = {"mask": ancestors, "bias": self._self_attention_bias(), "positions": positions}
-        cached, sharing = [], ops.convert_to_tensor(beams, "int32")
-        for block, past, memory in zip(self.blocks, state.cached, state.memory, strict=True):
-            x, cache = block(x, memory, cache=Cache(*past, length, sharing), memory_bias=memory_bias, **common)
+        cached = []
+        for block, past, memory in zip(self.blocks, state.cached, memories, strict=True):
+            x, cache = block(x, memory, cache=Cache(*past, length, places), memory_bias=memory_bias, **common)
             cached.append((cache.keys, cache.values))
         return self._output(x), state._replace(cached=cached, ancestors=ancestors, length=state.length + beams)
+
+    def _tokens_before(self, ancestors: Tensor) -> Tensor:
+        """Each row's position, `(rows, 1)`. After prompts of unequal length, no two need be the same."""
+        positions = ops.sum(ops.cast(ancestors[:, :1], "int32"), axis=-1) - 1
+        if self.settings.position_encoding == "learned":  # a finished row steps on as a blank, maybe past the table
+            return ops.minimum(positions, self.settings.max_sequence_length - 1)
+        return positions

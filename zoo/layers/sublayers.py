@@ -6,6 +6,7 @@ from zoo.layers.attention import MultiHeadAttention
 from zoo.layers.base import Shape
 from zoo.layers.feed_forward import FeedForward
 from zoo.layers.normalization import Normalization
+from zoo.settings.architecture import BlockSettings
 
 
 def attention(block: Any, name: str, shape: Shape, memory_shape: Shape | None = None) -> MultiHeadAttention:
@@ -22,6 +23,8 @@ def attention(block: Any, name: str, shape: Shape, memory_shape: Shape | None = 
         window=settings.attention_window,
         dtype=block.dtype_policy,
         name=name,
+        **({"rotary_base": settings.rotary_base} if settings.rotary_base != BlockSettings.rotary_base else {}),
+        **_initializer(block),
     )
     layer.build(shape, memory_shape)
     return layer
@@ -37,9 +40,15 @@ def feed_forward(block: Any, name: str, shape: Shape) -> FeedForward:
         use_bias=settings.use_bias,
         dtype=block.dtype_policy,
         name=name,
+        **_initializer(block),
     )
     layer.build(shape)
     return layer
+
+
+def _initializer(block: Any) -> dict[str, Any]:
+    """A user's class need not take an option that is left at its default."""
+    return {"kernel_initializer": block.kernel_initializer} if block.kernel_initializer else {}
 
 
 def norm(owner: Any, name: str, shape: Shape) -> Normalization:

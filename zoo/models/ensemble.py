@@ -47,5 +47,6 @@ def _what_members_share(model: Translator) -> dict[str, Any]:
     return {
         "vocabulary": [tokenizer.get_vocabulary(), tokenizer.get_vocabulary(target=True)],
         "source prefix": preprocessor.source_prefix,
+        "prompt": getattr(preprocessor, "prompt", None),
         "languages": [preprocessor.framing, model.recipe.source_language, model.target_language],
     }

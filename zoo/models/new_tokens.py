@@ -27,6 +27,8 @@ def extend(
     tokenizer = preprocessor.tokenizer
     if hasattr(tokenizer, "symbol_ids"):
         raise ConfigError("A parser's vocabulary spells any word already, and cannot take new labels.")
+    if tokenizer.unknown_token is None:  # it has a piece for every byte
+        return []
     if backbone.quantization:
         raise ConfigError("A token table in int8 takes no new rows; extend the vocabulary before quantize.")
     old_tags = list(tokenizer.language_tags)

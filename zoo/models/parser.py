@@ -7,7 +7,7 @@ import keras
 
 from zoo.errors import ConfigError, CorpusError
 from zoo.models.attention_maps import Attention
-from zoo.models.backbone import TransformerBackbone
+from zoo.models.backbones import TransformerBackbone
 from zoo.models.preprocessor import Preprocessor
 from zoo.models.translator import Translator
 from zoo.models.tree_preprocessor import TreePreprocessor
@@ -43,6 +43,7 @@ class Parser(Translator):
     backbone_cls: Any = None
     preprocessor_cls = TreePreprocessor
     task_name = "parsing"
+    backbone_stacks = ("both",)
 
     def __init__(
         self,
@@ -132,7 +133,3 @@ def _checked(lines: Any, options: dict[str, Any]) -> Any:
 def _check_word_counts(lines: list[str]) -> None:
     if (longest := max((len(split_at_spaces(line)) for line in lines), default=0)) > MAX_WORDS:
         raise CorpusError(f"A sentence has {longest:,} words, and a parser takes {MAX_WORDS:,}; give one a line.")
-
-
-def task_class(recipe: Recipe) -> type[Translator]:
-    return Parser if recipe.task == Parser.task_name else Translator

@@ -14,9 +14,10 @@ def check_fits_float16(backbone: Any, preprocessor: Any) -> None:
         return
     (ids,) = preprocessor.encode_sources(["Good morning."])
     source = np.array([ids[: backbone.architecture.length_limit]], "int32")
-    target = np.zeros((1, 1), "int32")
-    source_mask, target_mask = np.ones(source.shape, bool), np.ones(target.shape, bool)
-    hidden = backbone.decode(target, target_mask, backbone.encode(source, source_mask), source_mask)
+    inputs = {}
+    for prefix, token_ids in zip(backbone.architecture.input_prefixes, (source, source[:, :1] * 0), strict=False):
+        inputs |= {f"{prefix}token_ids": token_ids, f"{prefix}padding_mask": np.ones(token_ids.shape, bool)}
+    hidden = backbone.last_output(inputs)
     if not ops.all(ops.isfinite(hidden)):
         raise ConfigError(
             "These weights overflow float16, as Flan-T5's do. Use bfloat16, which has float32's range: "

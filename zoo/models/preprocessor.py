@@ -1,8 +1,10 @@
 """From pairs of sentences to what the model reads."""
 
+import collections
+import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import keras
 import keras_hub
@@ -16,16 +18,13 @@ from zoo.fitting.batches import Batch, make_batch
 from zoo.fitting.encoded import EncodedCorpus
 from zoo.fitting.inputs import as_pair_weights, split_text
 from zoo.languages import language_code
-from zoo.models.backbone import TransformerBackbone
+from zoo.models.backbones import TransformerBackbone
 from zoo.sequences import Ids, Sequences
 from zoo.settings.framing import LANGUAGE, Framing
 from zoo.tokenizers import SubwordTokenizer
 from zoo.tokenizers.base import Tokenizer
 from zoo.tokenizers.language_tags import TAG, listed, require_tag, written_tag
 from zoo.tokenizers.strings import as_pairs, as_strings
-
-# KerasHub's `Tokenizer.from_preset` looks for a subclass that names the backbone, and then builds the saved class.
-Tokenizer.backbone_cls = TransformerBackbone
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -49,6 +48,7 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
 
     backbone_cls = TransformerBackbone
     tokenizer_cls = SubwordTokenizer
+    takes_texts_alone = False
 
     def __init__(
         self,
@@ -65,6 +65,16 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
 
     def build(self, input_shape: Any) -> None:
         """There are no packers to build: lengths are free."""
+
+    @classmethod
+    def from_preset(cls, preset: str | os.PathLike[str], *arguments: Any, **kwargs: Any) -> "Preprocessor":
+        """The preprocessor of a preset's folder or name."""
+        return super().from_preset(os.fspath(preset), *arguments, **kwargs)
+
+    @classmethod
+    def like(cls, other: "Preprocessor", **options: Any) -> Self:
+        """One of this class, with the other's tokenizer, prefix and framing."""
+        return cls(other.tokenizer, **{"source_prefix": other.source_prefix, "framing": other.framing} | options)
 
     def learn(self, pairs: Iterable[tuple[str, str]], **options: Any) -> None:
         """Learns the tokenizer's vocabulary from a sample of the pairs."""
@@ -87,7 +97,7 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
 
     def with_framing(self, **changes: Any) -> "Preprocessor":
         """Another preprocessor on the same tokenizer."""
-        return type(self)(self.tokenizer, source_prefix=self.source_prefix, framing=self.framing.replace(**changes))
+        return self.like(self, framing=self.framing.replace(**changes))
 
     def warn_without_prefix(self) -> None:
         if self.framing.offered_prefixes and not self.source_prefix:
@@ -156,6 +166,28 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         weights = as_pair_weights(sample_weight, len(source_ids))
         return EncodedCorpus(Sequences.of(source_ids), Sequences.of(target_ids), weights)
 
+    def encode_for_training(
+        self, sources: Sequence[str], targets: Sequence[str], max_length: int, weights: np.ndarray | None = None
+    ) -> EncodedCorpus:
+        """The pairs, without those that have an empty side or too many tokens."""
+        kept_sources, kept_targets, origins = [], [], []
+        left_out: collections.Counter[str] = collections.Counter()
+        for index, pair in enumerate(zip(*self.encode_pairs(sources, targets), strict=True)):
+            if not targets[index].strip() or not (sources[index].strip() or self.takes_texts_alone):
+                left_out["with an empty side"] += 1
+            elif not (parts := self._parts_within(*pair, max_length)):
+                left_out[f"over {max_length} tokens (max_length)"] += 1
+            else:
+                kept_sources += [source for source, _ in parts]
+                kept_targets += [target for _, target in parts]
+                origins += [index] * len(parts)
+        weights = None if weights is None else weights[origins]
+        return EncodedCorpus(Sequences.of(kept_sources), Sequences.of(kept_targets), weights, left_out)
+
+    def _parts_within(self, source: list[int], target: list[int], max_length: int) -> list[tuple[list[int], list[int]]]:
+        """What to train on. A translation cannot be cut, so here it is the pair or nothing."""
+        return [(source, target)] if max(len(source), len(target)) <= max_length else []
+
     def batch(self, corpus: EncodedCorpus, rows: np.ndarray) -> Batch:
         return make_batch(corpus, rows, **self._filler_ids())
 
@@ -175,7 +207,28 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
 
     def guide(self, sources: Ids, limits: list[int], table_size: int) -> Guide:
         """What a search may emit for these sources."""
-        return FreeText(self.banned_logits(table_size), self.tokenizer.start_token_id)
+        return FreeText(self.banned_logits(table_size), self.first_inputs(sources))
+
+    def first_inputs(self, sources: Ids) -> list[int]:
+        """What the decoder's first step reads."""
+        return [self.tokenizer.start_token_id] * len(sources)
+
+    @property
+    def end_token_ids(self) -> list[int]:
+        """Those that end a search."""
+        return [self.tokenizer.end_token_id]
+
+    def as_target(self, text: str) -> str:
+        """A translation, or its beginning, as the model writes it."""
+        return text
+
+    def tokens_of_line(self) -> slice:
+        """The part of a source's ids that is the user's line, and not T5's task or the like."""
+        return slice(len(self.encode_sources([""])[0]) - 1, None)
+
+    def split(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """The sources and the targets in `fit`'s arguments."""
+        return split_text(x, y)
 
     def text_of(self, target_ids: list[int], source: str) -> str:
         """What a search found for `source`, as text, with a mark for each unknown token."""
@@ -188,7 +241,7 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         return self.call(x, y, sample_weight)
 
     def call(self, x: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        sources, targets = split_text(x, y)
+        sources, targets = self.split(x, y)
         if tf_values.is_tracing():
             batch, single = self._batch_in_graph(sources, targets, sample_weight), sources.shape.rank == 0
         else:
@@ -208,6 +261,12 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
 
         sides = encode(self.whole_prefix() + sources, False), encode(targets, True)
         return graph.make_batch(*sides, weights, **self._filler_ids())
+
+    def _batch_in_python(self, sources: Any, targets: Any, weights: Any, prefixes: tuple[str, ...]) -> Any:
+        """`_batch_in_graph`, for a subclass whose work TensorFlow has no operations for."""
+        datasets = tf_values.datasets()
+        columns = (sources, targets) if weights is None else (sources, targets, weights)
+        return datasets.call_in_python(self.call, columns, datasets.batch_spec(prefixes))
 
     def generate_preprocess(self, x: Any) -> dict[str, Any]:
         """The model's inputs, with the decoder at its start token or at the end of `"decoder_text"`."""

@@ -12,10 +12,18 @@ from zoo.settings.architecture import Architecture
 from zoo.settings.recipe import Recipe
 
 TASK_FILE = "task.json"
+# By a recipe's `task`.
+TASKS = {
+    "translation": "zoo>Translator",
+    "parsing": "zoo>Parser",
+    "language_modelling": "zoo>LanguageModel",
+    "embedding": "zoo>TextEncoder",
+}
+_PREPROCESSORS = ("", "Tree", "LanguageModel", "Prompt", "Encoder")
 CLASSES = {
-    TASK_FILE: ("zoo>Translator", "zoo>Parser"),
-    "config.json": ("zoo>TransformerBackbone",),
-    "preprocessor.json": ("zoo>Preprocessor", "zoo>TreePreprocessor"),
+    TASK_FILE: tuple(TASKS.values()),
+    "config.json": ("zoo>TransformerBackbone", "zoo>DecoderBackbone", "zoo>EncoderBackbone"),
+    "preprocessor.json": tuple(f"zoo>{kind}Preprocessor" for kind in _PREPROCESSORS),
     "tokenizer.json": tuple(f"zoo>{name}" for name in tokenizers.__all__),
 }
 _ALLOWED = {name for names in CLASSES.values() for name in names}
@@ -36,7 +44,7 @@ def read_config(folder: Path, name: str) -> tuple[str, dict[str, Any]]:
     path = inside(folder, name)
     saved = storage.read_json(path, PresetError)
     class_name: Any = saved.get("registered_name")
-    # Such a name is only ever looked up among the user's own subclasses of Translator.
+    # Such a name is only ever looked up among the user's own subclasses of our tasks.
     is_users_task = name == TASK_FILE and isinstance(class_name, str) and class_name not in _ALLOWED
     _check_names(list(saved.values()) if is_users_task else saved, path)
     if not (is_users_task or class_name in CLASSES[name]) or not isinstance(saved.get("config"), dict):

@@ -13,7 +13,7 @@ from zoo.decoding.directions import directed
 from zoo.errors import ConfigError, PresetError, ZooWarning
 from zoo.layers.large_tables import tables_to_be_filled
 from zoo.layers.own_classes import STOCK_CLASSES, config_with_names, find_subclass
-from zoo.models.backbone import TransformerBackbone
+from zoo.models.backbones import backbone_for
 from zoo.models.precision import check_fits_float16
 from zoo.models.preprocessor import Preprocessor
 from zoo.models.preset_configs import CLASSES, TASK_FILE, blaming, inside, read_config, read_settings
@@ -52,8 +52,6 @@ def staged(folder: Path) -> Iterator[Path]:
 
 def saved_task_class(folder: Path, base: type) -> Any:
     """The task's class: one of ours, or a subclass of `base` that the user's program has supplied."""
-    if not folder.is_dir():
-        raise PresetError(f"{folder} is not a folder. To load a preset by its name, use zoo.from_preset.")
     Card.read(inside(folder, CARD_FILE).parent)  # a newer format is the first thing to say
     with _needed_by(folder):
         return find_subclass(read_config(folder, TASK_FILE)[0], base, "the task")
@@ -65,6 +63,7 @@ def load(
     *,
     load_weights: bool = True,
     dtype: Any = None,
+    prompt: str | None = None,
     source_prefix: str | None = None,
     source_language: str | None = None,
     target_language: str | None = None,
@@ -82,6 +81,7 @@ def load(
     preprocessor = load_preprocessor(folder) if task_config.get("preprocessor") else None
     if preprocessor is not None:
         _check_table_sizes(preprocessor.tokenizer, architecture, folder)
+        preprocessor = task_class.preprocessor_for(preprocessor, architecture, prompt)
         if source_prefix is not None:
             preprocessor.source_prefix = source_prefix
         preprocessor, recipe = directed(preprocessor, recipe, source_language, target_language)
@@ -89,7 +89,7 @@ def load(
     card.warn_of_licence()
 
     with tables_to_be_filled() if load_weights and not architecture.quantization else contextlib.nullcontext():
-        backbone = TransformerBackbone(**architecture.get_config(), dtype=dtype)
+        backbone = backbone_for(architecture, dtype)
     if load_weights:
         config = config_with_names(backbone.architecture)
         changed = [key for key in overrides if getattr(saved, key) != config.get(key)]
@@ -140,4 +140,5 @@ def load_preprocessor(folder: Path) -> Preprocessor:
     preprocessor_class = keras.saving.get_registered_object(class_name)
     with blaming(folder / "preprocessor.json"):
         framing = Framing.from_config(options.get("framing", {}))
-    return preprocessor_class(tokenizer, source_prefix=str(options.get("source_prefix", "")), framing=framing)
+        texts = {key: str(options[key]) for key in ("source_prefix", "prompt") if key in options}
+        return preprocessor_class(tokenizer, framing=framing, **texts)

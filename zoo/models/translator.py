@@ -1,60 +1,46 @@
-"""The translation task, with all of its public methods.
+"""The translation task.
 
-`Translating` has those that need only an engine, which ensembles and CTranslate2 share. `Translator` adds training
-and saving.
+`Translating` has the methods that need only an engine, which ensembles and CTranslate2 share. `Translator` adds those
+that need a Keras model. Training is in `decoding_task.py`, and saving in `task.py`, as other tasks have them too.
 """
 
-import contextlib
 import dataclasses
-import os
-import random
-import threading
-import warnings
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import keras
 import keras_hub
 import numpy as np
 
-from zoo.backends import backend, keras_internals
-from zoo.decoding.compiled import CompiledBackbone
+from zoo.backends import keras_internals
 from zoo.decoding.directions import directed, offered_languages
 from zoo.decoding.engine import Engine
 from zoo.decoding.explaining import Explainer, Explanation
-from zoo.decoding.keras_engine import KerasEngine
 from zoo.decoding.keras_hub_samplers import sampler_engine
 from zoo.decoding.line_search import LineSearch
 from zoo.decoding.results import hypotheses, translations_of
-from zoo.errors import ConfigError, CorpusError, UntrainedError, ZooWarning
-from zoo.fitting.batches import INPUT_DTYPES, Batch
-from zoo.fitting.encoded import EncodedCorpus
-from zoo.fitting.inputs import as_array, hold_out, holds_ids
-from zoo.fitting.planner import LEAST_FINETUNING_BATCHES
-from zoo.fitting.streams import is_dataset, is_stream
-from zoo.fitting.trainable import TrainableTask, scorers_first
+from zoo.errors import ConfigError, CorpusError
+from zoo.fitting.inputs import holds_ids, split_text
+from zoo.fitting.streams import is_stream
 from zoo.languages import target_language_of
-from zoo.models import new_tokens, preset_folder
+from zoo.models import new_tokens
 from zoo.models.attention_maps import Attention, attention_of
-from zoo.models.backbone import TransformerBackbone
-from zoo.models.finite import SavesOnlyFiniteWeights, check_finite
-from zoo.models.keras_export import export_options
+from zoo.models.backbones import Backbone, TransformerBackbone
+from zoo.models.decoder_preprocessors import PromptPreprocessor
+from zoo.models.decoding_task import DecodingTask
+from zoo.models.generating import generate_ids
 from zoo.models.preprocessor import Preprocessor
-from zoo.optimization import SmoothedCrossEntropy
-from zoo.sequences import Ids, Sequences
+from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_count
-from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
-from zoo.settings.sampling import Sampling
+from zoo.settings.sampling import MOST_SAMPLES, Sampling
 from zoo.text.glossary import GlossaryLike, as_glossary
 from zoo.text.terms import drafts_with_terms, warn_of_lost_terms
 from zoo.text.translating import Translation, translate_texts
 from zoo.tokenizers.language_tags import written_tag
 from zoo.tokenizers.strings import as_pairs, as_strings
 
-MOST_SAMPLES, MOST_FOR_CONSENSUS = 100_000, 1000
-_COMPILING = threading.Lock()
+MOST_FOR_CONSENSUS = 1000
 
 
 class Translating:
@@ -242,13 +228,14 @@ class Translating:
 
 
 @keras.saving.register_keras_serializable(package="zoo")
-class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
+class Translator(DecodingTask, Translating, keras_hub.models.Seq2SeqLM):
     """A model that translates text, and trains on it with `fit`. Called on ids, it gives logits.
 
     Args:
-        backbone: A `TransformerBackbone`.
+        backbone: A `TransformerBackbone`, or a `DecoderBackbone`.
         preprocessor: A `Preprocessor`. Without one the model takes ids only.
         recipe: The languages, and the training and decoding settings; by default the paper's.
+        prompt: What a decoder alone reads, with `{source}` for the source. By default that and a line break.
 
     Example:
         >>> import zoo
@@ -259,64 +246,22 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
     backbone_cls = TransformerBackbone
     preprocessor_cls = Preprocessor
     task_name = "translation"
+    backbone_stacks = ("both", "decoder")
 
     def __init__(
-        self,
-        backbone: TransformerBackbone,
-        preprocessor: Preprocessor | None = None,
-        *,
-        recipe: Recipe | Mapping[str, Any] | None = None,
-        card: Card | Mapping[str, Any] | None = None,
-        **kwargs: Any,
+        self, backbone: Backbone, preprocessor: Preprocessor | None = None, *, prompt: str | None = None, **kwargs: Any
     ) -> None:
-        self.backbone = backbone
-        self.preprocessor: Any = preprocessor
-        self.recipe = recipe if isinstance(recipe, Recipe) else Recipe.from_config(recipe or {})
-        self.recipe = self.recipe.replace(task=self.task_name)
-        self.card = card if isinstance(card, Card) else Card.from_config(card or {})
-        self._compiled_backbone: CompiledBackbone | None = None
-        logits = backbone.logits(backbone(backbone.input)["decoder_sequence_output"])
-        super().__init__(inputs=backbone.input, outputs=logits, **kwargs)
+        if preprocessor is not None and isinstance(backbone, Backbone):
+            preprocessor = self.preprocessor_for(preprocessor, backbone.architecture, prompt)
+        super().__init__(backbone, preprocessor, **kwargs)
 
-    def compile(
-        self,
-        optimizer: Any = "auto",
-        loss: Any = "auto",
-        *,
-        sampler: Any = None,
-        micro_batch_tokens: int | Literal["auto"] = "auto",
-        **kwargs: Any,
-    ) -> None:
-        """Configures training. A model comes compiled, so this is only for changing something.
-
-        As everywhere in Keras, each call starts afresh: what it does not name returns to its default.
-
-        Args:
-            optimizer: By default the recipe's Adam: with the paper's schedule for fresh weights,
-                and with a gentle plain rate for trained ones.
-            loss: By default the recipe's `SmoothedCrossEntropy`. Any other loss gets labels and logits.
-            sampler: A KerasHub sampler for `generate`, in place of beam search.
-            micro_batch_tokens: The most tokens that a device holds at once; by default as many as a GPU's memory
-                safely holds. The update does not depend on it.
-            **kwargs: As for `keras.Model.compile`. `jit_compile="auto"` compiles the step on JAX, and on a GPU.
-        """
-        if micro_batch_tokens != "auto" and (isinstance(micro_batch_tokens, str) or micro_batch_tokens < 1):
-            raise ConfigError(f'micro_batch_tokens must be above 0, or "auto", but is {micro_batch_tokens!r}.')
-        keras_internals.forget_compiled(self)
-        self._default_rate = self.recipe.finetune_learning_rate if optimizer == "auto" and self.card.trained else None
-        with backend.scope(self):
-            optimizer = self._recipe_optimizer() if optimizer == "auto" else optimizer
-            loss = SmoothedCrossEntropy(self.recipe.label_smoothing) if loss == "auto" else loss
-            keras.Model.compile(self, optimizer=optimizer, loss=loss, **kwargs)
-        if kwargs.get("jit_compile", "auto") == "auto" and not backend.COMPILES_EACH_SHAPE:
-            # A user's own Python may be more than the compiler can follow.
-            is_stock = self._may_pack() and not self.backbone.architecture.own_classes
-            self.jit_compile = is_stock and not self.run_eagerly and backend.compiling_pays()
-        self.sampler = keras_hub.samplers.get(sampler)
-        self.micro_batch_tokens = micro_batch_tokens
-        self._finetuning = self.card.trained
-        self._step = None
-        self._trainable_paths = None
+    @classmethod
+    def preprocessor_for(cls, given: Preprocessor, architecture: Architecture, prompt: str | None) -> Preprocessor:
+        if architecture.stacks != "decoder":
+            return super().preprocessor_for(given, architecture, prompt)
+        if isinstance(given, PromptPreprocessor) and prompt is None:
+            return given
+        return PromptPreprocessor.like(given, **({} if prompt is None else {"prompt": prompt}))
 
     def fit(
         self,
@@ -327,103 +272,42 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
         validation_data: Any = None,
         validation_split: float | None = None,
         *,
-        batch_tokens: int | None = None,
-        shuffle: bool = True,
         target_language: Any = None,
         **kwargs: Any,
     ) -> keras.callbacks.History:
-        """Trains on text or on ids: in lists or arrays, or from a dataset, a `DataLoader` or a generator.
+        """Trains on sources and targets, as text or as ids. `DecodingTask.fit` has the other arguments.
 
-        Pairs are shuffled and batched by `batch_tokens` (by default the recipe's), unless `batch_size`
-        gives a number of sentences. `sample_weight` is per pair. For a multilingual model, `target_language` is
-        that of all pairs, or a list with each one's. The rest is as in `keras.Model.fit`.
+        For a multilingual model, `target_language` is that of all pairs, or a list with each one's.
         """
-        if kwargs.get("class_weight") is not None:
-            raise ConfigError("class_weight does not apply to sequences; use sample_weight.")
-        if self.backbone.quantization and not any(weight.name.startswith("lora_") for weight in self.weights):
-            message = (
-                "Weights in int8 do not train, so only the norms and biases will. Use LoRA, or quantize after fit."
-            )
-            warnings.warn(message, ZooWarning, stacklevel=2)
         if target_language is not None:
             x, y = self._with_target_languages(x, y, target_language)
             if validation_data is not None and isinstance(target_language, str):
                 sources, targets, weights = keras.utils.unpack_x_y_sample_weight(validation_data)
                 validation_data = *self._with_target_languages(sources, targets, target_language), weights
-        if validation_split and validation_data is None:
-            if is_stream(x, y):
-                raise ConfigError("validation_split needs lists or arrays; with a Dataset, give validation_data.")
-            (x, y, sample_weight), validation_data = hold_out(x, y, sample_weight, validation_split)
-        least_batches = LEAST_FINETUNING_BATCHES if self._finetuning and batch_tokens is None else 1
-        if batch_tokens is None:
-            batch_tokens = self.recipe.finetune_batch_tokens if self._finetuning else self.recipe.batch_tokens
-        if isinstance(kwargs.get("callbacks"), list | tuple):
-            kwargs["callbacks"] = scorers_first(kwargs["callbacks"])
-        max_length = self.backbone.architecture.within_limit(self.recipe.max_length)
-        seed = random.getrandbits(32)  # follows keras.utils.set_random_seed
-        batcher = self.batcher(
-            batch_size,
-            batch_tokens,
-            training=True,
-            least_batches=least_batches,
-            max_length=max_length,
-            shuffle=shuffle,
-            seed=seed,
-        )
-        several_epochs = kwargs.get("epochs", 1) > 1
+        return super().fit(x, y, batch_size, sample_weight, validation_data, validation_split, **kwargs)
 
-        with contextlib.ExitStack() as stack:
-            batches = batcher.epochs(x, y, sample_weight, replay=several_epochs and not kwargs.get("steps_per_epoch"))
-            data = stack.enter_context(batches.for_keras())
-            if validation_data is not None:
-                parts = keras.utils.unpack_x_y_sample_weight(validation_data)
-                batcher = self.batcher(kwargs.pop("validation_batch_size", None))
-                validation_data = stack.enter_context(batcher.epochs(*parts, replay=several_epochs).for_keras())
-            self.prepare_to_train()
-            with self._changing_weights():
-                return keras.Model.fit(self, data, validation_data=validation_data, shuffle=False, **kwargs)
-
-    def evaluate(
-        self, x: Any = None, y: Any = None, batch_size: int | None = None, sample_weight: Any = None, **kwargs: Any
-    ) -> Any:
-        """The compiled loss and metrics over all the pairs, in any form that `fit` takes."""
-        if keras_internals.is_validation_of_fit(kwargs):
-            return keras.Model.evaluate(self, x, **kwargs)
-        batches = self.batcher(batch_size).epochs(x, y, sample_weight)
-        self._prepare_objective()
-        with batches.for_keras() as data:
-            return keras.Model.evaluate(self, data, **kwargs)
-
-    def train_on_batch(self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False) -> Any:
-        """Makes one update from a batch of text, or of ids with labels and token weights."""
-        batch = self.batcher(training=True).batch(x, y, sample_weight)
-        self.prepare_to_train()
-        (logs,) = self.update_from([batch])
-        return logs if return_dict else keras_internals.logs_as_list(self, logs)
-
-    def test_on_batch(self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False) -> Any:
-        self._prepare_objective()
-        with self.batcher().as_one_batch(x, y, sample_weight).for_keras() as data:
-            return keras.Model.evaluate(self, data, verbose=0, return_dict=return_dict)
+    def _with_target_languages(self, x: Any, y: Any, languages: Any) -> tuple[Any, Any]:
+        if is_stream(x, y) or holds_ids(x):
+            raise ConfigError(
+                "target_language needs lists of text; elsewhere, begin each source with its target's tag."
+            )
+        sources, targets = split_text(x, y)
+        if self.preprocessor.tokenizer.language_tags:
+            return self.preprocessor.with_target_tags(sources, languages), targets
+        for language in set(as_strings(languages, "target_language")[0]):
+            directed(self.preprocessor, self.recipe, None, language)  # refuses any but its own
+        return sources, targets
 
     def adapt(self, sources: Any, targets: Any, *, target_language: Any = ()) -> None:
         """Learns a vocabulary from the pairs. The token table keeps its size, and spare rows are never emitted.
 
         If `target_language` lists several, as it may for `fit`, the vocabulary gets a tag for each.
         """
-        tokenizer = self._text_preprocessor().tokenizer
-        if tokenizer.has_vocabulary:
-            raise ConfigError("This model has a vocabulary already, and a new one would not match its weights.")
-        architecture = self.backbone.architecture
         tags = sorted(set(map(written_tag, as_strings(target_language, "target_language")[0])))
         tags = tags if len(tags) > 1 else []
-        self.preprocessor.learn(
-            zip(*as_pairs(sources, targets), strict=True),
-            vocabulary_size=min(architecture.vocabulary_size, architecture.target_vocabulary_size) - len(tags),
-            algorithm=self.recipe.vocabulary_algorithm,
-        )
+        self._learn_vocabulary(zip(*as_pairs(sources, targets), strict=True), spare_rows=len(tags))
         if tags:
-            tokenizer.add_control_tokens(tags)
+            self.preprocessor.tokenizer.add_control_tokens(tags)
 
     def extend_vocabulary(
         self, sources: Any, targets: Any, *, source_language: str | None = None, target_language: str | None = None
@@ -442,45 +326,6 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
         if added:
             self._after_new_weights()
         return added
-
-    def quantize(self, mode: str | None = None, **options: Any) -> None:
-        """With `"int8"`, the model takes a quarter of the memory, and so does its preset. It gets no faster."""
-        keras_internals.sync_state(self)
-        self.backbone.quantize(mode, **options)
-        self._after_new_weights()
-
-    def _after_new_weights(self) -> None:
-        self._compiled_backbone = self.predict_function = None
-        self.card = self.card.replace(scores={})
-        keras_internals.track_variables(self)
-        self.forget_weights_shapes()
-
-    def export(self, filepath: Any, format: str = "tf_saved_model", *args: Any, **kwargs: Any) -> None:
-        """Keras's export, from ids to logits, at any length. For text, see `zoo export`."""
-        keras_internals.sync_state(self)
-        super().export(os.fspath(filepath), format, *args, **export_options(format) | kwargs)
-
-    def export_to_transformers(self, path: str | os.PathLike[str]) -> None:
-        """Writes a folder that transformers loads, or says by name what transformers cannot express."""
-        from zoo.exporters.hugging_face.folder import export
-
-        export(self, Path(path).expanduser())
-
-    def engine(self) -> KerasEngine:
-        """What `translate` and `search` run on. It refuses a model that has no weights or no vocabulary yet."""
-        self._text_preprocessor()
-        if self.card.advice and self.backbone.is_fresh():
-            raise UntrainedError(self.card.advice)
-        return self._scoring_engine()
-
-    def _scoring_engine(self) -> KerasEngine:
-        """Fresh weights have scores too."""
-        self._text_preprocessor().tokenizer.require_vocabulary()
-        return KerasEngine(self._compiled(), self.preprocessor, self.card, self._batch_of)
-
-    def _batch_of(self, sources: Ids, targets: Ids) -> Batch:
-        corpus = EncodedCorpus(Sequences.of(sources), Sequences.of(targets))
-        return self.batcher(tokens_at_once=None).of_pairs(corpus, np.arange(len(corpus)))
 
     def attention(self, source: str, target: Any = None) -> Attention:
         """The tokens, and every layer's and head's attention weights. By default the target is the model's own."""
@@ -502,8 +347,10 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
 
         A `"decoder_text"` is continued, as `search` does a prefix, and `strip_prompt` leaves it out of the result.
         `max_length` bounds the target's tokens, its start token included, as in KerasHub.
-        Only the end token stops it.
+        Only the end token stops it. For a dict of ids and masks, see docs/models.md.
         """
+        if isinstance(inputs, Mapping) and not {"encoder_text", "decoder_text"} & set(inputs):
+            return generate_ids(self, inputs, max_length, stop_token_ids, strip_prompt, self.recipe)
         prompts: Any = ""
         if isinstance(inputs, Mapping):
             inputs, prompts = inputs.get("encoder_text"), inputs.get("decoder_text", "")
@@ -515,7 +362,7 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
             raise ConfigError(f"max_length must leave room for a token after the start token, but is {max_length}.")
 
         (texts, single), (prompts, for_all) = as_strings(inputs), as_strings(prompts, "decoder_text")
-        engine, sampling = (self.engine(), None) if self.sampler is None else sampler_engine(self)
+        engine, sampling = (self.engine(), None) if self.sampler is None else sampler_engine(self, self.engine())
         line_search = LineSearch(engine, self.preprocessor, self.recipe, max_length and max_length - 1, sampling)
         if any(prompts):
             prompts = prompts * len(texts) if for_all else prompts
@@ -524,77 +371,3 @@ class Translator(Translating, SavesOnlyFiniteWeights, TrainableTask):
         else:
             results = [one.text for one in translate_texts(texts, line_search, each_anew=bool(sampling))]
         return results[0] if single else results
-
-    def predict(self, x: Any = None, batch_size: int | None = None, **kwargs: Any) -> Any:
-        """Logits, for a dict of ids and masks, or of `"encoder_text"` and `"decoder_text"`."""
-        if is_dataset(x):
-            return super().predict(x, batch_size, **kwargs)
-        # KerasHub's way needs TensorFlow, even for arrays.
-        inputs = keras.utils.unpack_x_y_sample_weight(self.preprocess_samples(x))[0]
-        arrays = {name: as_array(inputs[name], dtype) for name, dtype in INPUT_DTYPES.items()}
-        return keras.Model.predict(self, arrays, batch_size, **kwargs)
-
-    def preprocess_samples(self, x: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        """What `predict` does to its input: ids pass as they are."""
-        if holds_ids(x):
-            return keras.utils.pack_x_y_sample_weight(x, y, sample_weight)
-        if y is None and not (isinstance(x, Mapping) and "decoder_text" in x):
-            raise ConfigError("predict gives logits, and so needs the decoder's side too; for text, use translate.")
-        return super().preprocess_samples(x, y, sample_weight)
-
-    def banned_token_ids(self) -> list[int]:
-        return self.preprocessor.banned_token_ids(self.backbone.architecture.target_vocabulary_size)
-
-    def _text_preprocessor(self) -> Preprocessor:
-        if self.preprocessor is None:
-            raise CorpusError("This model has no preprocessor, so it cannot take text.")
-        return self.preprocessor
-
-    def _compiled(self) -> CompiledBackbone:
-        with _COMPILING:
-            keras_internals.sync_state(self)
-            if self._compiled_backbone is None or not self._compiled_backbone.is_current:
-                self._compiled_backbone = CompiledBackbone(self.backbone)
-            return self._compiled_backbone
-
-    def save_to_preset(self, preset_dir: str | os.PathLike[str], max_shard_size: float | None = None) -> None:
-        """Writes a preset folder, whole or not at all. LoRA's adapters are merged into the saved weights."""
-        if max_shard_size is not None:
-            raise ConfigError("A preset keeps its weights in one file; leave max_shard_size out.")
-        check_finite(self)
-        with preset_folder.staged(Path(preset_dir)) as folder:
-            super().save_to_preset(str(folder), max_shard_size=None)
-            self.card.write(folder)
-
-    @classmethod
-    def from_preset(
-        cls,
-        preset: str | os.PathLike[str],
-        load_weights: bool = True,
-        *,
-        custom_objects: Mapping[str, Any] | None = None,
-        **overrides: Any,
-    ) -> "Translator":
-        """Loads a folder; for names, use `zoo.from_preset`. As in KerasHub, `preprocessor=` replaces its own.
-
-        The result has the class that was saved, or this one if it is a subclass of that for the same task.
-        """
-        preprocessor = overrides.pop("preprocessor", ...)
-        with keras.saving.custom_object_scope({cls.__name__: cls, **(custom_objects or {})}):
-            task_class = preset_folder.saved_task_class(Path(preset), Translator)
-            if issubclass(cls, task_class) and cls.task_name == task_class.task_name:
-                task_class = cls
-            model = preset_folder.load(Path(preset), task_class, load_weights=load_weights, **overrides)
-        if preprocessor is not ...:
-            model.preprocessor = preprocessor
-        return model
-
-    def get_config(self) -> dict[str, Any]:
-        preprocessor = self.preprocessor and keras.layers.serialize(self.preprocessor)
-        return {
-            "backbone": keras.layers.serialize(self.backbone),
-            "preprocessor": preprocessor,
-            "recipe": self.recipe.get_config(),
-            "card": self.card.get_config(),
-            "name": self.name,
-        }

@@ -6,7 +6,6 @@ from typing import Any
 import keras
 import numpy as np
 
-from zoo.backends import tf_values
 from zoo.corpora.sample import sample_text
 from zoo.decoding.guides import Guide, TreeGrammar
 from zoo.errors import ConfigError, CorpusError
@@ -86,11 +85,7 @@ class TreePreprocessor(Preprocessor):
         return str(Tree.from_symbols(symbols.split(" ") if symbols else [], split_at_spaces(source)))
 
     def _batch_in_graph(self, sources: Any, targets: Any, weights: Any) -> Any:
-        def on_arrays(*columns: np.ndarray) -> Batch:
-            return self.call(*(np.atleast_1d(column) for column in columns))
-
-        columns = (sources, targets) if weights is None else (sources, targets, weights)
-        return tf_values.datasets().call_in_python(on_arrays, columns)
+        return self._batch_in_python(sources, targets, weights, ("encoder_", "decoder_"))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"feed_words": self.feed_words}

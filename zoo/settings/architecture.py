@@ -3,8 +3,12 @@
 import dataclasses
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from zoo.errors import ConfigError, CorpusError
 from zoo.settings.base import ClassOrName, Settings
+
+PositionEncoding = Literal["sinusoidal", "learned", "rotary", "relative", "alibi"]
 
 
 class StackShape(NamedTuple):
@@ -41,6 +45,7 @@ class BlockSettings(Settings):
     gated_feed_forward: bool = False
     scale_attention: bool = True
     attention_window: int | None = None
+    rotary_base: float = 10_000.0
 
     attention_class: ClassOrName = None
     feed_forward_class: ClassOrName = None
@@ -57,24 +62,43 @@ class BlockSettings(Settings):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Architecture(BlockSettings):
-    """The arguments of `TransformerBackbone`: those of its blocks, and these. See docs/models.md."""
+class StackSettings(BlockSettings):
+    """What an encoder or a decoder is made from: the settings of its blocks, and these."""
 
-    vocabulary_size: int = 37000
     num_layers: int = 6
-    hidden_dim: int = 512
-
-    position_encoding: Literal["sinusoidal", "learned", "rotary", "relative", "alibi"] = "sinusoidal"
+    position_encoding: PositionEncoding | None = None
     sinusoid_layout: Literal["interleaved", "halves", "tensor2tensor"] = "interleaved"
     first_position: int = 0
     max_sequence_length: int = 1024
     relative_buckets: int = 32
     relative_max_distance: int = 128
+    normalize_embeddings: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        sizes = [field.name for field in dataclasses.fields(self) if field.type in (int, int | None)]
+        self._require_positive(*(name for name in sizes if name != "first_position"), "norm_epsilon", "rotary_base")
+        self._require_not_negative("first_position")
+        if self.first_position and self.position_encoding != "sinusoidal":
+            raise ConfigError("first_position applies only to position_encoding='sinusoidal'.")
+        self._require_fraction("dropout", "attention_dropout", "activation_dropout")
+        if not 4 <= self.relative_buckets < 2 * self.relative_max_distance:
+            raise ConfigError("relative_buckets must be at least 4, and less than twice relative_max_distance.")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Architecture(StackSettings):
+    """The arguments of a backbone: those of its stacks, and these. See docs/models.md."""
+
+    stacks: Literal["both", "encoder", "decoder"] = "both"
+    vocabulary_size: int = 37000
+    hidden_dim: int = 512
+    position_encoding: PositionEncoding | None = "sinusoidal"
+    token_types: int | None = None
 
     share_embeddings: bool = True
     tie_output: bool = True
     scale_embeddings: bool = True
-    normalize_embeddings: bool = False
     scale_output: bool = False
     output_bias: bool = False
     quantization: Literal["int8"] | None = None
@@ -87,19 +111,23 @@ class Architecture(BlockSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        sizes = [field.name for field in dataclasses.fields(self) if field.type in (int, int | None)]
-        self._require_positive(*(name for name in sizes if name != "first_position"), "norm_epsilon")
-        self._require_not_negative("first_position")
-        if self.first_position and self.position_encoding != "sinusoidal":
-            raise ConfigError("first_position applies only to position_encoding='sinusoidal'.")
-        self._require_fraction("dropout", "attention_dropout", "activation_dropout")
         for shape in (self.encoder, self.decoder):
             self._check_stack(shape)
         target_table = (self.target_vocabulary_size, self.decoder.hidden_dim)
         if self.share_embeddings and target_table != (self.vocabulary_size, self.hidden_dim):
             raise ConfigError("A decoder with its own vocabulary size or hidden_dim needs share_embeddings=False.")
-        if not 4 <= self.relative_buckets < 2 * self.relative_max_distance:
-            raise ConfigError("relative_buckets must be at least 4, and less than twice relative_max_distance.")
+        if self.stacks != "both":
+            for name in self.names():
+                if name.startswith("decoder_") and getattr(self, name) is not None:
+                    raise ConfigError(f"{name} is for a model with two stacks; use {name.removeprefix('decoder_')}.")
+            if not self.share_embeddings:
+                raise ConfigError("share_embeddings=False is for a model with two stacks.")
+        if self.stacks == "encoder" and (self.output_bias or self.scale_output or not self.tie_output):
+            raise ConfigError(
+                "An encoder alone gives no logits, so it takes no tie_output, scale_output or output_bias."
+            )
+        if self.token_types and self.stacks != "encoder":
+            raise ConfigError("token_types is for an encoder alone.")
 
     def _check_stack(self, shape: StackShape) -> None:
         if self.key_dim is None and shape.hidden_dim % shape.num_heads:
@@ -136,10 +164,27 @@ class Architecture(BlockSettings):
             self.decoder_num_heads or self.num_heads,
         )
 
-    def block_settings(self, shape: StackShape) -> BlockSettings:
-        """The settings of each block in a stack of that shape."""
+    def stack_options(self, shape: StackShape) -> dict[str, Any]:
+        """The arguments of a stack of that shape."""
         config = self.get_config() | shape._asdict()
-        return BlockSettings.from_config({name: config[name] for name in BlockSettings.names()})
+        return {name: config[name] for name in StackSettings.names()}
+
+    @property
+    def input_prefixes(self) -> tuple[str, ...]:
+        """What the names of each stack's inputs begin with, as in KerasHub."""
+        return ("encoder_", "decoder_") if self.stacks == "both" else ("",)
+
+    @property
+    def input_dtypes(self) -> dict[str, str]:
+        parts = {"token_ids": "int32", "padding_mask": "bool"}
+        return {prefix + name: dtype for prefix in self.input_prefixes for name, dtype in parts.items()}
+
+    def tokens_read(self, sources: Any, targets: Any) -> Any:
+        """The length of the longest sequence in a pair of these lengths. They may be arrays.
+
+        A decoder alone reads the source, and then all of the target but its last token.
+        """
+        return sources + targets - 1 if self.stacks == "decoder" else np.maximum(sources, targets)
 
     @property
     def target_vocabulary_size(self) -> int:
@@ -166,6 +211,8 @@ class Architecture(BlockSettings):
 
     def stack_parameters(self, *, decoder: bool) -> int:
         """The number of weights in one stack, without the token tables."""
+        if self.stacks == ("encoder" if decoder else "decoder"):
+            return 0
         shape = self.decoder if decoder else self.encoder
         width = shape.hidden_dim
 
@@ -180,7 +227,7 @@ class Architecture(BlockSettings):
         norm = width * (1 + (self.use_bias and self.norm_type == "layer"))
         expansion = (1 + self.gated_feed_forward) * dense(width, shape.intermediate_dim)
         block = attention(width) + expansion + dense(shape.intermediate_dim, width) + 2 * norm
-        if decoder:
+        if decoder and self.stacks == "both":
             block += attention(self.hidden_dim) + norm
         positions = {"learned": self.max_sequence_length * width, "relative": self.relative_buckets * shape.num_heads}
         outer_norms = norm * ((self.norm_position == "pre") + self.normalize_embeddings)
@@ -190,6 +237,6 @@ class Architecture(BlockSettings):
     def parameters(self) -> int:
         """The number of weights in the backbone, without building it. It cannot count what a user's class adds."""
         target_tables = (not self.share_embeddings) + (not self.tie_output)
-        tables = self.vocabulary_size * self.hidden_dim
+        tables = (self.vocabulary_size + (self.token_types or 0)) * self.hidden_dim
         tables += self.target_vocabulary_size * (target_tables * self.decoder.hidden_dim + self.output_bias)
         return tables + self.stack_parameters(decoder=False) + self.stack_parameters(decoder=True)

@@ -9,6 +9,12 @@ from zoo.settings.base import Settings
 MAX_BEAM_SIZE = 10_000
 # A long sentence's length to a much higher power is more than a float holds.
 MAX_LENGTH_PENALTY = 50
+_KINDS = {
+    "translation": "a translator",
+    "parsing": "a parser",
+    "language_modelling": "a language model",
+    "embedding": "an encoder",
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -23,12 +29,13 @@ class Recipe(Settings):
         8
     """
 
-    task: Literal["translation", "parsing"] = "translation"
+    task: Literal["translation", "parsing", "language_modelling", "embedding"] = "translation"
     source_language: str = "en"
     target_language: str = "de"
     dataset: str | None = None
     vocabulary_algorithm: Literal["bpe", "unigram"] = "bpe"
     feed_words: bool = False
+    pooling: Literal["mean", "first", "max"] = "mean"
 
     optimizer: Literal["adam", "muon"] = "adam"
     steps: int = 100_000
@@ -69,6 +76,11 @@ class Recipe(Settings):
             raise ConfigError(f"beam_size must be at most {MAX_BEAM_SIZE}, but is {self.beam_size}.")
         if self.length_penalty > MAX_LENGTH_PENALTY:
             raise ConfigError(f"length_penalty must be at most {MAX_LENGTH_PENALTY}, but is {self.length_penalty:g}.")
+
+    @property
+    def kind(self) -> str:
+        """What a message calls a model of this task."""
+        return _KINDS[self.task]
 
     def with_steps(self, steps: int) -> "Recipe":
         """The recipe for a run of `steps`; a shorter run spaces its snapshots in proportion."""

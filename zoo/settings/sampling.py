@@ -5,6 +5,8 @@ import dataclasses
 from zoo.errors import ConfigError
 from zoo.settings.base import Settings
 
+MOST_SAMPLES = 100_000
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Sampling(Settings):

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -32,6 +33,7 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
     pad_token_id: int
     start_token_id: int
     end_token_id: int
+    unknown_token: str | None = "<unk>"  # a vocabulary of bytes may have none
 
     def __init__(
         self,
@@ -45,6 +47,11 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
         self._additions = Additions.of(added_tokens or {}, added_pieces or {}, control_tokens)
         self._tables = Tables()
         self.built = True
+
+    @classmethod
+    def from_preset(cls, preset: str | os.PathLike[str], **kwargs: Any) -> "Tokenizer":
+        """The tokenizer of a preset's folder or name, whatever its class and its backbone."""
+        return keras_hub.tokenizers.Tokenizer.from_preset(os.fspath(preset), **kwargs)
 
     def _own_pieces(self, target: bool) -> Sequence[str]:
         """The piece for each id, without the added tokens."""
@@ -85,7 +92,9 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
 
     def token_to_id(self, token: str, *, target: bool = True) -> int:
         ids = self._table(target).ids
-        return ids[token] if token in ids else ids["<unk>"]
+        if token not in ids and self.unknown_token is None:
+            raise ValueError(f"The vocabulary has no token {token!r}.")
+        return ids[token] if token in ids else ids[str(self.unknown_token)]
 
     def readable_tokens(self, ids: Sequence[int], *, target: bool = False) -> list[str]:
         """Each id's piece, with a space where a word begins."""
@@ -93,7 +102,8 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
 
     def spellings(self, ids: Sequence[int], *, target: bool = False) -> list[str]:
         """What each id adds to a text, with any space that it brings. Of the special ones, the unknown adds a mark."""
-        pieces, special = self._table(target).pieces, dict.fromkeys(self.special_tokens, "") | {"<unk>": GAP}
+        pieces = self._table(target).pieces
+        special = {token: GAP if token == self.unknown_token else "" for token in self.special_tokens}
         return [special[pieces[token]] if pieces[token] in special else self._spell(pieces[token]) for token in ids]
 
     def _spell(self, piece: str) -> str:
@@ -105,12 +115,18 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
 
     @property
     def unknown_token_id(self) -> int:
-        return self.token_to_id("<unk>")
+        """Without such a token it is -1, which no id equals."""
+        return self.token_to_id(self.unknown_token) if self.unknown_token else -1
+
+    @property
+    def spells_anything(self) -> bool:
+        """Whether bytes make the unknown token needless."""
+        return self.unknown_token is None or self.unknown_token_id in self.banned_token_ids
 
     @property
     def special_token_ids(self) -> list[int]:
         """The ids that stand for no text."""
-        own = {self.pad_token_id, self.start_token_id, self.end_token_id, self.unknown_token_id}
+        own = {self.pad_token_id, self.start_token_id, self.end_token_id, self.unknown_token_id} - {-1}
         return sorted(own.union(map(self.token_to_id, self._additions.control)))
 
     @property
@@ -125,13 +141,14 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
     def knows(self, character: str) -> bool:
         """Whether the character has pieces of its own, and is not dropped, unknown or spelt in bytes."""
         pieces = [self._table(False).pieces[token] for token in self._encode_composed([character], False)[0]]
-        return (
-            "<unk>" not in pieces and not any(map(is_byte, pieces)) and survives(character, self._join(pieces).strip())
-        )
+        return not any(map(self._is_makeshift, pieces)) and survives(character, self._join(pieces).strip())
+
+    def _is_makeshift(self, piece: str) -> bool:
+        return piece == self.unknown_token or is_byte(piece)
 
     def unknown_characters(self, text: str, *, target: bool = False) -> set[str]:
         """The characters of the text that become the unknown token."""
-        characters, unknown = sorted(set(text)), self.token_to_id("<unk>", target=target)
+        characters, unknown = sorted(set(text)), self._table(target).ids.get(self.unknown_token or "")
         encoded = self._encode_composed(characters, target)
         return {character for character, ids in zip(characters, encoded, strict=True) if unknown in ids}
 
@@ -149,7 +166,7 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
         """The characters of the text that are unknown, or spelt in bytes."""
         characters, pieces = sorted(filter(str.isprintable, set(text) - {" ", WORD_START})), self._table(target).pieces
         encoded = zip(characters, self._encode_composed(characters, target), strict=True)
-        return {c for c, ids in encoded if any(pieces[token] == "<unk>" or is_byte(pieces[token]) for token in ids)}
+        return {c for c, ids in encoded if any(self._is_makeshift(pieces[token]) for token in ids)}
 
     def add_characters(self, characters: Sequence[str]) -> list[str]:
         """Gives each character the next free id, and returns the new pieces. Text without them keeps its ids."""
@@ -184,12 +201,16 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
         )
         return [list(itertools.chain.from_iterable(parts)) for parts in encoded]
 
-    def decode(self, sequences: Sequence[Sequence[int]], *, gaps: bool = False) -> list[str]:
-        """Special tokens are dropped. With `gaps`, an unknown one leaves a mark."""
+    def decode(self, sequences: Sequence[Sequence[int]], *, gaps: bool = False, inside: bool = False) -> list[str]:
+        """Special tokens are dropped. With `gaps`, an unknown one leaves a mark.
+
+        A sequence from `inside` a text keeps the space that it begins with.
+        """
         pieces, special, unknown = self._table(True).pieces, set(self.special_token_ids), self.unknown_token_id
         special -= {unknown} if gaps else set()
         kept = ([int(token) for token in ids if token not in special] for ids in sequences)
-        return [self._join([GAP if token == unknown else pieces[token] for token in ids]) for ids in kept]
+        spelt = ([GAP if token == unknown else pieces[token] for token in ids] for ids in kept)
+        return [self._join(["a", *own])[1:] if inside else self._join(own) for own in spelt]
 
     def _encode_graph(self, strings: Tensor, target: bool) -> Tensor:
         """Calls Python. A subclass may have TensorFlow's own operations for it."""

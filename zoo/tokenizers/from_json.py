@@ -33,6 +33,7 @@ class JsonTokenizer(Tokenizer):
 
     def set_json(self, content: bytes, name: str) -> None:
         self._loaded = _Loaded(content, name)
+        self.unknown_token = self._loaded.unknown_token
 
     def save_assets(self, dir_path: str) -> None:
         Path(dir_path, JSON_FILE).write_bytes(self._loaded.file)
@@ -76,7 +77,6 @@ class _Loaded:
         self.library.no_truncation()
         self.library.no_padding()
         named = {index: piece for piece, index in self.library.get_vocab().items()}
-        if "<unk>" not in named.values():
-            raise PresetError(f"{name} has no token <unk>.")
+        self.unknown_token = next((token for token in ("<unk>", "[UNK]") if token in named.values()), None)
         self.pieces = [named.get(index, f"<unused_{index}>") for index in range(max(named) + 1)]
         self.file = content

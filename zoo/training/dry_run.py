@@ -23,7 +23,8 @@ def describe(plan: Plan, cluster: Cluster) -> dict[str, Any]:
     at_once = min(options.micro_batch_tokens or tokens, -(-tokens // cluster.replicas))
     width = plan.recipe.max_length if options.batching == "packed" else _SENTENCE_TOKENS
     memory = memory_per_device(architecture, at_once, half_precision=options.precision != "float32", width=width)
-    flops = cost.training_flops(architecture, tokens / _SENTENCE_TOKENS, tokens, tokens)
+    side = tokens / 2 if architecture.stacks == "decoder" else tokens  # there a batch's tokens count both sides
+    flops = cost.training_flops(architecture, side / _SENTENCE_TOKENS, side, side)
     # Fine-tuning runs for epochs, whose length only the data can tell.
     known_length = not options.finetune or "steps" in options.overrides
     recipe = plan.recipe_for(batches=1) if known_length else plan.recipe

@@ -10,7 +10,7 @@ from zoo.decoding.directions import directed_if_multilingual
 from zoo.errors import MissingExtraError
 from zoo.evaluation.scoring import MAIN_SCORES, evaluate
 from zoo.messages import say
-from zoo.models import Translator
+from zoo.models.task import Task
 from zoo.settings.card import Card
 from zoo.training.corpora import Corpora
 from zoo.training.curves import draw_curves
@@ -34,7 +34,7 @@ def finish(plan: Plan, loop: Loop, data: Corpora, record: Record) -> Result:
     model, state, options = loop.model, loop.state, plan.options
     if loop.out_of_patience:
         say(f"No better dev score in {options.patience} evaluations: the preset is that of step {state.best_step:,}.")
-        model = Translator.from_preset(plan.output_dir / "best")
+        model = Task.from_preset(plan.output_dir / "best")
         steps = [state.best_step]
     else:
         steps = list(loop.averager.average(state.step))
@@ -69,15 +69,15 @@ def finish(plan: Plan, loop: Loop, data: Corpora, record: Record) -> Result:
         say(str(error))
     if plan.start is None or not scores:
         return Result(destination, scores, {})
-    original = Translator.from_preset(plan.start, source_prefix=options.source_prefix)
+    original = Task.from_preset(plan.start, **options.wording)
     if options.extend_vocabulary and model.preprocessor.tokenizer.language_tags:  # it may have lacked the language
-        original = Translator.from_preset(str(plan.first_weights))
+        original = Task.from_preset(Path(str(plan.first_weights)))
     original.preprocessor = directed_if_multilingual(original.preprocessor, model.recipe, *plan.languages)[0]
     original.recipe = model.recipe
     return Result(destination, scores, _held_out_scores(original, data))
 
 
-def _held_out_scores(model: Translator, data: Corpora) -> Scores:
+def _held_out_scores(model: Task, data: Corpora) -> Scores:
     scores, keys = {}, MAIN_SCORES[model.recipe.task]
     for name, held_out in (data.dev | data.general).items():
         say(f"Scoring the {name} set.")

@@ -21,7 +21,7 @@ from zoo.fitting.encoded import EncodedCorpus
 from zoo.fitting.epochs import prefetched
 from zoo.fitting.optimizers import last_learning_rate
 from zoo.messages import say
-from zoo.models import Translator
+from zoo.models.decoding_task import DecodingTask
 from zoo.training.averaging import Averager
 from zoo.training.checkpoints import StepFiles
 from zoo.training.corpora import HeldOut
@@ -58,7 +58,7 @@ class Loop:
         self,
         plan: Plan,
         cluster: Cluster,
-        model: Translator,
+        model: DecodingTask,
         corpus: EncodedCorpus,
         batches: BatchPlan,
         dev: dict[str, HeldOut],
@@ -176,14 +176,18 @@ class Loop:
         """With several dev sets, their mean counts."""
         state, model = self.state, self.model
         name = MAIN_SCORES[model.recipe.task][0]
-        scores = {key: greedy_score(model, dev.corpus, **dev.options) for key, dev in self.dev.items()}
-        score = statistics.fmean(scores.values())
         surprise = statistics.fmean(perplexity(model, dev.corpus, **dev.options) for dev in self.dev.values())
-        each = {key.removeprefix("dev "): own for key, own in scores.items() if key != "dev"}
-        entries = {f"dev_{name}": score} | {f"dev_{name}_{key}": own for key, own in each.items()}
+        score, entries, details = 0.0, {}, ""
+        if name != "perplexity":  # a language model has no other score
+            scores = {key: greedy_score(model, dev.corpus, **dev.options) for key, dev in self.dev.items()}
+            score = statistics.fmean(scores.values())
+            each = {key.removeprefix("dev "): own for key, own in scores.items() if key != "dev"}
+            entries = {f"dev_{name}": score} | {f"dev_{name}_{key}": own for key, own in each.items()}
+            details = f"  greedy {name.upper()} {score:.2f}" + "".join(
+                f"  {key} {own:.2f}" for key, own in each.items()
+            )
         record.add(state.step, dev_perplexity=surprise, **entries)
-        details = "".join(f"  {key} {own:.2f}" for key, own in each.items())
-        say(f"step {state.step:,}  dev perplexity {surprise:.2f}  greedy {name.upper()} {score:.2f}{details}")
+        say(f"step {state.step:,}  dev perplexity {surprise:.2f}{details}")
         state.evals_since_best += 1
         # Perplexity breaks ties, as BLEU stays at 0 for a while.
         if (score, -surprise) > (state.best_bleu, -state.best_perplexity):

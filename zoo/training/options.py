@@ -14,6 +14,7 @@ class RunOptions(Settings):
 
     preset: str | None = None
     source_prefix: str | None = None
+    prompt: str | None = None
     train: list[str] = dataclasses.field(default_factory=list)
     corpora: str | None = None
     dev: str | None = None
@@ -69,6 +70,11 @@ class RunOptions(Settings):
     @property
     def keeps_weights(self) -> bool:
         return self.finetune or self.warm_start
+
+    @property
+    def wording(self) -> dict[str, Any]:
+        """The options of `from_preset` that put text around a source."""
+        return {"source_prefix": self.source_prefix, "prompt": self.prompt}
 
     def reading(self) -> Reading:
         return Reading.of(languages=self.languages, columns=self.columns, encoding=self.encoding)

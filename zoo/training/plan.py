@@ -13,6 +13,7 @@ from zoo.fitting.planner import LEAST_FINETUNING_BATCHES
 from zoo.languages import language_code
 from zoo.layers.own_classes import with_classes
 from zoo.models.preset_configs import read_settings
+from zoo.models.task import task_class
 from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_keys
 from zoo.settings.card import Card
@@ -81,6 +82,11 @@ def resolve(options: RunOptions) -> Plan:
         definitions.folder_to_save_as(options.save_as)
     architecture, recipe, start = _starting_point(preset, options, mix)
 
+    if recipe.task == "embedding":
+        raise ConfigError(f"{preset} is an encoder alone, and has no loss. Train a head on it in Python.")
+    if options.prompt is not None and recipe.task == "language_modelling":
+        recipe = recipe.replace(task="translation")
+
     overrides = dict(options.overrides)
     check_keys(overrides, Architecture.names() + Recipe.names())
     if "decoder_vocabulary_size" in overrides:
@@ -93,6 +99,11 @@ def resolve(options: RunOptions) -> Plan:
     if options.finetune and "batch_tokens" in overrides:
         overrides["finetune_batch_tokens"] = overrides.pop("batch_tokens")
     recipe = recipe.replace(**overrides).replace(steps=recipe.steps)  # `recipe_for` scales from the preset's steps
+
+    if architecture.stacks not in task_class(recipe).backbone_stacks or recipe.task == "embedding":
+        raise ConfigError(f"No run trains task={recipe.task!r} with stacks={architecture.stacks!r}.")
+    if recipe.task == "language_modelling" and (mix or options.dataset):
+        raise ConfigError("A language model trains on files of text; give them with --train.")
 
     dataset = None if options.train or mix else options.dataset or recipe.dataset
     if not (options.train or mix or dataset):

@@ -3,7 +3,7 @@
 import collections
 import contextlib
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from zoo import storage
 from zoo.corpora.reading import Pair
 from zoo.errors import CorpusError
-from zoo.fitting.encoded import EncodedCorpus, PairEncoder, encode_for_training
+from zoo.fitting.encoded import EncodedCorpus
 from zoo.sequences import Sequences
 
 FORMAT_VERSION = 1
@@ -19,6 +19,9 @@ INDEX_FILE = "corpus.json"
 _CHUNK = 20_000
 _FILES = ("source.ids", "source.lengths", "target.ids", "target.lengths")
 _DTYPE = np.dtype("<i4")
+
+# A preprocessor's `encode_for_training`.
+PairEncoder = Callable[[Sequence[str], Sequence[str], int], EncodedCorpus]
 
 
 def write_prepared(folder: Path, parts: Iterable[tuple[Iterable[Pair], PairEncoder]], max_length: int) -> None:
@@ -32,7 +35,7 @@ def write_prepared(folder: Path, parts: Iterable[tuple[Iterable[Pair], PairEncod
             remaining = iter(pairs)
             while chunk := list(itertools.islice(remaining, _CHUNK)):
                 sources, targets = zip(*chunk, strict=True)
-                kept = encode_for_training(sources, targets, encode, max_length, None)
+                kept = encode(sources, targets, max_length)
                 left_out += kept.left_out
                 counts[-1] += len(kept)
                 arrays = (kept.sources.ids, kept.sources.lengths, kept.targets.ids, kept.targets.lengths)

@@ -3,6 +3,7 @@
 import functools
 import warnings
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from zoo import storage
@@ -15,9 +16,8 @@ from zoo.fitting.encoded import EncodedCorpus
 from zoo.fitting.planner import Planner
 from zoo.fitting.unspellable import Unspellable
 from zoo.messages import say
-from zoo.models import Preprocessor, Translator, new_tokens, preset_folder
-from zoo.models.parser import task_class
-from zoo.sequences import Ids
+from zoo.models import Preprocessor, new_tokens, preset_folder
+from zoo.models.task import Task, task_class
 from zoo.tokenizers.language_tags import written_tag
 from zoo.tokenizers.sentence_piece import VOCABULARY_FILE
 from zoo.training import prepared
@@ -44,17 +44,18 @@ def prepare(plan: Plan, corpora: Corpora) -> None:
     preprocessor = load_preprocessor(plan)
     unspellable = Unspellable(preprocessor.tokenizer)
 
-    def encode(own: Preprocessor, sources: Sequence[str], targets: Sequence[str]) -> tuple[Ids, Ids]:
+    def encode(own: Preprocessor, sources: Sequence[str], targets: Sequence[str], max_length: int) -> EncodedCorpus:
         unspellable.add(targets)
-        return own.encode_pairs(sources, targets)
+        return own.encode_for_training(sources, targets, max_length)
 
-    held_out = {source.strip() for dev in corpora.dev.values() for source in dev.corpus.sources} - {""}
+    side = 1 if preprocessor.takes_texts_alone else 0
+    held_out = {text.strip() for dev in corpora.dev.values() for text in dev.corpus[side]} - {""}
     seen: set[str] = set()
 
     def watched(pairs: Iterator[Pair]) -> Iterator[Pair]:
         for pair in pairs:
-            if (source := pair[0].strip()) in held_out:
-                seen.add(source)
+            if (text := pair[side].strip()) in held_out:
+                seen.add(text)
             yield pair
 
     parts = [
@@ -79,7 +80,7 @@ def _directed(preprocessor: Preprocessor, plan: Plan, languages: Languages) -> A
 
 
 def _extend_vocabulary(plan: Plan, corpora: Corpora) -> None:
-    model = Translator.from_preset(str(plan.start), source_prefix=plan.options.source_prefix)
+    model = Task.from_preset(Path(str(plan.start)), **plan.options.wording)
     added = []
     if _several_targets(plan) and not model.preprocessor.tokenizer.language_tags:
         tags = [(written_tag(language), "") for language in _several_targets(plan)]
@@ -100,6 +101,7 @@ def load_preprocessor(plan: Plan) -> Preprocessor:
         preprocessor.tokenizer.load_assets(str(plan.corpus_dir))
         if plan.mix and (_several_targets(plan) or len(plan.mix.languages(0)) > 1):
             preprocessor.add_languages(plan.mix.languages(0), _several_targets(plan))
+    preprocessor = task_class(plan.recipe).preprocessor_for(preprocessor, plan.architecture, plan.options.prompt)
     if _several_targets(plan) and not preprocessor.tokenizer.language_tags:
         raise ConfigError(f"{plan.preset} has one target language; --extend_vocabulary adds tags for several.")
     if plan.options.source_prefix is not None:
@@ -113,7 +115,7 @@ def check_held_out(plan: Plan, corpora: Corpora) -> None:
     for name, (corpus, languages) in (corpora.dev | corpora.general).items():
         preprocessor = _directed(load_preprocessor(plan), plan, languages)
         sources, targets = (list(map(len, side)) for side in preprocessor.encode_pairs(*corpus))
-        for number, length in enumerate(map(max, sources, targets), start=1):
+        for number, length in enumerate(map(plan.architecture.tokens_read, sources, targets), start=1):
             if limit and length > limit:
                 raise CorpusError(
                     f"Pair {number} of the {name} set has {length} tokens, but max_sequence_length is {limit}."
@@ -124,7 +126,7 @@ def check_held_out(plan: Plan, corpora: Corpora) -> None:
 
 
 def plan_batches(plan: Plan, corpus: EncodedCorpus) -> BatchPlan:
-    options = plan.options
+    options, corpus = plan.options, corpus.for_planning(plan.architecture)
     planner = Planner(plan.batch_tokens, plan.least_batches, packs=options.batching == "packed", seed=options.seed)
     if plan.mix is None:
         return planner.plan(corpus.sources.lengths, corpus.targets.lengths)

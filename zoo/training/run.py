@@ -16,9 +16,11 @@ from zoo.errors import TrainingError, ZooError
 from zoo.extras import require
 from zoo.fitting.optimizers import optimizer_for_fresh_weights
 from zoo.messages import say
-from zoo.models import TransformerBackbone, Translator, preset_folder
-from zoo.models.parser import task_class
+from zoo.models import preset_folder
+from zoo.models.backbones import backbone_for
+from zoo.models.decoding_task import DecodingTask
 from zoo.models.preset_weights import WEIGHTS_FILE
+from zoo.models.task import Task, task_class
 from zoo.settings.checksums import checksum
 from zoo.settings.recipe import Recipe
 from zoo.training import corpora, folder, prepared, preparing
@@ -32,7 +34,7 @@ from zoo.training.stopping import InterruptedRunError
 # These may change from one start to the next.
 _FREE_FIELDS = ("steps", "average_every", "finetune_epochs", "beam_size", "length_penalty", "extra_length")
 _FIXED_OPTIONS = ["finetune", "source_prefix", "lora_rank", "extend_vocabulary", "seed", "precision"]
-_FIXED_OPTIONS += ["batching", "languages", "columns", "encoding"]
+_FIXED_OPTIONS += ["prompt", "batching", "languages", "columns", "encoding"]
 
 
 def train(plan: Plan, cluster: Cluster) -> Result | None:
@@ -149,20 +151,18 @@ def _build_loop(plan: Plan, cluster: Cluster, dev: dict[str, HeldOut]) -> Loop:
     say(f"The model has {model.count_params():,} parameters.")
     rows = "batches of like length"
     if shape := batches.shape:
-        rows = f"batches packed into {shape.rows:,} rows of {shape.source_width} and {shape.target_width} tokens"
+        widths = f"{shape.source_width} and " if plan.architecture.stacks == "both" else ""
+        rows = f"batches packed into {shape.rows:,} rows of {widths}{shape.target_width} tokens"
     how = "compiled" if model.jit_compile else "not compiled"
     say(f"The step is {how}, in {options.precision}, on {rows}, with at most {tokens:,} tokens at once on a device.")
     return Loop(plan, cluster, model, corpus, batches, dev)
 
 
-def _build_model(plan: Plan, recipe: Recipe) -> Translator:
+def _build_model(plan: Plan, recipe: Recipe) -> DecodingTask:
     options = plan.options
     if plan.first_weights is not None:
-        text: dict[str, Any] = {
-            "source_prefix": options.source_prefix,
-            "preprocessor": preparing.load_preprocessor(plan),
-        }
-        model = Translator.from_preset(plan.first_weights, dtype=options.dtype, **text, **plan.backbone_overrides)
+        text = options.wording | {"preprocessor": preparing.load_preprocessor(plan)}
+        model = Task.from_preset(plan.first_weights, dtype=options.dtype, **text, **plan.backbone_overrides)
         model.recipe = recipe
         if options.lora_rank:
             model.backbone.enable_lora(options.lora_rank)
@@ -170,5 +170,4 @@ def _build_model(plan: Plan, recipe: Recipe) -> Translator:
     preprocessor = preparing.load_preprocessor(plan)
     size = preprocessor.tokenizer.vocabulary_size()
     architecture = plan.architecture.replace(vocabulary_size=size, decoder_vocabulary_size=None)
-    backbone = TransformerBackbone(**architecture.get_config(), dtype=options.dtype)
-    return task_class(recipe)(backbone, preprocessor, recipe=recipe)
+    return task_class(recipe)(backbone_for(architecture, options.dtype), preprocessor, recipe=recipe)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from zoo.fitting.batch_plan import BatchPlan
 from zoo.fitting.batcher import Batcher
-from zoo.fitting.batches import Batch
+from zoo.fitting.batches import Batch, token_ids_of
 from zoo.fitting.encoded import EncodedCorpus
 from zoo.training.cost import training_flops
 
@@ -42,7 +42,8 @@ def batches_of(
 ) -> Iterator[tuple[Batch, Account]]:
     for step in steps:
         pairs = plan.pairs(step)
-        inputs, labels, _ = batch = batcher.of_pairs(corpus, pairs, plan.shape)
+        batch = batcher.of_pairs(corpus, pairs, plan.shape)
         sources, targets = (int(side.lengths[pairs].sum()) for side in (corpus.sources, corpus.targets))
         flops = training_flops(batcher.architecture, len(pairs), sources, targets)
-        yield batch, Account(targets, sources + targets, inputs["encoder_token_ids"].size + labels.size, flops)
+        tokens = sources + targets - (len(pairs) if batcher.architecture.stacks == "decoder" else 0)
+        yield batch, Account(targets, tokens, sum(ids.size for ids in token_ids_of(batch)), flops)

@@ -9,10 +9,10 @@ import tensorflow as tf
 from zoo.sequences import Sequences
 
 
-def _batch_spec(axes: int = 2, packed: bool = False) -> Any:
+def batch_spec(prefixes: tuple[str, ...], axes: int = 2, packed: bool = False) -> Any:
     ids, mask, weights = (tf.TensorSpec([None] * axes, dtype) for dtype in (tf.int32, tf.bool, tf.float32))
     parts = {"token_ids": ids, "padding_mask": mask} | ({"segment_ids": ids, "positions": ids} if packed else {})
-    return {f"{side}_{name}": spec for side in ("encoder", "decoder") for name, spec in parts.items()}, ids, weights
+    return {prefix + name: spec for prefix in prefixes for name, spec in parts.items()}, ids, weights
 
 
 def length(dataset: Any) -> int | None:
@@ -28,19 +28,18 @@ def columns(dataset: Any) -> Any:
 
 def from_batches(batches: Any) -> Any:
     """A dataset that makes a pass over `batches` for each pass over it. They know their `count`, and `layout`."""
-    dataset = tf.data.Dataset.from_generator(lambda: iter(batches), output_signature=_batch_spec(*batches.layout))
+    dataset = tf.data.Dataset.from_generator(lambda: iter(batches), output_signature=batch_spec(*batches.layout))
     return dataset if batches.count is None else dataset.apply(tf.data.experimental.assert_cardinality(batches.count))
 
 
-def call_in_python(make_batch: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    """Calls `make_batch` from a graph, with the tensors in `arguments` as NumPy arrays."""
+def call_in_python(function: Callable[..., Any], arguments: tuple[Any, ...], spec: Any) -> Any:
+    """Calls `function` from a graph, with the tensors in `arguments` as NumPy arrays. `spec` describes its result."""
 
     def on_arrays(*arrays: Any) -> Any:
-        return tf.nest.flatten(make_batch(*tf.nest.pack_sequence_as(arguments, arrays)))
+        return tf.nest.flatten(function(*map(np.atleast_1d, arrays)))
 
-    dtypes = [spec.dtype for spec in tf.nest.flatten(_batch_spec())]
-    flat = tf.numpy_function(on_arrays, tf.nest.flatten(arguments), dtypes)
-    return tf.nest.pack_sequence_as(_batch_spec(), [tf.ensure_shape(tensor, (None, None)) for tensor in flat])
+    flat = tf.numpy_function(on_arrays, list(arguments), [part.dtype for part in tf.nest.flatten(spec)])
+    return tf.nest.pack_sequence_as(spec, [tf.ensure_shape(tensor, (None, None)) for tensor in flat])
 
 
 def encode_in_python(encode: Callable[[list[str]], list[list[int]]], strings: Any) -> Any:

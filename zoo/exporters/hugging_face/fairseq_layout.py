@@ -42,7 +42,7 @@ def refusals(model: Any) -> dict[str, bool]:
     ]
     has_two_tables = model.preprocessor is not None and _model_type(model) in ("marian", "fsmt")
     return {
-        f"position_encoding={config.position_encoding!r}": config.position_encoding in ("rotary", "alibi"),
+        f"position_encoding={config.position_encoding!r}": config.position_encoding in ("rotary", "alibi", None),
         "norm_type='rms'": config.norm_type == "rms",
         f"norm_epsilon={config.norm_epsilon}": config.norm_epsilon > _EPSILON,
         "gated_feed_forward": config.gated_feed_forward,
@@ -81,12 +81,12 @@ def _tables(backbone: Any, model_type: str) -> dict[str, np.ndarray]:
 
 
 def _position_table(stack: Any, model_type: str) -> np.ndarray:
-    config = stack.architecture
+    config = stack.settings
     if config.position_encoding == "learned":
         table = array(stack.positions.embeddings)
     else:
         positions = np.arange(_SINUSOID_POSITIONS) + config.first_position
-        table = array(sinusoids(positions, config.hidden_dim, config.sinusoid_layout))
+        table = array(sinusoids(positions, stack.width, config.sinusoid_layout))
     unread = _FAIRSEQS_FIRST_POSITION if model_type in ("bart", "mbart", "fsmt") else 0
     return np.pad(table, ((unread, 0), (0, 0)))
 

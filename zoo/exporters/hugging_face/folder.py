@@ -8,7 +8,7 @@ import safetensors.numpy
 
 from zoo import storage
 from zoo.errors import ConfigError
-from zoo.exporters.destination import NOTES_FILE, check_exportable
+from zoo.exporters.destination import NOTES_FILE, check_exportable, check_has_both_stacks
 from zoo.exporters.hugging_face import fairseq_layout, t5_layout
 from zoo.exporters.hugging_face.tokenizer_files import tokenizer_files
 from zoo.settings.framing import LANGUAGE
@@ -18,6 +18,7 @@ _OUTDATED = ("*.spm", "*.model", "*vocab*.json", "tokenizer.json", "merges.txt")
 
 
 def export(model: Any, folder: Path) -> None:
+    check_has_both_stacks(model, "transformers")
     config = model.backbone.architecture
     layout = t5_layout if config.position_encoding == "relative" else fairseq_layout
     refusals = layout.refusals(model) | {

@@ -22,7 +22,7 @@ def ablate(options: RunOptions, rows: list[Row], seeds: int, cluster: Cluster) -
     """Trains what is not done yet, and writes the report anew after each row."""
     base = resolve(options)
     if base.recipe.task != "translation":
-        raise ConfigError(f"Table 3 compares translators, and {base.preset} is a parser.")
+        raise ConfigError(f"Table 3 compares translators, and {base.preset} is {base.recipe.kind}.")
     if not (options.dev or base.dataset or (base.mix and any(corpus.dev for corpus in base.mix.corpus))):
         raise ConfigError("Table 3 holds dev scores, so it needs --dev.")
     if count_workers() > 1:
