@@ -18,7 +18,6 @@ from zoo.catalog.locating import locate
 from zoo.cli.main import main
 from zoo.corpora.corpus import stream_pairs
 from zoo.datasets import numbers
-from zoo.fitting.planner import Planner
 from zoo.training import prepared
 from zoo.training.cost import training_flops
 
@@ -60,6 +59,7 @@ def epoch(folder, *flags):
     os.environ["ZOO_HOME"] = tempfile.mkdtemp(dir=folder)
     load_quietly()
     from zoo.backends import backend
+    from zoo.fitting.planner import Planner  # it loads Keras, which must come after the command's settings
 
     corpus = prepared.open_prepared(Path(folder))
     planner = Planner(work.EPOCH_BATCH_TOKENS, packs=backend.compiling_pays() or "--jit_compile" in flags)

@@ -52,7 +52,7 @@ def test_generate_is_greedy_and_ends_at_the_last_position(model):
     for ids in model.preprocessor.encode_sources(PROMPTS):
         expected.append(greedy(model.backbone, ids, 17 - len(ids), model.banned_token_ids(), tokenizer.end_token_id))
     assert model.generate(PROMPTS, max_new_tokens=99) == tokenizer.decode(expected)
-    assert model.generate(PROMPTS, max_length=9) == tokenizer.decode([ids[:9] for ids in expected])
+    assert model.generate(PROMPTS, max_length=14) == tokenizer.decode([ids[:14] for ids in expected])
     short = model.generate(PROMPTS[1], max_new_tokens=2)
     assert short == PROMPTS[1] + model.generate(PROMPTS[1], max_new_tokens=2, strip_prompt=True)
     assert short == PROMPTS[1] + model.sample(PROMPTS[1], top_k=1, max_new_tokens=2)[0].text
@@ -74,10 +74,11 @@ def test_a_model_without_a_preprocessor_generates_ids(model):
 
 
 def test_a_translator_generates_ids_too():
-    model = translator({"beam_size": 1})
-    inputs = model.preprocessor.generate_preprocess(SOURCES[:2])
-    outputs = model.generate(inputs, max_length=4)
-    assert model.preprocessor.generate_postprocess(outputs) == model.generate(SOURCES[:2], max_length=4)
+    model = translator({"beam_size": 1, "extra_length": 2})
+    inputs = model.preprocessor.generate_preprocess(SOURCES[:1])
+    ((source, (best,)),) = searched(model, SOURCES[:1])
+    outputs = model.generate(inputs, max_length=len(source) + 3)
+    assert outputs["decoder_token_ids"][outputs["decoder_padding_mask"]].tolist() == [2, *best.ids]
 
 
 def test_scores_count_the_completion_and_its_end(model):

@@ -14,6 +14,8 @@ from keras_hub.src.utils import preset_utils
 from zoo.backends.interface import Tensor
 
 ON_TORCH = keras.config.backend() == "torch"
+# The base of a class that holds some of a model's methods. Keras fails if two bases of one model are both models.
+PartOfModel: Any = object
 
 
 def sublayers(layer: Any) -> list[Any]:

@@ -66,5 +66,5 @@ def from_preset(
         return CTranslate2Translator(found, quantize=quantize, device=device, **text)
     from zoo.models.task import Task
 
-    options = text | overrides | {"dtype": dtype, "prompt": prompt, "custom_objects": custom_objects}
+    options: dict[str, Any] = text | overrides | {"dtype": dtype, "prompt": prompt, "custom_objects": custom_objects}
     return Task.from_preset(found if isinstance(found, Path) else found.name, load_weights, **options)

@@ -33,7 +33,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, *files: str) -> None:
-    sampling = {name: values[name].value for name in _SAMPLING if values[name].value is not None}
+    sampling = {name: getattr(values, name) for name in _SAMPLING if getattr(values, name) is not None}
     Sampling(**sampling)  # a wrong value is named before the model takes its seconds to load
     if sampling and values.beam_size:
         raise ConfigError(f"--{next(iter(sampling))} is for sampling, which has no beam; leave --beam_size out.")

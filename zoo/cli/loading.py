@@ -92,7 +92,7 @@ def engine_options(values: flags.FlagValues) -> dict[str, Any]:
     return {"engine": values.engine, "quantize": values.quantize, "device": values.device}
 
 
-def load_to_score(preset: str, values: flags.FlagValues, languages: Languages, **wording: str | None) -> Any:
+def load_to_score(preset: str, values: flags.FlagValues, languages: Languages, **wording: Any) -> Any:
     """Here the languages are the test set's, and only a multilingual model is set to them."""
     options = engine_options(values)
     model = from_preset(trained_folder(preset, values, languages), **wording, **options)

@@ -23,7 +23,7 @@ from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
 
 
-class TrainableTask(keras_internals.AlreadyBuilt, keras_hub.models.CausalLM):
+class TrainableTask(keras_internals.AlreadyBuilt, keras_internals.PartOfModel):
     """`fit`, `train_on_batch` and `train.py` all run its step.
 
     Every update is the mean over the real target tokens of the whole batch, however the batch is

@@ -53,7 +53,7 @@ def _likelihoods(model: Any, sources: Sequence[str], targets: Sequence[str]) -> 
 
 
 def _cosines(model: Any, *sides: Sequence[str]) -> np.ndarray:
-    lengths = np.maximum(*(list(map(len, model.preprocessor.encode_sources(side))) for side in sides))
+    lengths = np.max([list(map(len, model.preprocessor.encode_sources(side))) for side in sides], axis=0)
     fits = lengths <= (model.backbone.architecture.length_limit or model.recipe.max_length)
     sources, targets = (model.embed(list(itertools.compress(side, fits))) for side in sides)
     scores = np.full(len(fits), np.nan)

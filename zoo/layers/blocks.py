@@ -188,5 +188,8 @@ class DecoderBlock(_Block):
             attended = ops.reshape(attended, ops.shape(x))
         return self._add_and_norm(x, attended, self.cross_attention_norm, training)
 
+    def compute_output_shape(self, inputs_shape: Shape, memory_shape: Shape | None = None) -> Shape:
+        return inputs_shape
+
     def compute_output_spec(self, inputs: Tensor, *_: Any, cache: Cache | None = None, **__: Any) -> Any:
         return output_spec(inputs, cache, self.compute_dtype)

@@ -38,8 +38,8 @@ class _Stack(Layer):
         options = {name: kwargs.pop(name) for name in StackSettings.names() if name in kwargs}
         super().__init__(**kwargs)
         self.num_layers, self.num_heads, self.intermediate_dim = num_layers, num_heads, intermediate_dim
-        sizes = {"num_layers": num_layers, "num_heads": num_heads, "intermediate_dim": intermediate_dim}
-        self.settings = with_classes(StackSettings(**sizes, **options))
+        options |= {"num_layers": num_layers, "num_heads": num_heads, "intermediate_dim": intermediate_dim}
+        self.settings = with_classes(StackSettings(**options))
         self.kernel_initializer = keras.initializers.get(kernel_initializer)
 
     def _build_for(self, inputs_shape: Shape, *memory_shape: Shape | None) -> None:

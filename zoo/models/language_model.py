@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import keras
+import keras_hub
 import numpy as np
 
 from zoo.decoding.line_search import LineSearch
@@ -25,7 +26,7 @@ _LARGEST_EXPONENT = 700
 
 
 @keras.saving.register_keras_serializable(package="zoo")
-class LanguageModel(DecodingTask):
+class LanguageModel(DecodingTask, keras_hub.models.CausalLM):
     """A model that continues text. `fit(texts)` trains it, and `fit(prompts, completions)` on the completions only.
 
     Args:
@@ -46,7 +47,9 @@ class LanguageModel(DecodingTask):
     preprocessor_cls = LanguageModelPreprocessor
     task_name = "language_modelling"
     backbone_stacks = ("decoder",)
-    default_recipe = Recipe(source_language="und", target_language="und", label_smoothing=0.0, max_length=512)
+    default_recipe = Recipe(
+        task="language_modelling", source_language="und", target_language="und", label_smoothing=0.0, max_length=512
+    )
 
     def adapt(self, texts: Any) -> None:
         """Learns a vocabulary from the texts. The token table keeps its size, and spare rows are never emitted."""

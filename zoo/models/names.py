@@ -17,6 +17,8 @@ from zoo.tokenizers.base import Tokenizer
 if TYPE_CHECKING:
     from zoo.catalog.definitions import Definition
 
+ENTRIES: dict[str, dict[str, Any]] = {}
+
 
 def locate(
     preset: str | os.PathLike[str], languages: tuple[str | None, str | None] = (None, None)
@@ -39,7 +41,8 @@ def register(backbones: Mapping[str, type]) -> None:
     for name, definition in definitions.built_in().items():
         architecture, recipe = definition.settings()
         about = {"description": definition.description, "params": architecture.parameters, "task": recipe.task}
-        keras_internals.register_presets({name: _Entry(name, about)}, backbones[architecture.stacks])
+        ENTRIES[name] = _Entry(name, about)
+        keras_internals.register_presets({name: ENTRIES[name]}, backbones[architecture.stacks])
     # KerasHub's `Tokenizer.from_preset` wants a class that names the backbone, and then builds the saved one.
     for backbone in backbones.values():
         finder = type(f"{backbone.__name__}Tokenizer", (Tokenizer,), {"backbone_cls": backbone})

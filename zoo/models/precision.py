@@ -14,7 +14,7 @@ def check_fits_float16(backbone: Any, preprocessor: Any) -> None:
         return
     (ids,) = preprocessor.encode_sources(["Good morning."])
     source = np.array([ids[: backbone.architecture.length_limit]], "int32")
-    inputs = {}
+    inputs: dict[str, np.ndarray] = {}
     for prefix, token_ids in zip(backbone.architecture.input_prefixes, (source, source[:, :1] * 0), strict=False):
         inputs |= {f"{prefix}token_ids": token_ids, f"{prefix}padding_mask": np.ones(token_ids.shape, bool)}
     hidden = backbone.last_output(inputs)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import keras
-import keras_hub
 
 from zoo.backends import keras_internals
 from zoo.decoding.compiled import CompiledBackbone
@@ -27,12 +26,20 @@ from zoo.settings.recipe import Recipe
 _COMPILING = threading.Lock()
 
 
-class Task(SavesOnlyFiniteWeights, keras_hub.models.Task):
+class _Presets:
+    """KerasHub's `presets`: the built-in names of a class's task, each with its description."""
+
+    def __get__(self, model: object, task: type["Task"]) -> dict[str, dict[str, Any]]:
+        return {name: entry for name, entry in names.ENTRIES.items() if entry["metadata"]["task"] == task.task_name}
+
+
+class Task(SavesOnlyFiniteWeights, keras_internals.PartOfModel):
     """A backbone, a preprocessor, a recipe and a card. A subclass says what to make of the backbone's output."""
 
-    task_name: str
+    task_name = ""
     backbone_stacks: tuple[str, ...]
     default_recipe = Recipe()
+    presets = _Presets()
 
     def __init__(
         self,
@@ -45,7 +52,7 @@ class Task(SavesOnlyFiniteWeights, keras_hub.models.Task):
     ) -> None:
         if not isinstance(backbone, Backbone) or backbone.stacks not in self.backbone_stacks:
             wanted = " or ".join(BACKBONES[stacks].__name__ for stacks in self.backbone_stacks)
-            raise ConfigError(f"A {type(self).__name__}'s backbone is a {wanted}, not a {type(backbone).__name__}.")
+            raise ConfigError(f"{type(self).__name__} takes {wanted}, but got {type(backbone).__name__}.")
         self.backbone = backbone
         self.preprocessor: Any = preprocessor and self.preprocessor_for(preprocessor, backbone.architecture, None)
         self.recipe = recipe if isinstance(recipe, Recipe) else self.default_recipe.replace(**recipe or {})

@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import keras_hub
 import numpy as np
 from keras import ops
 
@@ -55,7 +56,7 @@ def pooled(vectors: Tensor, mask: Tensor, pooling: str) -> Tensor:
 
 
 @keras.saving.register_keras_serializable(package="zoo")
-class TextEncoder(Task):
+class TextEncoder(Task, keras_hub.models.Task):
     """A model that turns texts into vectors. Its `backbone` is a layer for your own heads.
 
     Args:
@@ -75,10 +76,11 @@ class TextEncoder(Task):
     preprocessor_cls = EncoderPreprocessor
     task_name = "embedding"
     backbone_stacks = ("encoder",)
-    default_recipe = Recipe(source_language="und", target_language="und")
+    default_recipe = Recipe(task="embedding", source_language="und", target_language="und")
 
     def __init__(self, backbone: Backbone, preprocessor: Preprocessor | None = None, **kwargs: Any) -> None:
-        super().__init__(backbone, preprocessor, **{"compile": False} | kwargs)  # the loss is the user's to choose
+        kwargs.setdefault("compile", False)  # the loss is the user's to choose
+        super().__init__(backbone, preprocessor, **kwargs)
 
     def _outputs_of(self, backbone: Backbone) -> keras.KerasTensor:
         return pooled(backbone(backbone.input), backbone.input["padding_mask"], self.recipe.pooling)

@@ -246,7 +246,7 @@ class Translator(DecodingTask, Translating, keras_hub.models.Seq2SeqLM):
     backbone_cls = TransformerBackbone
     preprocessor_cls = Preprocessor
     task_name = "translation"
-    backbone_stacks = ("both", "decoder")
+    backbone_stacks: tuple[str, ...] = ("both", "decoder")
 
     def __init__(
         self, backbone: Backbone, preprocessor: Preprocessor | None = None, *, prompt: str | None = None, **kwargs: Any

@@ -231,7 +231,7 @@ class Architecture(StackSettings):
             block += attention(self.hidden_dim) + norm
         positions = {"learned": self.max_sequence_length * width, "relative": self.relative_buckets * shape.num_heads}
         outer_norms = norm * ((self.norm_position == "pre") + self.normalize_embeddings)
-        return shape.num_layers * block + positions.get(self.position_encoding, 0) + outer_norms
+        return shape.num_layers * block + positions.get(self.position_encoding or "", 0) + outer_norms
 
     @property
     def parameters(self) -> int:

@@ -60,7 +60,7 @@ class TreeTokenizer(SubwordTokenizer):
             ids |= {symbol: ids[(symbol[0] if symbol[0] in "()" else "") + _UNKNOWN] for symbol in unknown}
         return [[ids[symbol] for symbol in symbols] for symbols in sequences]
 
-    def decode(self, sequences: Sequence[Sequence[int]], *, gaps: bool = False) -> list[str]:
+    def decode(self, sequences: Sequence[Sequence[int]], *, gaps: bool = False, inside: bool = False) -> list[str]:
         """A tree's symbols between spaces, or a sentence's text."""
         names = {token: symbol for symbol, token in self.symbol_ids.items()}
         symbols = [" ".join(names[token] for token in ids if token in names) for ids in sequences]

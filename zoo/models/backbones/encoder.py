@@ -31,7 +31,7 @@ class EncoderBackbone(Backbone):
 
     def _make_layers(self, config: Architecture, dtype: Any) -> None:
         self.token_embedding = token_table(config, dtype)
-        self.type_embedding = None
+        self.type_embedding: Any = None
         if config.token_types:
             sizes = config.token_types, config.hidden_dim
             self.type_embedding = keras.layers.Embedding(*sizes, dtype=dtype, name="type_embedding")

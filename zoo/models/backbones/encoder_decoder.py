@@ -57,8 +57,8 @@ class TransformerBackbone(SteppingBackbone):
         source_mask, common = inputs["encoder_padding_mask"], {"training": training, "observe": observe}
         memory = self.encode(inputs["encoder_token_ids"], source_mask, **packing_of(inputs, "encoder_"), **common)
         packing = packing_of(inputs, "decoder_") | {"memory_segments": inputs.get("encoder_segment_ids")}
-        target = inputs["decoder_token_ids"], inputs["decoder_padding_mask"]
-        hidden = self.decode(*target, memory, source_mask, **packing, **common)
+        target, target_mask = inputs["decoder_token_ids"], inputs["decoder_padding_mask"]
+        hidden = self.decode(target, target_mask, memory, source_mask, **packing, **common)
         return {"encoder_sequence_output": memory, "decoder_sequence_output": hidden}
 
     def encode(self, token_ids: Tensor, padding_mask: Tensor, **options: Any) -> Tensor:
