@@ -74,8 +74,8 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
     @classmethod
     def like(cls, other: "Preprocessor", **options: Any) -> Self:
         """One of this class, with the other's tokenizer, prefix and framing."""
-        options = {"source_prefix": other.source_prefix, "framing": other.framing} | options
-        return cls(other.tokenizer, **options)
+        options.setdefault("framing", other.framing)
+        return cls(other.tokenizer, source_prefix=other.source_prefix, **options)
 
     def learn(self, pairs: Iterable[tuple[str, str]], **options: Any) -> None:
         """Learns the tokenizer's vocabulary from a sample of the pairs."""
