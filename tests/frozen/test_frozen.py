@@ -3,10 +3,12 @@ import shutil
 from pathlib import Path
 
 import keras
+import numpy as np
 import pytest
 
 import zoo
 from tests.support import commands
+from tests.support.models import array
 from tests.support.runs import log_of
 from zoo.models import Translator
 
@@ -23,6 +25,20 @@ def test_a_version_1_preset_and_archive_open_whole():
             expected_of(V1)["scores"], rel=1e-5
         )
         assert (model.recipe.warmup_steps, model.card.trained) == (4, True)
+
+
+def test_a_users_own_model_on_version_1_stacks_opens_whole():
+    ids = np.array([[5, 6, 7, 0]])
+    outputs = keras.models.load_model(V1 / "own_head.keras")([ids, ids > 0])
+    assert array(outputs)[0] == pytest.approx(json.loads((V1 / "own_head.json").read_text()), abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["language_model", "decoder_translator", "encoder"])
+def test_version_2_presets_with_one_stack_open_whole(kind):
+    model = zoo.from_preset(V2 / kind)
+    texts = ["one", "eins"]
+    found = model.embed("one") if kind == "encoder" else model.score(texts, texts[::-1])
+    assert found == pytest.approx(json.loads((V2 / "single_stacks.json").read_text())[kind], rel=1e-4, abs=1e-6)
 
 
 def test_a_version_1_parser_opens_whole():

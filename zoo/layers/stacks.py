@@ -116,11 +116,15 @@ class _Stack(Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        config = dict(config)
-        if "architecture" in config:  # a version 1 file of a user's own model holds the whole backbone's settings
-            whole = Architecture.from_config(config.pop("architecture"))
-            config |= whole.stack_options(whole.encoder if cls.block_class is EncoderBlock else whole.decoder)
-        return cls(**config)
+        if "architecture" not in config:
+            return cls(**config)
+        # A user's own model of format version 1. It has the whole backbone's settings, and no shape for the memory.
+        others = dict(config)
+        whole = Architecture.from_config(others.pop("architecture"))
+        shapes = [whole.encoder] if cls.block_class is EncoderBlock else [whole.decoder, whole.encoder]
+        stack = cls(**others, **whole.stack_options(shapes[0]))
+        stack.build(*[(None, None, shape.hidden_dim) for shape in shapes])
+        return stack
 
 
 @keras.saving.register_keras_serializable(package="zoo")
