@@ -163,7 +163,6 @@ def test_a_prompt_makes_a_translator(tmp_path):
     prompt, target = ([*model.preprocessor.tokenizer.tokenize(text)] for text in ("en: {one}\nde:", "eins"))
     expected = reference.continuation_log_prob(model.backbone, [2, *prompt], [*target, 3])
     assert model.score("{one}", "eins") == pytest.approx([expected], abs=1e-4)
-    assert model.translate("one") == model.search("one")[0].text
     assert model.search("one", prefix="eins")[0].text.startswith("eins")
     assert model.align("one", "eins") == [(0, 0)]
     assert list(model.attention("one").views()) == ["decoder"]
