@@ -4,21 +4,10 @@ import re
 import string
 import types
 
-import numpy as np
-
 from zoo.text.alignment import TokenAlignment
 from zoo.text.glossary import as_glossary
 from zoo.text.model import Draft
-from zoo.text.translating import translate_texts
-
-
-def by_spelling(line, translation):
-    """Each word attends to those that are spelt alike, or else to the one that is as far through the line."""
-    ours, theirs = (re.findall(r"\w+|\S", text) for text in (line, translation))
-    weights = np.array([[a.lower() == b.lower() for a in ours] for b in theirs], float).reshape(len(theirs), len(ours))
-    for row in range(len(theirs)):
-        weights[row, row * len(ours) // len(theirs)] += 0.1 if weights[row].any() else 1
-    return TokenAlignment(ours, theirs, weights)
+from zoo.text.plain_text import translate_texts
 
 
 def translate(
@@ -37,7 +26,7 @@ def translate(
         leading_tag=lambda line: "".join(re.findall(r"^>>\w+<<", line)) if tags else "",
         count_tokens=lambda lines: [len(line) + 1 for line in lines],
         drafts=search,
-        alignments=lambda lines, translations: list(map(by_spelling, lines, translations)),
+        alignments=lambda lines, translations: list(map(TokenAlignment.by_spelling, lines, translations)),
     )
     (result,) = translate_texts(
         [text], sentence_model, split_sentences=split, glossary=as_glossary(glossary, "en", "de")

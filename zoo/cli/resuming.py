@@ -5,15 +5,19 @@ import hashlib
 import json
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from zoo.documents.translators import results_of
 from zoo.errors import CorpusError
 from zoo.messages import console, say
+from zoo.text.pipeline import Result
+from zoo.text.segment import Segment
 
+Text = TypeVar("Text", str, Segment)
 _CHUNK_CHARACTERS = 16_000
 _SECONDS_BETWEEN_LINES = 10
 
@@ -54,18 +58,27 @@ class ChunkedTranslator:
         return self._model.languages
 
     def translate(self, texts: list[str], **options: Any) -> list[str]:
+        return self._in_chunks(lambda chunk: self._model.translate(chunk, **options), texts, options)
+
+    def translate_segments(self, segments: list[Segment], **options: Any) -> list[Result]:
+        results = self._in_chunks(lambda chunk: results_of(self._model, chunk, options), segments, options)
+        return [Result(*result) for result in results]
+
+    def _in_chunks(self, translate: Callable[[list[Text]], list[Any]], texts: list[Text], options: object) -> list[Any]:
         self._total = max(self._total, self._done + len(texts))
         self._bar.update(self._task, total=self._total)
-        translations: dict[str, str] = {}
+        translations: dict[Text, Any] = {}
         with self._bar if console.is_terminal else contextlib.nullcontext():
             for chunk in _chunks(texts):
-                translations.update(zip(chunk, self._translate_chunk(chunk, options), strict=True))
+                translations.update(zip(chunk, self._translate_chunk(translate, chunk, options), strict=True))
                 self._advance(len(chunk))
         return [translations[text] for text in texts]
 
-    def _translate_chunk(self, chunk: list[str], options: dict[str, Any]) -> list[str]:
+    def _translate_chunk(
+        self, translate: Callable[[list[Text]], list[Any]], chunk: list[Text], options: object
+    ) -> list[Any]:
         if self._unfinished is None:
-            return self._model.translate(chunk, **options)
+            return translate(chunk)
         key = hashlib.sha256(json.dumps([self._settings, options, chunk], default=str).encode()).hexdigest()
         with _database(self._unfinished) as database:
             saved = database.execute("SELECT translations FROM chunks WHERE key = ?", [key]).fetchone()
@@ -74,7 +87,7 @@ class ChunkedTranslator:
                 say(f"Going on from {self._unfinished}.")
             self._has_resumed = True
             return json.loads(saved[0])
-        translations = self._model.translate(chunk, **options)
+        translations = translate(chunk)
         with _database(self._unfinished) as database:
             database.execute("INSERT OR REPLACE INTO chunks VALUES (?, ?)", [key, json.dumps(translations)])
         return translations
@@ -87,7 +100,7 @@ class ChunkedTranslator:
             self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
 
 
-def _chunks(texts: list[str]) -> Iterator[list[str]]:
+def _chunks(texts: list[Text]) -> Iterator[list[Text]]:
     """Of texts with like lengths, so that the search's batches need no more padding than in one call."""
     chunk, size = [], 0
     for text in sorted(texts, key=len):

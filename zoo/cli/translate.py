@@ -30,8 +30,8 @@ from zoo.cli.streaming import Answer, define_stream_flags, input_paths, output_p
 from zoo.corpora.lines import read_lines
 from zoo.corpora.outputs import is_stream
 from zoo.documents.destination import Destination, destination
-from zoo.documents.reading import EXTENSIONS, format_of, read_file, read_stream
-from zoo.documents.translating import translation_of
+from zoo.documents.files import translation_of
+from zoo.documents.reading import EXTENSIONS, format_of, read_file, read_stream, refuse_unread_format
 from zoo.errors import ConfigError
 
 
@@ -102,6 +102,8 @@ def _translator(values: flags.FlagValues) -> Any:
 
 def _format(values: flags.FlagValues, files: Sequence[str]) -> str:
     names = [*values.input, *files]
+    for name in names if not values.format else ():
+        refuse_unread_format(name)
     kind = values.format or next((own for own in map(format_of, names) if own not in (None, "text")), None) or "text"
     if kind != "text" and len(names) > 1:
         raise ConfigError(f"A document ({kind}) is translated by itself. To take files as lines, give --format=text.")

@@ -6,8 +6,8 @@ import numpy as np
 
 from zoo.decoding.line_search import LineSearch
 from zoo.text.alignment import TokenAlignment
+from zoo.text.plain_text import Translated, Translation
 from zoo.text.stretches import overlaps, spaced_words, stretches_of
-from zoo.text.translating import Translated, Translation
 
 
 class Explanation(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from zoo.decoding.line_search import LineSearch
 from zoo.errors import CorpusError
 from zoo.text.glossary import GlossaryLike, as_glossary
+from zoo.text.plain_text import Translation, translate_texts
 from zoo.text.stretches import beginning_with
-from zoo.text.translating import Translation, translate_texts
 from zoo.tokenizers.strings import as_strings
 
 

@@ -1,13 +1,15 @@
-"""One document's translator and languages."""
+"""One document's translator, languages and report."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from zoo.documents.markers import MarkedLine
-from zoo.documents.parts import Part, segments_in, written
+from zoo.documents.parts import Markup, Part, Passage, Prose, Untranslatable, prose_in
+from zoo.documents.translators import Translates, languages_of, results_of
 from zoo.errors import CorpusError, ZooWarning
 from zoo.languages import declared_language, language_code, matching_language, standard_tag
+from zoo.text.pipeline import Result
+from zoo.text.segment import Code, Segment
 
 Side = Literal["source", "target"]
 
@@ -15,10 +17,10 @@ Side = Literal["source", "target"]
 class Job:
     """What a format is given. It notes the languages that its file declares, and then has its parts filled."""
 
-    def __init__(self, model: Any, name: str, options: Mapping[str, Any]) -> None:
+    def __init__(self, model: Translates, name: str, options: Mapping[str, Any]) -> None:
         self.model, self.name = model, name
         self.options = {key: value for key, value in options.items() if value is not None}
-        self._offered = dict(zip(("source", "target"), _languages_of(model), strict=True))
+        self._offered = dict(zip(("source", "target"), languages_of(model), strict=True))
 
     def for_file(self, name: str) -> "Job":
         """The job for another file. A language that either file declares holds for both."""
@@ -60,29 +62,74 @@ class Job:
         return CorpusError(f"{self.name}, line {line}: {fault}.")
 
     def fill(self, parts: Sequence[Part]) -> str:
-        return self.fill_each([parts])[0]
+        writer = self._translate(parts)
+        text = writer.written(parts)
+        self._report(writer.faults)
+        return text
 
-    def fill_each(self, texts: Sequence[Sequence[Part]]) -> list[str]:
-        """Translates every segment in one call, and gives each text as it is to be written."""
-        marked = {segment: MarkedLine(segment) for parts in texts for segment in segments_in(parts)}
-        lines = {segment: line for segment, line in marked.items() if line.has_words}
-        distinct = list(dict.fromkeys(line.text for line in lines.values()))
+    def fill_each(self, passages: Sequence[Passage]) -> list[str | None]:
+        """None for each that stays untranslated."""
+        writer = self._translate(passages)
+        texts = list(map(writer.translation, passages))
+        self._report(writer.faults)
+        return texts
+
+    def _translate(self, parts: Sequence[Part]) -> "_Writer":
+        segments = {own: _without_parts(own.segment) for own in prose_in(parts)}
+        distinct = [own for own in dict.fromkeys(segments.values()) if any(map(str.isalpha, own.written()))]
         if not distinct:
-            warnings.warn(f"{self.name} has no text that needs a translation.", ZooWarning, stacklevel=2)
-            return [written(parts, {}) for parts in texts]
-        translations = dict(zip(distinct, self.model.translate(distinct, **self.options), strict=True))
-        changes = {
-            segment: line.pieces_of(translation)
-            for segment, line in lines.items()
-            if (translation := translations[line.text]).strip() not in ("", line.text)
-        }
-        return [written(parts, changes) for parts in texts]
+            warnings.warn(f"{self.name} has no text that needs a translation.", ZooWarning, stacklevel=3)
+        results = dict(zip(distinct, results_of(self.model, distinct, self.options) if distinct else [], strict=True))
+        return _Writer({own: results.get(segment, Result(segment.text)) for own, segment in segments.items()})
+
+    def _report(self, faults: list[str]) -> None:
+        if faults := list(dict.fromkeys(faults)):
+            lines = [f"In {self.name}, these stay untranslated ({len(faults):,}):", *faults]
+            warnings.warn("\n  ".join(lines), ZooWarning, stacklevel=3)
 
 
-def _languages_of(model: Any) -> tuple[list[str], list[str]]:
-    """A translator of the user's own need not have any."""
-    if hasattr(model, "languages"):
-        return model.languages
-    if hasattr(model, "recipe"):
-        return [model.recipe.source_language], [model.recipe.target_language]
-    return [], []
+def _without_parts(segment: Segment) -> Segment:
+    """As the pipeline needs it, which may be in another process."""
+    codes = tuple(Code(code.text, code.role, code.name, code.keeps_order, code.shown) for code in segment.codes)
+    return Segment(segment.text, codes, segment.escapes, segment.grammar)
+
+
+class _Writer:
+    def __init__(self, results: Mapping[Prose, Result]) -> None:
+        self.results, self._changes = results, 0
+        self.faults: list[str] = []
+
+    def written(self, parts: Iterable[Part]) -> str:
+        texts = []
+        for part in parts:
+            if isinstance(part, Untranslatable):
+                raise part
+            if isinstance(part, Passage):
+                part = self.translation(part) or part.original
+            texts.append(self._prose(part) if isinstance(part, Prose) else part)
+        return "".join(texts)
+
+    def translation(self, passage: Passage) -> str | None:
+        changes = self._changes
+        try:
+            text = self.written(passage.parts)
+            return passage.finish(text) if self._changes > changes else passage.original
+        except Untranslatable as fault:
+            self._changes = changes
+            self.faults.append(f"{passage.place}: it {fault}")
+            return None
+
+    def _prose(self, prose: Prose) -> str:
+        text, fault = self.results[prose]
+        if fault:
+            raise Untranslatable(fault)
+        self._changes += text != prose.segment.text
+        texts = []
+        for piece in prose.segment.with_text(prose.finish(prose.segment.with_text(text).escaped())).pieces():
+            if isinstance(piece, Markup):
+                texts.append(self.written(piece.parts))
+            elif isinstance(piece, Code):
+                texts.append((prose.escape_code or prose.escape)(piece.text))
+            else:
+                texts.append(prose.escape(piece))
+        return "".join(texts)

@@ -1,157 +1,132 @@
-"""The text of one Markdown paragraph, heading or cell, as markdown-it reads it."""
+"""The text of one Markdown paragraph, heading or cell."""
 
-import functools
+import collections
 import html
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from zoo import extras
+from markdown_it.token import Token
+from markdown_it.utils import EnvType
+
 from zoo.documents.html_flow import Flow, without_templates
 from zoo.documents.html_tokens import tokens_of
 from zoo.documents.job import Job
-from zoo.documents.markdown_marks import LINK_START, emphasis
-from zoo.documents.parts import Code, Part, Passage, Segment
-from zoo.documents.placeholders import with_placeholders
+from zoo.documents.markdown_parser import PARSER, TEMPLATE
+from zoo.documents.parts import Part, Passage, Untranslatable, markup, prose
 
 _SYNTAX = re.compile(
     r"""[\\`*\[\]<~] | (?<![^\W_])_ | _(?![^\W_]) | &(?=\#?\w+;) | (?<=\ )\#(?=\#*$)
-      | ^> | ^([-+\#=])(?=\1*(?:\s|$))""",
+      | ^> | ^([-+\#=:])(?=\1*(?:\s|$))""",
     re.VERBOSE,
 )
-# Of other dialects: a footnote's mark, a heading's id, mathematics, and the templates of Hugo and Jekyll.
-_MARK = re.compile(r"\[\^[^\s\]]+\]|\{:? ?[#.][^{}]*\}")
-_FORMULA = re.compile(
-    r"""\\\( (?: \w{1,2} | (?=[^\\]{0,500}(?:[=+^_(]|\\[A-Za-z{])) .{1,500}? ) \\\)
-      | \\\[ (?=[^\\]{0,500}(?:[=^]|\\[A-Za-z{])) .{1,500}? \\\]
-      | \$\$[^$]+\$\$ | \$[^\s$](?:[^$]*[^\s$])?\$(?!\w)""",
-    re.VERBOSE | re.DOTALL,
-)
-_TEMPLATE = re.compile(r"\{\{[<%].{0,2000}?[>%]\}\}|\{%.{0,2000}?%\}|\{\{[^{}]{0,2000}\}\}", re.DOTALL)
-_DIALECTS = {"mark": _MARK, "formula": _FORMULA, "template": _TEMPLATE}
 # It stands for each space in a template, which would end a link's address. Unicode reserves it for such uses.
-_HIDDEN_SPACE = "\ufdd0"
-_TITLE = re.compile(r"""(\]\(.*\s)("[^"]*"|'[^']*')(\s*\))""")
+_MASKED_SPACE = "\ufdd0"
+# Whether a mark such as `*` works depends on its neighbours. Until they are known, it has NULs around its two spellings.
+_EMPHASIS = re.compile("\0([^\0]*)\0([^\0]*)\0")
+_TITLE = re.compile(r"""(\]\([^"]*\s)("[^"]*"|'[^']*')(\s*\))""")
 
 
-def escaped(text: str) -> str:
-    return without_templates(re.sub(r"^(\d+)([.)])(?=\s|$)", r"\1\\\2", _SYNTAX.sub(r"\\\g<0>", text)))
-
-
-def _escaped_with_dollars(text: str) -> str:
-    """For a paragraph that escapes them. Elsewhere it may do harm, as some dialects would show the backslash."""
-    return escaped(text).replace("$", "\\$")
-
-
-@functools.cache
-def parser() -> Any:
-    """CommonMark with GitHub's tables. Its tokens for links and code also say how they were spelt."""
-    library = extras.require("markdown_it", extra="documents", purpose="Markdown")
-    markdown = library.MarkdownIt("commonmark").enable(["table", "strikethrough"])
-    markdown.validateLink = lambda url: True  # nothing is rendered here
-    for name, rule in (("backticks", "backtick"), ("link", "link"), ("image", "image"), ("autolink", "autolink")):
-        markdown.inline.ruler.at(name, functools.partial(_with_spelling, getattr(library.rules_inline, rule)))
-    markdown.inline.ruler.before("text", "other_dialects", _other_dialects)
-    markdown.block.ruler.at("reference", functools.partial(_unless_footnote, library.rules_block.reference))
-    return markdown
-
-
-def _unless_footnote(rule: Any, state: Any, line: int, *others: Any) -> bool:
-    """A footnote of one word would pass for a link's address."""
-    return not state.src.startswith("[^", state.bMarks[line] + state.tShift[line]) and rule(state, line, *others)
-
-
-def _with_spelling(rule: Any, state: Any, silent: bool) -> bool:
-    start, count = state.pos, len(state.tokens)
-    if not rule(state, silent):
-        return False
-    if not silent and len(state.tokens) > count:
-        token, label_start = state.tokens[-1], start + (state.src[start] == "!")
-        token.meta["spelling"] = state.src[start : state.pos]
-        if state.src[label_start] == "[":
-            label_end = state.md.helpers.parseLinkLabel(state, label_start)
-            label, target = state.src[label_start + 1 : label_end], state.src[label_end : state.pos]
-            # A link whose text is also its reference's name must keep that name.
-            token.meta["target"] = f"][{label}]" if target in ("]", "][]") else target
-    return True
-
-
-def _other_dialects(state: Any, silent: bool) -> bool:
-    for kind, pattern in _DIALECTS.items():
-        if match := pattern.match(state.src, state.pos, state.posMax):
-            if not silent:
-                state.push(kind, "", 0).meta["spelling"] = match[0]
-            state.pos = match.end()
-            return True
-    return False
-
-
-def inline_parts(content: str, joints: Sequence[str], references: dict[str, Any], job: Job) -> list[Part]:
+class Inline:
     """`joints` has what stands in the file between each two of the content's lines, such as a quotation's mark."""
-    flow = Flow(job, _escaped_with_dollars if "\\$" in content else escaped)
-    hard_joints = (
-        joint for joint, line in zip(joints, content.split("\n"), strict=False) if line.endswith(("  ", "\\"))
-    )
-    shown = _TEMPLATE.sub(lambda template: template[0].replace(" ", _HIDDEN_SPACE), content)
-    _add(parser().parseInline(shown, references)[0].children, flow, hard_joints, content)
-    return flow.parts()
 
+    def __init__(self, content: str, joints: Sequence[str], environment: EnvType, line: int, job: Job) -> None:
+        self.environment, self.line, self.job = environment, line, job
+        self.tokens = self._parsed(content)
+        self.was_escaped = {token.content for token in _flat(self.tokens) if token.type == "text_special"}
+        self.closed_shortcodes = set(re.findall(r"\{\{[<%]\s*/([\w-]+)", content))
+        lines = zip(joints, content.split("\n"), strict=False)
+        self.hard_joints = (joint for joint, line in lines if line.endswith(("  ", "\\")))
 
-def _add(children: Sequence[Any], flow: Flow, hard_joints: Iterator[str], content: str) -> None:
-    tokens = iter(children)
-    for token in tokens:
-        spelling = {key: _on_one_line(value) for key, value in token.meta.items() if isinstance(value, str)}
-        if token.type in ("text", "text_special", "softbreak"):
-            text = " " if token.type == "softbreak" else token.content.replace(_HIDDEN_SPACE, " ")
-            flow.text(text, text if text in content else flow.escape(text))
-        elif token.type == "hardbreak":
-            joint = next(hard_joints, "\n")
-            flow.code(Code([joint if joint.startswith("  ") else f"\\{joint}"], "break"))
-        elif token.type == "html_inline":
-            for own in tokens_of(_on_one_line(token.content)):
-                own.add_to(flow)
-        elif token.type == "link_open" and token.markup == "autolink":
-            closing = next(own for own in tokens if own.type == "link_close")
-            flow.code(Code([_on_one_line(closing.meta["spelling"])], "noun"))
-        elif token.type == "link_open":
-            flow.code(Code([LINK_START], name="a", opens=True))
-        elif token.type == "link_close":
-            flow.code(Code(_target(spelling["target"]), name="a", closes=True))
-        elif token.type == "image":
-            description = Flow(flow.job, flow.escape)
-            _add(token.children or [], description, hard_joints, content)
-            flow.code(Code(["![", *description.parts(), *_target(spelling["target"])]))
-        elif token.type == "template" and _is_statement(spelling["spelling"], content):
-            flow.between_sentences([spelling["spelling"]])
-        elif token.nesting:
-            opens = token.nesting > 0
-            flow.code(Code([emphasis(token.markup, opens=opens)], name=token.tag, opens=opens, closes=not opens))
-        else:
-            flow.code(Code([spelling["spelling"]], "mark" if token.type == "mark" else "noun"))
+    def _parsed(self, content: str) -> list[Token]:
+        shown = TEMPLATE.sub(lambda template: template[0].replace(" ", _MASKED_SPACE), content)
+        return PARSER.parseInline(shown, self.environment)[0].children or []
+
+    def finished(self, translation: str) -> str:
+        """With Markdown's marks for emphasis, or else with HTML's tags, if it then has the source's structure."""
+        for spelling in (r"\1", r"\2"):
+            text = _EMPHASIS.sub(spelling, translation.replace("!\0[", "\\!\0["))
+            if _structure(self._parsed(re.sub(r"[\r\n][\s>]*", "\n", text))) == _structure(self.tokens):
+                return text
+        raise Untranslatable("would have other markup than its source")
+
+    def _escaped(self, text: str) -> str:
+        """A dollar sign is escaped only in a paragraph that does so, as some dialects would show the backslash."""
+        text = re.sub(r"^(\d+)([.)])(?=\s|$)", r"\1\\\2", _SYNTAX.sub(r"\\\g<0>", text))
+        return without_templates(text.replace("$", "\\$") if "$" in self.was_escaped else text)
+
+    def _escaped_code(self, code: str) -> str:
+        """An address or a wiki's link stays as the file has it, but what was escaped there must not become markup."""
+        return self._escaped(code) if self.was_escaped.intersection(code) else code
+
+    def parts(self, children: Sequence[Token] | None = None) -> list[Part]:
+        flow, tokens = (
+            Flow(self.job, self.line, self._escaped, self._escaped_code),
+            iter(self.tokens if children is None else children),
+        )
+        for token in tokens:
+            if token.markup == "autolink":
+                token = next(own for own in tokens if own.type == "link_close")
+            spelling = _on_one_line(token.meta.get("spelling", token.markup + token.content + token.markup))
+            if token.type in ("text", "text_special", "softbreak"):
+                text = " " if token.type == "softbreak" else _on_one_line(token.content)
+                flow.text(text, token.markup if token.type == "text_special" else text)
+            elif token.type == "hardbreak":
+                joint = next(self.hard_joints, "\n")
+                flow.code(markup([joint if joint.startswith("  ") else f"\\{joint}"], "break"))
+            elif token.type == "html_inline":
+                flow.add(tokens_of(spelling, self.line))
+            elif token.type == "link_open":
+                flow.code(markup(["\0[\0[\0"], "open", "a"))
+            elif token.type == "link_close" and token.markup != "autolink":
+                flow.code(markup(self._target(spelling), "close", "a"))
+            elif token.type == "image":
+                flow.code(markup(["![", *self.parts(token.children or []), *self._target(spelling)]))
+            elif token.type == "template" and self._is_statement(spelling):
+                flow.between_passages([spelling])
+            elif token.tag in ("em", "strong", "s"):
+                slash = "/" if token.nesting < 0 else ""
+                flow.code(
+                    markup([f"\0{token.markup}\0<{slash}{token.tag}>\0"], "close" if slash else "open", token.tag)
+                )
+            elif token.type == "footnote_ref":
+                flow.code(markup([f"[^{token.meta['label']}]"]))
+            else:
+                flow.code(markup([spelling], "mark" if token.type == "attributes" else "word"))
+        return flow.parts()
+
+    def _is_statement(self, template: str) -> bool:
+        """Liquid's tags, and Hugo's that come in pairs, hold text. The others stand for a word."""
+        shortcode = re.match(r"\{\{[<%]\s*/?([\w-]+)", template)
+        return template.startswith("{%") or bool(shortcode and shortcode[1] in self.closed_shortcodes)
+
+    def _target(self, target: str) -> list[Part]:
+        """A link's address stays, and its title is translated."""
+        if not (match := _TITLE.fullmatch(target)) or "\\" in match[2] or TEMPLATE.search(target):
+            return [target]
+
+        def escape(text: str) -> str:
+            return html.escape(text, quote=False).replace("\\", "\\\\").replace('"', '\\"')
+
+        title = prose([html.unescape(match[2][1:-1])], escape)
+        return [match[1], Passage(match[2], ['"', title, '"'], f"line {self.line}"), match[3]]
 
 
 def _on_one_line(text: str) -> str:
-    return text.replace("\n", " ").replace(_HIDDEN_SPACE, " ")
+    return text.replace("\n", " ").replace(_MASKED_SPACE, " ")
 
 
-def _is_statement(template: str, content: str) -> bool:
-    """Liquid's tags, and Hugo's that come in pairs, hold text. The others stand for a word."""
-    shortcode = re.match(r"\{\{[<%]\s*/?([\w-]+)", template)
-    return template.startswith("{%") or bool(shortcode and shortcode[1] in _closed_shortcodes(content))
+def _flat(tokens: Sequence[Token]) -> Iterator[Token]:
+    for token in tokens:
+        yield token
+        yield from _flat(token.children or [])
 
 
-@functools.lru_cache(maxsize=1)  # so that a paragraph is scanned once, however many it has
-def _closed_shortcodes(content: str) -> set[str]:
-    return set(re.findall(r"\{\{[<%]\s*/([\w-]+)", content))
-
-
-def _target(target: str) -> list[Part]:
-    """A link's address stays, and its title is translated."""
-    if not (match := _TITLE.fullmatch(target)) or "\\" in match[2] or _TEMPLATE.search(target):
-        return [target]
-
-    def escape(text: str) -> str:
-        return html.escape(text, quote=False).replace("\\", "\\\\").replace('"', '\\"')
-
-    title = Segment(with_placeholders(html.unescape(match[2][1:-1]), escape), escape)
-    return [match[1], Passage(match[2], ['"', title, '"']), match[3]]
+def _structure(tokens: Sequence[Token]) -> collections.Counter[str]:
+    """The elements and their addresses, however they are spelt."""
+    found: collections.Counter[str] = collections.Counter()
+    for token in _flat(tokens):
+        if token.type == "html_inline":
+            found[re.split(r"[\s>]", token.content)[0]] += 1
+        elif token.type not in ("text", "text_special", "softbreak"):
+            found[f"<{'/' * (token.nesting < 0)}{token.tag or token.type}{token.attrs.get('href', '')}"] += 1
+    return found

@@ -1,118 +1,159 @@
-"""A program's message, as PO, XLIFF and JSON files hold them: with lines, placeholders, and ICU's plurals."""
+"""A program's message, as PO, XLIFF and JSON files hold them: with lines, placeholders, and ICU's choices."""
 
-import itertools
-import warnings
-from collections.abc import Iterator, Sequence
+import dataclasses
+import functools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+import pyicumessageformat
 import regex
 
-from zoo.documents.breaks import has_ending, runs_on
-from zoo.documents.parts import Code, Escape, Part, Piece, Segment, plain_text, with_text_joined, written
-from zoo.documents.placeholders import with_placeholders
-from zoo.errors import ZooWarning
+from zoo.documents.parts import Escape, Part, Prose, Untranslatable, markup
+from zoo.documents.plurals import categories
+from zoo.text.breaks import has_ending, runs_on
+from zoo.text.finding import UNKNOWN, with_codes_found
+from zoo.text.segment import MARKER, Code, Piece, Segment
+from zoo.text.syntaxes import COUNT, ICU, IN_MESSAGES, QUOTED, Syntax
 
-_CASE = r"\s*=?[\w-]+\s*\{"
-_CHOICE = rf"\{{\s*[\w.]+\s*,\s*(?:plural|select|selectordinal)\s*,(?:\s*offset:\s*\d+)?{_CASE}"
-_ICU = regex.compile(rf"(?P<start>{_CHOICE})|(?P<next>\}}{_CASE})|(?P<end>\}}\s*\}})|(?P<count>#)|\{{[^{{}}]*\}}")
-# Placeholders that may hold a bar of their own.
-_WITH_BARS = r"\{\{[^{}]*\}\}|\{\d+,\s*choice,(?:[^{}]|\{[^{}]*\}){0,200}\}"
-# A line's end, a tab, or the bar between Vue's or Symfony's plural forms.
-_BOUNDARY = regex.compile(rf"(?:{_WITH_BARS})(*SKIP)(*FAIL)|((?<! ) *+(?:(?:[\p{{Cc}}\u2028\u2029]\s*)+|\|+ *))")
-# Ruby's `%{name}`, Qt's `%1` and Symfony's `%name%` leave other per cent signs alone.
-_OF_PRINTF = regex.compile(r"%(?![{<]|L?\d$|\w+%$)")
-_DEEPEST = 20
+_CHOICE = regex.compile(r"\{\s*+[\w.]++\s*+,\s*+(?:plural|select|selectordinal)\s*+,")
+_ICU = pyicumessageformat.Parser({"require_other": False, "maximum_depth": 20})
+_OPENING, _CLOSING = ({"type": "syntax", "text": brace} for brace in "{}")
+
+Tokens = Iterator[Mapping[str, str]]
 
 
-def message_parts(
-    pieces: Sequence[Piece], escape: Escape = str, *, is_printf: bool = False, is_wrapped: bool = False
-) -> list[Part]:
-    """`escape` is that of the file around the message. If it `is_wrapped`, an indented line goes on from the last."""
-    text = plain_text(pieces)
-    message = _Message(text, escape, is_printf, is_wrapped)
-    if regex.search(_CHOICE, text):
-        pieces = message.with_choices(with_text_joined(pieces))
-    return message.parts(pieces, message.guarded)
+@dataclasses.dataclass(frozen=True)
+class Messages:
+    """How a file holds its messages.
 
+    Args:
+        language: The target's, whose plural forms a message is given.
+        declared: The syntaxes that the file says a message has.
+        is_wrapped: An indented line goes on from the last.
+    """
 
-class _Message:
-    def __init__(self, text: str, escape: Escape, is_printf: bool, is_wrapped: bool) -> None:
-        self.escape, self.is_printf, self.is_wrapped = escape, is_printf, is_wrapped
-        found = with_placeholders(text, is_printf=is_printf)
-        codes = [written(piece.parts, {}) for piece in found if isinstance(piece, Code)]
-        # What has a meaning in this message, the model may not add to it. Nor do we touch what it has as text.
-        harmless = {"{": "(", "}": ")"} if "{" in text else {}
-        harmless |= {"|": "/"} if "|" in text else {}
-        harmless |= {"%": "%%"} if is_printf or any(map(_OF_PRINTF.match, codes)) else {}
-        harmless |= {"'": "’"} if regex.search(r"\{\d", text) else {}  # Java takes any apostrophe for a quote
-        harmless |= {"<": "&lt;"} if any(code.startswith("<") for code in codes) else {}
-        as_text = plain_text(found).replace("|", "")  # a bar ends a segment, and so is in none
-        self.harmless = str.maketrans({mark: other for mark, other in harmless.items() if mark not in as_text})
-        # In ICU's syntax, an apostrophe before a placeholder would quote it.
-        self.curls_apostrophes = "{" in text and "'{" not in text
+    language: str | None
+    escape: Escape = str
+    declared: tuple[Syntax, ...] = ()
+    is_wrapped: bool = False
 
-    def guarded(self, text: str) -> str:
-        text = text[:-1] + "’" if self.curls_apostrophes and text.endswith("'") and text[-2:-1].isalpha() else text
-        return self.escape(text.translate(self.harmless))
+    def parts(self, pieces: Iterable[Piece], counts: Sequence[int] = ()) -> list[Part]:
+        """`counts` are those that the message serves, if it is a plural form."""
+        source = Segment.of(pieces)
+        # Only Java's and ICU's messages double their apostrophes.
+        declared = self.declared + ((QUOTED,) if "''" in source.text and "{" in source.text else ())
+        if _CHOICE.search(source.text):
+            tokens: list[Mapping[str, str]] = []
+            try:
+                _ICU.parse(source.text, tokens)
+            except SyntaxError as error:
+                return [Untranslatable(f"is no valid ICU message ({error})")]
+            icu = dataclasses.replace(self, declared=(*declared, ICU))
+            return [icu._prose(icu._icu_pieces(iter(tokens), source), counts)]
+        message = dataclasses.replace(self, declared=declared)._prose(source.pieces(), counts)
+        if not message.segment.has_words and any(code.name == UNKNOWN for code in message.segment.codes):
+            return [Untranslatable("looks like code, and not like words")]
+        return [message]
 
-    def guarded_in_case(self, text: str) -> str:
-        """In a choice's case, `#` would stand for the count."""
-        return self.guarded(text.replace("#", "\N{FULLWIDTH NUMBER SIGN}"))
+    def _prose(self, pieces: list[Piece], counts: Sequence[int]) -> Prose:
+        segment = with_codes_found(Segment.of(pieces), self.declared, IN_MESSAGES)
+        if QUOTED in self.declared:
+            segment = segment.with_text(segment.text.replace("''", "'"))
+        segment = self._with_breaks(segment)
 
-    def parts(self, pieces: Sequence[Piece], guarded: Escape) -> list[Part]:
-        """A segment for each line, or for several that a sentence runs over."""
-        parts: list[Part] = []
-        line: list[Piece] = []
-        pieces = with_text_joined(pieces)
-        for place, piece in enumerate(pieces, start=1):
-            if isinstance(piece, Code):
-                line.append(piece)
-                continue
-            first, *rest = _BOUNDARY.split(piece)
-            line += with_placeholders(first, self.escape, is_printf=self.is_printf)
-            for before, boundary, after in zip([first, *rest[1::2]], rest[::2], rest[1::2], strict=False):
-                is_inside = bool(line) and (bool(after) or place < len(pieces))
-                is_wrap = self.is_wrapped and is_inside and boundary.endswith((" ", "\t")) and not has_ending(before)
-                if boundary.count("\n") == 1 and (is_wrap or runs_on(before, after)):
-                    line.append(Code([self.escape(boundary)], "break"))
-                else:
-                    parts += [Segment(line, guarded), self.escape(boundary)]
-                    line = []
-                line += with_placeholders(after, self.escape, is_printf=self.is_printf)
-        return [*parts, Segment(line, guarded)]
+        codes = list(segment.codes)
+        if counts and (numbers := [place for place, code in enumerate(codes) if code.role == "number"]):
+            codes[numbers[0]] = dataclasses.replace(codes[numbers[0]], shown=str(counts[0]))
+        segment = dataclasses.replace(segment, codes=tuple(codes))
 
-    def with_choices(self, pieces: list[Piece]) -> list[Piece]:
-        """Each of ICU's choices becomes one noun, whose cases are translated each by itself."""
-        case: list[Piece] = []
-        outer: list[tuple[list[Piece], list[Part]]] = []
-        for kind, piece in itertools.chain.from_iterable(map(_icu_tokens, pieces)):
-            if isinstance(piece, Code) or not (kind == "start" or (kind and outer)):
-                case.append(piece)
-            elif kind == "count":
-                case.append(Code(["#"], "number"))
-            elif kind == "start":
-                if len(outer) == _DEEPEST:
-                    break
-                outer.append((case, [self.escape(piece)]))
-                case = []
+        accelerators = [place for place, code in segment.placed_codes().items() if code.name == "accelerator"]
+        if len(accelerators) != 1:
+            return Prose(segment, self.escape)
+        before, marker, after = segment.text.partition(segment.text[accelerators[0]])
+        finish = functools.partial(_with_accelerator, marker, after[0])
+        return Prose(segment.with_text(before + after), self.escape, finish=finish)
+
+    def _with_breaks(self, segment: Segment) -> Segment:
+        """A line's end is a boundary, unless a sentence runs over it."""
+        ends = [place for place, code in segment.placed_codes().items() if code.role == "boundary"]
+        breaks = []
+        for last, place, following in zip([-1, *ends], ends, [*ends[1:], len(segment)], strict=False):
+            code, before, after = (
+                segment.code(segment.text[place]),
+                segment.text[last + 1 : place],
+                segment.text[place + 1 : following],
+            )
+            is_wrap = (
+                self.is_wrapped and before and after and code.text.endswith((" ", "\t")) and not has_ending(before)
+            )
+            if code.text.count("\n") == 1 and (is_wrap or runs_on(before, after)):
+                breaks.append((place, place + 1, Code(code.text, "break")))
+        return segment.with_codes(breaks)
+
+    def _icu_pieces(self, tokens: Tokens, whole: Segment) -> list[Piece]:
+        """Up to the end of a case."""
+        pieces: list[Piece] = []
+        for token in tokens:
+            if token == _CLOSING:
+                break
+            if token == _OPENING:
+                pieces += self._argument(tokens, whole)
             else:
-                outer[-1][1].extend([*self.parts(case, self.guarded_in_case), self.escape(piece)])
-                case = []
-                if kind == "end":
-                    case, choice = outer.pop()
-                    case.append(Code(choice, "noun"))
-        if not outer:
-            return case
-        message = f"{plain_text(pieces)[:60]!r} has a choice that does not end or is too deep, and is left as it is."
-        warnings.warn(message, ZooWarning, stacklevel=2)
-        return [piece if isinstance(piece, Code) else Code([self.escape(piece)]) for piece in pieces]
+                pieces += whole.with_text(token["text"]).pieces()
+        return pieces
+
+    def _argument(self, tokens: Tokens, whole: Segment) -> list[Piece]:
+        """A choice becomes one word, whose cases are translated each by itself."""
+        text, kind, selector = "{", "", ""
+        head, cases = "", {}
+        for token in tokens:
+            if token == _OPENING:
+                cases[selector], text = (text, self._icu_pieces(tokens, whole)), ""
+                continue
+            if token["type"] == "type":
+                kind = token["text"]
+            elif token["type"] == "selector":
+                selector = token["text"]
+                if not cases:
+                    head, text = text.rstrip(), text[len(text.rstrip()) :]
+            text += token["text"]
+            if token == _CLOSING:
+                break
+        if not cases or MARKER.search(head + text + "".join(lead for lead, _ in cases.values())):
+            return (
+                whole.with_text(text).pieces()
+                if not cases
+                else [markup([Untranslatable("has a tag between its cases")])]
+            )
+
+        forms = categories(self.language, ordinal=kind == "selectordinal") if kind != "select" else {}
+        in_case = dataclasses.replace(self, declared=(*self.declared, COUNT)) if kind != "select" else self
+        parts: list[Part] = [self.escape(head)]
+        for name, (lead, pieces) in _with_all_forms(cases, forms).items():
+            parts += [self.escape(lead) + "{", in_case._prose(pieces, forms.get(name, ())), "}"]
+        return [markup([*parts, self.escape(text)], "word")]
 
 
-def _icu_tokens(piece: Piece) -> Iterator[tuple[str | None, Piece]]:
-    if isinstance(piece, Code):
-        yield None, piece
-        return
-    end = 0
-    for match in _ICU.finditer(piece):
-        yield from ((None, piece[end : match.start()]), (match.lastgroup, match[0]))
-        end = match.end()
-    yield None, piece[end:]
+def _with_all_forms(
+    cases: dict[str, tuple[str, list[Piece]]], forms: Mapping[str, list[int]]
+) -> dict[str, tuple[str, list[Piece]]]:
+    """A form that the source lacks is translated from `other`. So is "One file", where `one` serves 0 or 21 too."""
+    if "other" not in cases:
+        return cases
+    complete, (lead, pieces) = {name: case for name, case in cases.items() if name != "other"}, cases["other"]
+    for name, counts in forms.items():
+        serves_more = any(count != 1 and f"={count}" not in cases for count in counts)
+        if name not in cases or (name == "one" and serves_more and _codes(cases[name][1]) < _codes(pieces)):
+            complete[name] = lead.replace("other", name), pieces
+    return complete | {"other": cases["other"]}
+
+
+def _codes(pieces: list[Piece]) -> int:
+    return sum(piece.count("{") + piece.count("#") if isinstance(piece, str) else 1 for piece in pieces)
+
+
+def _with_accelerator(marker: str, letter: str, translation: str) -> str:
+    """Before the same letter, or else before the first. Scripts without case name the key in brackets."""
+    for pattern in (rf"\b{letter}", letter, r"\p{Cased}"):
+        if match := regex.search(rf"&\w+;(*SKIP)(*FAIL)|{pattern}", translation, regex.IGNORECASE):
+            return translation[: match.start()] + marker + translation[match.start() :]
+    return f"{translation}({marker}{letter.upper()})"

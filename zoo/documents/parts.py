@@ -1,87 +1,70 @@
-"""What every format makes of a file: strings that stay as they are, and segments to translate."""
+"""What every format makes of a file: strings that stay as they are, and prose to translate."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from zoo.text.finding import with_codes_found
+from zoo.text.segment import Code, Piece, Role, Segment
 
 Escape = Callable[[str], str]
 
 
+class Untranslatable(Exception):
+    """Says why a passage must stay as it is."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Markup(Code):
+    """A code of the file's own syntax. Its parts may hold prose of their own, as an image's `alt` is."""
+
+    parts: Sequence["Part"] = ()
+
+
+def markup(parts: Sequence["Part"], role: Role = "mark", name: str = "", keeps_order: bool = False) -> Markup:
+    return Markup("\N{OBJECT REPLACEMENT CHARACTER}", role, name, keeps_order, parts=parts)
+
+
 @dataclasses.dataclass(eq=False)
-class Code:
-    """Markup inside a sentence. Its parts may hold text of their own, as an image's `alt` is.
+class Prose:
+    """A segment in a file.
 
     Args:
-        role: A `noun` or a `number` has a part in the sentence, and a `mark` only a place. A `break` ends a line.
-        name, opens, closes: Two marks of one name make a pair, which follows the words that it holds.
-        keeps_order: It is told from its like by its place alone, as `%s` is.
+        escape: Writes text in the file's syntax.
+        escape_code: The same for the codes that were found in the text, if they differ.
+        finish: Changes the translation while it still has its markers.
     """
 
-    parts: Sequence["Part"]
-    role: Literal["noun", "number", "mark", "break"] = "mark"
-    name: str = ""
-    opens: bool = False
-    closes: bool = False
-    keeps_order: bool = False
-
-
-Piece = str | Code
-
-
-@dataclasses.dataclass(eq=False)
-class Segment:
-    """What is translated in one go: plain text, which `escape` writes in the file's syntax, and codes."""
-
-    pieces: Sequence[Piece]
+    segment: Segment
     escape: Escape = str
+    escape_code: Escape | None = None
+    finish: Escape = str
+
+
+def prose(pieces: Iterable[Piece], escape: Escape = str, escape_code: Escape | None = None) -> Prose:
+    """For text that people read as it is, and no program formats: only the file's own escapes apply."""
+    return Prose(dataclasses.replace(with_codes_found(Segment.of(pieces)), escapes=()), escape, escape_code)
 
 
 @dataclasses.dataclass(eq=False)
 class Passage:
-    """A stretch of a file. It stays as it was spelt unless its text changes, and then `finish` has the last word."""
+    """A message or a paragraph, which the report names by its `place`. It is translated whole, or keeps its bytes.
+
+    `finish` has the last word on a translation, and may raise `Untranslatable`.
+    """
 
     original: str
     parts: Sequence["Part"]
+    place: str
     finish: Escape = str
 
 
-Part = str | Segment | Passage
-# The pieces of each segment whose translation differs from it.
-Changes = Mapping[Segment, Sequence[Piece]]
+Part = str | Prose | Passage | Untranslatable
 
 
-def segments_in(parts: Iterable[Part | Code]) -> Iterator[Segment]:
+def prose_in(parts: Iterable[Part]) -> Iterator[Prose]:
     for part in parts:
-        if isinstance(part, Segment):
+        if isinstance(part, Passage):
+            yield from prose_in(part.parts)
+        elif isinstance(part, Prose):
             yield part
-            yield from segments_in(part.pieces)
-        elif not isinstance(part, str):
-            yield from segments_in(part.parts)
-
-
-def written(parts: Iterable[Part], changes: Changes) -> str:
-    return "".join(_written(part, changes) for part in parts)
-
-
-def _written(part: Part, changes: Changes) -> str:
-    if isinstance(part, Segment):
-        pieces = changes.get(part, part.pieces)
-        return "".join(part.escape(one) if isinstance(one, str) else written(one.parts, changes) for one in pieces)
-    if isinstance(part, Passage):
-        is_changed = any(segment in changes for segment in segments_in(part.parts))
-        return part.finish(written(part.parts, changes)) if is_changed else part.original
-    return part
-
-
-def with_text_joined(pieces: Iterable[Piece]) -> list[Piece]:
-    joined: list[Piece] = []
-    for piece in pieces:
-        if isinstance(piece, str) and joined and isinstance(joined[-1], str):
-            joined[-1] += piece
-        elif piece:
-            joined.append(piece)
-    return joined
-
-
-def plain_text(pieces: Iterable[Piece]) -> str:
-    return "".join(piece for piece in pieces if isinstance(piece, str))
+            yield from prose_in(own for code in part.segment.codes if isinstance(code, Markup) for own in code.parts)

@@ -8,21 +8,22 @@ from typing import IO, NamedTuple
 from zoo.corpora.encodings import decode_stream
 from zoo.corpora.files import unpacked
 from zoo.corpora.outputs import extension_of
-from zoo.errors import CorpusError
+from zoo.errors import ConfigError, CorpusError
 
-# Each has a module in `formats`, with a function `translated(text, job)`.
 EXTENSIONS = {
     "po": (".po", ".pot"),
     "xliff": (".xliff", ".xlf"),
-    "json": (".json",),
+    "json": (".json", ".jsonc", ".arb"),
     "srt": (".srt",),
     "vtt": (".vtt",),
     "markdown": (".md", ".markdown"),
     "html": (".html", ".htm", ".xhtml"),
     "text": (".txt",),
 }
-# Each has a module in `merging` too.
 CATALOGUES = ("po", "xliff", "json")
+# Their keys and markup would be translated too, if they were taken as lines.
+_NOT_READ = """.adoc .ass .docx .dtd .ftl .ini .ipynb .js .json5 .jsonl .mdx .mo .odt .pdf .php .plist .properties .qmd .resw
+.resx .rmd .rst .rtf .sbv .ssa .strings .stringsdict .svg .tex .tmx .toml .ts .ttml .vue .xaml .xcstrings .xml .yaml .yml"""
 MAX_BYTES = 50_000_000
 
 
@@ -37,6 +38,14 @@ class Document(NamedTuple):
 def format_of(name: str | os.PathLike[str]) -> str | None:
     extension = extension_of(PurePath(name))
     return next((kind for kind, own in EXTENSIONS.items() if extension in own), None)
+
+
+def refuse_unread_format(name: str | os.PathLike[str]) -> None:
+    if (extension := extension_of(PurePath(name))) in _NOT_READ.split():
+        raise ConfigError(
+            f"{name} is a {extension} file, which is not read. If it is in one of the formats {', '.join(EXTENSIONS)}, "
+            "name that with --format; --format=text translates every line, keys and markup too."
+        )
 
 
 def read_file(path: Path) -> Document:

@@ -48,8 +48,10 @@ from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
 from zoo.settings.sampling import Sampling
 from zoo.text.glossary import GlossaryLike, as_glossary
+from zoo.text.pipeline import Result, translate_segments
+from zoo.text.plain_text import Translation, translate_texts
+from zoo.text.segment import Segment
 from zoo.text.terms import drafts_with_terms, warn_of_lost_terms
-from zoo.text.translating import Translation, translate_texts
 from zoo.tokenizers.language_tags import written_tag
 from zoo.tokenizers.strings import as_pairs, as_strings
 
@@ -120,6 +122,19 @@ class Translating:
         line_search = self._line_search(beam_size, length_penalty, source_language, target_language, mbr=mbr)
         results = [one.text for one in translations_of(texts, line_search, split_sentences, glossary)]
         return results[0] if single else results
+
+    def translate_segments(
+        self,
+        segments: list[Segment],
+        *,
+        split_sentences: bool = True,
+        glossary: GlossaryLike | None = None,
+        **options: Any,
+    ) -> list[Result]:
+        """`translate` for `zoo.documents`, whose formats have found their own codes."""
+        line_search = self._line_search(**options)
+        terms = as_glossary(glossary, line_search.source_language, line_search.target_language(""))
+        return translate_segments(segments, line_search, split_sentences=split_sentences, glossary=terms)
 
     def explain(
         self, text: Any, *, split_sentences: bool = True, glossary: GlossaryLike | None = None, **options: Any

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import Any
 
 from zoo.decoding.explaining import Explanation
-from zoo.documents.translating import translate_document
+from zoo.documents.files import translate_document
 from zoo.errors import ConfigError, CorpusError
 from zoo.serving.detecting import Detector
 from zoo.serving.directions import Direction, Directions
@@ -46,15 +46,17 @@ class Answers:
         """What a document has to translate, without its syntax."""
         prose: list[str] = []
 
-        def note(texts: list[str]) -> list[str]:
-            prose.extend(texts)
-            return texts
+        def note(method: str, texts: list[Any]) -> list[Any]:
+            prose.extend(texts if method == "translate" else (segment.masked() for segment in texts))
+            return texts if method == "translate" else [(segment.text, None) for segment in texts]
 
         self.processes.run(work, note, languages=([], []))
         return prose
 
     def _translated(self, work: Callable[..., Result], direction: Direction) -> Result:
-        translate = functools.partial(direction.model.translate, **self.options(direction))
+        def translate(method: str, texts: list[Any], **options: Any) -> list[Any]:
+            return getattr(direction.model, method)(texts, **self.options(direction) | options)
+
         return self.processes.run(
             functools.partial(work, **_languages(direction)), translate, direction.model.languages
         )

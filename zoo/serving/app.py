@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from zoo.documents.translating import EXTENSIONS
+from zoo.documents.reading import EXTENSIONS
 from zoo.errors import ConfigError, CorpusError
 from zoo.models.translator import Translating
 from zoo.serving.addresses import LocalOnly

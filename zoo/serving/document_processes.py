@@ -11,24 +11,29 @@ import signal
 import warnings
 from collections.abc import Callable
 from multiprocessing.connection import Connection
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from zoo.documents.formats import html
 from zoo.documents.job import Job
+from zoo.documents.parts import Passage
+from zoo.documents.translators import Translates
 from zoo.errors import ZooError, ZooWarning
 from zoo.serving.leaving import check_client
+from zoo.text.segment import Segment
 
 Result = TypeVar("Result")
 Languages = tuple[list[str], list[str]]
-Translate = Callable[..., list[str]]
+# It takes the name of the model's method, and then that method's arguments.
+Translate = Callable[..., list[Any]]
 _MOST_IDLE = 8
 _SECONDS_BETWEEN_CHECKS = 0.1
 
 
-def translated_html(model: object, texts: list[str], **languages: str) -> list[str]:
+def translated_html(model: Translates, texts: list[str], **languages: str) -> list[str]:
     """As `translate_document`, for several fragments that share their batches."""
     job = Job(model, "The HTML", languages)
-    return job.fill_each([html.parts_of(text, job) for text in texts])
+    passages = [Passage(text, html.parts_of(text, job), f"text {number}") for number, text in enumerate(texts, start=1)]
+    return [translation or text for translation, text in zip(job.fill_each(passages), texts, strict=True)]
 
 
 class DocumentProcesses:
@@ -76,8 +81,8 @@ class _Process:
             while not self._pipe.poll(_SECONDS_BETWEEN_CHECKS):
                 check_client()
             match self._pipe.recv():
-                case "translate", texts, options:
-                    self._pipe.send(translate(texts, **options))
+                case "translate", method, texts, options:
+                    self._pipe.send(translate(method, texts, **options))
                 case "error", error:
                     raise error
                 case "result", result, messages:
@@ -98,7 +103,11 @@ class _ServersModel:
         self._pipe, self.languages = pipe, languages
 
     def translate(self, texts: list[str], **options: str) -> list[str]:
-        self._pipe.send(("translate", texts, options))
+        self._pipe.send(("translate", "translate", texts, options))
+        return self._pipe.recv()
+
+    def translate_segments(self, segments: list[Segment], **options: str) -> list[tuple[str, str | None]]:
+        self._pipe.send(("translate", "translate_segments", segments, options))
         return self._pipe.recv()
 
 

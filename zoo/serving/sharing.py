@@ -18,7 +18,7 @@ from zoo.serving.leaving import ClientLeft, check_client, client_left
 from zoo.settings.recipe import Recipe
 from zoo.settings.sampling import Sampling
 from zoo.text.glossary import Glossary
-from zoo.text.translating import translate_texts
+from zoo.text.plain_text import translate_texts
 
 # Of the sources in one batch. A newcomer waits for the batch that is running, so batches are small.
 _BATCH_TOKENS = 400

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.text.stretches import Stretch, overlaps, spaced_words, stretches_of
+from zoo.text.stretches import Stretch, overlaps, spaced_words, stretches_of, words_and_marks
 
 _LINKED = 0.35
 # Names and numbers are mostly copied, which helps a small model's vague attention.
@@ -21,6 +21,15 @@ class TokenAlignment(NamedTuple):
     source: list[str]
     target: list[str]
     weights: np.ndarray
+
+    @classmethod
+    def by_spelling(cls, source: str, target: str) -> "TokenAlignment":
+        """For a model that shows no attention: each word has those spelt alike, or else the one as far along."""
+        ours, theirs = ([text[start:end] for start, end in words_and_marks(text)] for text in (source, target))
+        weights = np.equal.outer(*(np.array([word.lower() for word in own], object) for own in (theirs, ours))) * 1.0
+        for row in range(len(theirs) if ours else 0):
+            weights[row, row * len(ours) // len(theirs)] += 0.1 if weights[row].any() else 1
+        return cls(ours, theirs, weights)
 
     def strengths(
         self, source: str, source_words: Sequence[Stretch], target: str, target_words: Sequence[Stretch]

@@ -37,6 +37,9 @@ class Glossary:
         for entry in entries:
             self._add(entry)
 
+    def __bool__(self) -> bool:
+        return bool(self._entries)
+
     def _add(self, entry: Entry) -> None:
         source, target = (" ".join(unicodedata.normalize("NFC", side).split()) for side in entry[:2])
         if not (0 < len(source) <= _LONGEST_TERM and 0 < len(target) <= _LONGEST_TERM):
@@ -54,7 +57,7 @@ class Glossary:
 
     def find(self, text: str) -> list[Term]:
         """In order. Where two overlap, the longer counts."""
-        if not self._entries:
+        if not self:
             return []
         places, words = words_and_marks(text), _words(text)
         found = []

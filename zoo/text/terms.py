@@ -4,7 +4,6 @@ A translation that has its terms is kept. Otherwise the source is searched again
 model copies them, and makes the words around agree. Any that is still missing replaces the words aligned to its source.
 """
 
-import dataclasses
 import itertools
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,12 +12,10 @@ import numpy as np
 
 from zoo.errors import ZooWarning
 from zoo.text.alignment import TokenAlignment, best_run
-from zoo.text.glossary import Term
+from zoo.text.glossary import Glossary, Term
 from zoo.text.model import Draft, SentenceModel
-from zoo.text.sentence import Sentence, edited
-from zoo.text.spans import Span
+from zoo.text.segment import Code, Segment, edited
 from zoo.text.stretches import overlaps, runs_spelt_as, stretches_of, words_and_marks
-from zoo.text.tags import tags_in
 
 # With a weaker link, a word that is spelt as the term translates something else.
 _LEAST_STRENGTH = 0.1
@@ -137,14 +134,20 @@ def carried(terms: Sequence[Term], source: str, line: str) -> list[Term]:
     return [Term(*place, term.target) for term, place in zip(terms, places[1::2], strict=True)]
 
 
-def with_unreadable_terms_protected(line: Sentence, terms: Sequence[Term]) -> Sentence:
+def with_unreadable_terms_hidden(segment: Segment, glossary: Glossary) -> Segment:
     """The model would never see a term such as "R&D" or "user_id" whole, so it arrives as a placeholder does."""
-    unreadable = []
-    for start, end, target in terms:
-        is_cut = line.is_inside_span(start) or line.is_inside_span(end)
-        if not is_cut and (own := line.part(start, end)).spans and not tags_in(own.text, own.spans):
-            unreadable.append((Span(start, end, True), target))
-    return dataclasses.replace(line.protecting(span for span, _ in unreadable), terms=tuple(unreadable))
+    if not glossary or not (codes := segment.placed_codes()):
+        return segment
+    spellings = [codes[place].text if place in codes else letter for place, letter in enumerate(segment.text)]
+    places = {edge: place for place, edge in enumerate([0, *itertools.accumulate(map(len, spellings))])}
+    found = []
+    for term in glossary.find("".join(spellings)):
+        if term.start in places and term.end in places:
+            start, end = places[term.start], places[term.end]
+            inner = [codes[place] for place in range(start, end) if place in codes]
+            if inner and all(code.is_word or code.role == "mark" for code in inner):
+                found.append((start, end, Code(segment.text[start:end], "word", is_prose=True, term=term.target)))
+    return segment.with_codes(found)
 
 
 def warn_of_lost_terms(drafts: Iterable[tuple[str, Draft]]) -> None:

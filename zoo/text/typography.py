@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 import regex
 
+from zoo.text.segment import Segment
+
 QUOTE = regex.compile('["“”„‟«»「」『』]')
 # Joiners shape emoji and some scripts, so they go only beside letters that have no use for them.
 _INVISIBLE = regex.compile(r"[\u00ad\u200b\u2060\ufeff]|(?<=\p{Cased})[\u200c-\u200f]+|[\u200c-\u200f]+(?=\p{Latin})")
@@ -14,7 +16,6 @@ _ESCAPED_APOSTROPHE = regex.compile(r"(?<=\p{L})&(?:apos|rsquo|#0?39|#x27|#8217)
 _PLAIN_MARKS = {"‘’": "'", "“”": '"', "„": '"', "«»": '"', "‐‑": "-"}
 RESPELT = frozenset("".join(_PLAIN_MARKS))
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
-_CLOSERS = regex.compile(r"(?:</[^<>]*>|\]\([^()]*\)|[^\w<\[(“「『])*")
 
 
 def without_typesetting(text: str) -> str:
@@ -47,17 +48,20 @@ def lacks_quotes(translation: str, source: str) -> bool:
     return theirs < ours and (theirs == 0 or (ours - theirs) % 2 == 1)
 
 
-def is_unspaced(text: str) -> bool:
+def _is_unspaced(text: str) -> bool:
     """Whether it is Chinese or Japanese, which put no space between sentences."""
     return bool(_UNSPACED.search(text)) and not regex.search(r"\p{Hangul}", text)
 
 
-def respaced(gap: str, *, was_unspaced: bool, is_now_unspaced: bool) -> str:
-    """What lay between two sentences, as their translations' script would have it."""
-    if is_now_unspaced and not was_unspaced and not gap.strip(" "):
+def respaced(gap: Segment, source: str, translation: str) -> str:
+    """What lay after a sentence and before the next, as its translation's script would have it."""
+    text, was_unspaced, is_unspaced = gap.text, _is_unspaced(source), _is_unspaced(translation)
+    if is_unspaced and not was_unspaced and not text.strip(" "):
         return ""
-    if was_unspaced and not is_now_unspaced and not regex.search(r"[^\S\u3000]", gap):
-        gap = gap.replace("\u3000", "")
-        place = _CLOSERS.match(gap).end()
-        return f"{gap[:place]} {gap[place:]}"
-    return gap
+    if was_unspaced and not is_unspaced and not regex.search(r"[^\S\u3000]", text):
+        roles = {place: code.role for place, code in gap.placed_codes().items()}
+        if not {"boundary", "break"} & set(roles.values()):
+            openers = (place for place, own in enumerate(text) if roles.get(place) == "open" or own in "[(“「『")
+            place = next(openers, len(text))
+            return f"{text[:place]} {text[place:]}".replace("\u3000", "")
+    return text

@@ -1,1 +1,4 @@
-"""One module for each format. Its `translated(text, job)` finds the text, has it translated, and puts it back."""
+"""Each format's `translated(text, job)` cuts a file into parts, and has the job fill them.
+
+A catalogue's `filled_in(text, job, existing, existing_job)` adds what an existing translation lacks.
+"""

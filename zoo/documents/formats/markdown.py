@@ -1,112 +1,169 @@
-"""Markdown: CommonMark, with GitHub's tables. A paragraph that changes comes back on one line."""
+"""Markdown's blocks. markdown-it says which lines hold text, and each is replaced where it stands."""
 
+import collections
 import itertools
 import re
+import unicodedata
+import urllib.parse
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+
+from markdown_it.token import Token
+from markdown_it.utils import EnvType
 
 from zoo.documents.front_matter import front_matter
 from zoo.documents.html_flow import Flow
 from zoo.documents.html_tokens import tokens_of
 from zoo.documents.job import Job
-from zoo.documents.markdown_inline import inline_parts, parser
-from zoo.documents.markdown_marks import finished
-from zoo.documents.parts import Part, Passage
+from zoo.documents.markdown_inline import Inline
+from zoo.documents.markdown_parser import DEEPEST, PARSER
+from zoo.documents.parts import Part, Passage, Untranslatable
+from zoo.text.stretches import Stretch
 
-# Of other dialects: stretches and lines that are not text, and marks that must begin a line.
-_NOT_PROSE = re.compile(
-    r"""^[ \t]*(?: \{\{[<%]\ *highlight .{0,20000}? /highlight\ *[>%]\}\} | \{\{<[^{}]*>\}\}(?=[ \t]*\r?$)
-                 | \{%-?\ *(highlight|comment) .{0,20000}? end\1\ *-?%\}
-                 | \$\$(?![^\n]*\$\$) .{0,5000}? \$\$ | \\\[[ \t]*\r?$ .{0,5000}? \\\] )
-      | ^import\ (?:\{[^{}]*\}|[^\n]*?)\ from\ ['"] | ^export\ (?:const|default|function)\ .*?(?=\n\s*\n|\Z)
-      | ^:::\ \w+\.[^\n]*(?:\n[ \t]+[^\n]*)* | <!--(?:(?!-->).){0,5000}?\n\s*\n.{0,5000}?-->""",
-    re.MULTILINE | re.DOTALL | re.VERBOSE,
-)
+# A line that is for the site's generator, but for any title.
 _DIRECTIVE = re.compile(
-    r"""(:::|!!!|\?\?\?|===\ "|--8<--|\*\[.*\]:|\[![A-Za-z]+\](?!\()).* | \[TOC\] | \{:.*\}
-      | (?: (?>\{%.*?%\}|\{\{[<%].*?[>%]\}\}) \s* )+""",
+    r""":::++[\w-]++\[(?P<in_brackets>[^\]]*+)\].* | :::++\ ?[\w-]++\ ++(?P<after_type>[^{\s].*) | :::.*
+      | ///++[^|]*+(?:\|\ *+(?P<after_bar>.*))? | \[![A-Za-z]+\](?!\()[+-]?\ *+(?P<of_callout>.*)
+      | (?:--8<--|\*\[[^\]]*+\]:).* | \[TOC\] | \{:.*\} | (?: (?>\{%.*?%\}|\{\{[<%].*?[>%]\}\}) \s*+ )+""",
     re.VERBOSE,
 )
-_LINE_START = re.compile(r"\[[ xX]\] +|\[\^[^\s\]]+\]: +|: +")
+_CHECKBOX = re.compile(r"(?:\[[ xX]\] +)?")
+_QUOTED_TITLE = re.compile(r'"([^\r\n]*)"')
+_FRAGMENT = re.compile(r"""(?:\]\(|\]: *|href=["'])#([\w%.-]+)""")
 
-
-class _Line(NamedTuple):
-    """Where a line's text is in the file, without the marks of the lists and quotations that hold it."""
-
-    start: int
-    end: int
+Found = tuple[int, int, Passage]
 
 
 def translated(text: str, job: Job) -> str:
-    done = len(front_matter(text))
-    parts: list[Part] = [text[:done]]
-    for start, end, own in _passages(text, done, job):
-        parts += [text[done:start], own]
+    if "\0" in text:
+        raise job.error(text.count("\n", 0, text.index("\0")) + 1, "this line holds a NUL byte")
+    parts: list[Part] = []
+    done = 0
+    for start, end, passage in _Reader(text, job).passages():
+        parts += [text[done:start], passage]
         done = end
     return job.fill([*parts, text[done:]])
 
 
-def _passages(text: str, first: int, job: Job) -> Iterator[tuple[int, int, Passage]]:
-    line_starts = [first, *(match.end() for match in re.compile(r"\r\n?|\n").finditer(text, first)), len(text)]
-    references: dict[str, Any] = {}
-    done = quotations = 0
-    flow = Flow(job)  # an element may open in one block of HTML, and close in a later one
-    tokens = parser().parse(text[first:], references)
-    fences = [(line_starts[token.map[0]], line_starts[token.map[1]]) for token in tokens if token.type == "fence"]
-    shown = _NOT_PROSE.sub(lambda match: "\0" * len(match[0]), _without_code(text, fences))
-    for place, token in enumerate(tokens):
-        quotations += token.nesting * (token.tag == "blockquote")
-        if token.type == "html_block" and not quotations:
-            start, done = text.index("<", line_starts[token.map[0]]), line_starts[token.map[1]]
-            for html_token in tokens_of(text[start:done]):
-                html_token.add_to(flow)
-            yield start, done, Passage(text[start:done], flow.parts())
-        elif token.type == "inline" and not flow.in_text:  # it stays, but may close the element that makes it stay
-            for tag in tokens_of("".join(own.content for own in token.children if own.type == "html_inline")):
-                tag.add_to(flow)
-            flow.parts()
-        elif token.type == "inline" and token.content:
-            is_cell, lines = tokens[place - 1].tag in ("th", "td"), []
-            for number, content in enumerate(token.content.split("\n"), start=token.map[0]):
-                spelt = (content.replace("|", "\\|") if is_cell else content).strip()
-                start = text.find(spelt, max(done, line_starts[number]), line_starts[number + 1])
-                if start < 0:
-                    raise job.error(text.count("\n", 0, line_starts[number]) + 1, "this line holds a control character")
-                done = start + len(spelt)
-                lines.append(_Line(start, done))
-            for run in _runs(text, shown, lines):
-                start, end, own = run[0].start, run[-1].end, _parts(text, run, references, job)
-                yield start, end, Passage(text[start:end], own, _finished_cell if is_cell else finished)
+def _blocks(text: str, environment: EnvType) -> list[Token]:
+    tokens: list[Token] = []
+    PARSER.block.parse(re.sub(r"\r\n?", "\n", text), PARSER, environment, tokens)
+    return tokens
 
 
-def _without_code(text: str, fences: list[tuple[int, int]]) -> str:
-    """A text of the same length, in which nothing that code holds can open or close a stretch."""
-    edges = [0, *itertools.chain.from_iterable(fences), len(text)]
-    parts = [text[start:end] for start, end in itertools.pairwise(edges)]
-    parts[1::2] = ["\n" * len(fence) for fence in parts[1::2]]
-    return re.sub(r"`[^`\n]+`", lambda span: "`" * len(span[0]), "".join(parts))
+class _Reader:
+    def __init__(self, text: str, job: Job) -> None:
+        self.text, self.job, settings = text, job, front_matter(text)
+        # The front matter becomes blank lines, and MkDocs' tabs are read as its admonitions are.
+        shown = re.sub(r"[^\r\n]", " ", settings) + text[len(settings) :]
+        self.shown = re.sub(r'(?m)^([ \t>]*+)===(?=[+!]? ")', r"\1!!!", shown)
+        self.line_starts = [0, *(match.end() for match in re.finditer(r"\r\n?|\n", text)), len(text)]
+        self.environment: EnvType = {}
+        self.flow = Flow(job)  # an element may open in one block of HTML, and close in a later one
+        self.fragments = {_anchor_key(own): own for own in _FRAGMENT.findall(text)}
+        self.headings: collections.Counter[str] = collections.Counter()
+        self.done = 0
+
+    def passages(self) -> Iterator[Found]:
+        tokens = _blocks(self.shown, self.environment)
+        for before, token in itertools.pairwise([Token("", "", 0), *tokens]):
+            first = token.map[0] if token.map else 0
+            if token.level >= DEEPEST - 1 and token.map:
+                raise self.job.error(first + 1, "its lists or quotations are nested too deeply")
+            if token.type == "html_block":
+                yield self._html(token.content.rstrip("\n"), first)
+            elif token.type == "admonition_open":
+                if title := _QUOTED_TITLE.search(self.text, self.line_starts[first], self.line_starts[first + 1]):
+                    yield self._inline([title.span(1)], first, "title")
+            elif token.type != "inline" or not token.content or before.type == "admonition_title_open":
+                continue
+            elif self.flow.in_text:
+                kind = (
+                    "cell"
+                    if before.tag in ("th", "td")
+                    else "heading"
+                    if before.type == "heading_open"
+                    else "paragraph"
+                )
+                yield from self._text(token.content, first, kind)
+            else:  # it stays, but may close the element that makes it stay
+                children = PARSER.parseInline(token.content)[0].children or []
+                self.flow.add(tokens_of("".join(own.content for own in children if own.type == "html_inline")))
+                self.flow.parts()
+
+    def _find(self, content: str, line: int) -> Stretch:
+        """Where a line's content is, without the marks of the lists and quotations that hold it."""
+        content = content.strip()
+        start = self.shown.find(content, max(self.done, self.line_starts[line]), self.line_starts[line + 1])
+        if start < 0:
+            raise self.job.error(line + 1, "this line holds a control character")
+        self.done = start + len(content)
+        return start, self.done
+
+    def _html(self, content: str, first: int) -> Found:
+        lines = content.strip().split("\n")
+        places = [self._find(line, number) for number, line in enumerate(lines, start=first)]
+        start, end = places[0][0], places[-1][1]
+        # Its later lines get the marks of the quotations and lists around it again.
+        margin = re.sub(r"[^>\s]", " ", self.text[self.line_starts[first] : start]).removesuffix(
+            content[: content.index("<")]
+        )
+        joint = ("\r\n" if "\r\n" in self.text[start:end] else "\n") + margin
+
+        def finish(translation: str) -> str:
+            if [token.type for token in _blocks(translation, {})] != ["html_block"]:
+                raise Untranslatable("would no longer be a block of HTML")
+            return translation.replace("\n", joint)
+
+        self.flow.add(tokens_of(content.strip(), first + 1))
+        return start, end, Passage(self.text[start:end], self.flow.parts(), f"line {first + 1}", finish)
+
+    def _text(self, content: str, first: int, kind: str) -> Iterator[Found]:
+        """The lines between directives are read together."""
+        run: list[Stretch] = []
+        lines = (content.replace("|", "\\|") if kind == "cell" else content).split("\n")
+        for number, line in enumerate(lines, start=first):
+            start, end = self._find(line, number)
+            if not (directive := _DIRECTIVE.fullmatch(self.text, start, end)):
+                checkbox = _CHECKBOX.match(self.text, start, end)
+                run.append((checkbox.end() if checkbox and not run else start, end))
+                continue
+            if run:
+                yield self._inline(run, number - len(run), kind)
+            if directive.lastgroup:
+                yield self._inline([directive.span(directive.lastgroup)], number, "title")
+            run = []
+        if run:
+            yield self._inline(run, first + len(lines) - len(run), kind)
+
+    def _inline(self, lines: list[Stretch], first: int, kind: str) -> Found:
+        joints = [self.text[end:start] for (_, end), (start, _) in itertools.pairwise(lines)]
+        ends = ["  \n" if joint.startswith("  ") else "\n" for joint in joints]  # two spaces at a line's end break it
+        content = "".join(self.text[start:end] + own for (start, end), own in zip(lines, [*ends, ""], strict=True))
+        inline = Inline(content, joints, self.environment, first + 1, self.job)
+        anchor = self._anchor(inline.tokens) if kind == "heading" else ""
+
+        def finish(translation: str) -> str:
+            text = inline.finished(translation)
+            if kind == "paragraph" and [token.tag for token in _blocks(re.sub(r"[\r\n][\s>]*", "\n", text), {})] != [
+                "p",
+                "",
+                "p",
+            ]:
+                raise Untranslatable("would no longer be a paragraph")
+            return re.sub(r"(?<!\\)\|", r"\\|", text) if kind == "cell" else text + anchor
+
+        start, end = lines[0][0], lines[-1][1]
+        return start, end, Passage(self.text[start:end], inline.parts(), f"line {first + 1}", finish)
+
+    def _anchor(self, heading: list[Token]) -> str:
+        """A heading that the page links to keeps its old anchor, so the link works however a site makes anchors."""
+        key = _anchor_key("".join(token.content for token in heading if token.type.startswith(("text", "code"))))
+        fragment = self.fragments.get(key + str(self.headings[key] or ""))  # the second of a name is `name-1`
+        self.headings[key] += 1
+        has_id = any(token.type == "attributes" for token in heading)
+        return f'<a id="{fragment}"></a>' if fragment and not has_id else ""
 
 
-def _finished_cell(text: str) -> str:
-    return re.sub(r"(?<!\\)\|", r"\\|", finished(text))
-
-
-def _runs(text: str, shown: str, lines: list[_Line]) -> list[list[_Line]]:
-    """The lines that are read together. `shown` is the text with NULs for what is not prose."""
-    runs: list[list[_Line]] = [[]]
-    for line in lines:
-        if shown.startswith("\0", line.start) or _DIRECTIVE.fullmatch(text, *line):
-            runs.append([])
-        elif mark := _LINE_START.match(text, *line):
-            runs.append([_Line(mark.end(), line.end)])
-        else:
-            runs[-1].append(line)
-    return list(filter(None, runs))
-
-
-def _parts(text: str, lines: list[_Line], references: dict[str, Any], job: Job) -> list[Part]:
-    joints = [text[line.end : following.start] for line, following in itertools.pairwise(lines)]
-    # Two spaces at a line's end break it.
-    ends = ["  \n" if joint.startswith("  ") else "\n" for joint in joints]
-    content = "".join(text[line.start : line.end] + end for line, end in zip(lines, [*ends, ""], strict=True))
-    return inline_parts(content, joints, references, job)
+def _anchor_key(text: str) -> str:
+    """What a heading and its anchor have in common."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", urllib.parse.unquote(text)).lower()))

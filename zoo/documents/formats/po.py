@@ -1,134 +1,146 @@
 """gettext's catalogues. Each empty translation is filled, and marked fuzzy."""
 
-import re
-from typing import Any, NamedTuple
+import itertools
 
-from zoo import extras
-from zoo.corpora.formats.po import plural_rule, read_catalogue
+import babel
+import babel.messages.plurals
+import babel.plural
+import regex
+
+from zoo.corpora.formats.po import Catalogue, Entry, plural_rule, read_catalogue
 from zoo.documents.job import Job
-from zoo.documents.messages import message_parts
-from zoo.documents.parts import Part, Passage
+from zoo.documents.messages import Messages
+from zoo.documents.parts import Passage
+from zoo.documents.plurals import categories, counts_by_form
+from zoo.text.syntaxes import DECLARED
 
-_PRINTF = {f"{language}-format" for language in ("c", "objc", "python", "php", "perl", "javascript", "sh-printf")}
-_ENTRY = re.compile(
-    r"""^(?P<comments>(?:[ \t]*(?:\#.*)?\n)*+)
-        (?:(?P<ids>(?:\s*msg(?:ctxt|id).*\n(?:\s*".*\n)*+)++) (?:\s*msgstr.*\n(?:\s*".*\n)*+)++ | \Z)""",
-    re.MULTILINE | re.VERBOSE,
-)
-
-
-class _Form(NamedTuple):
-    keyword: str
-    source: str
-    translation: str
+# These let a translation number its directives, as in `%2$d %1$s`, and so change their order.
+_MAY_NUMBER = {"c-format", "objc-format", "php-format", "java-printf-format"}
+_DIRECTIVE = regex.compile(r"%%(*SKIP)(*FAIL)|%(?:(?P<number>\d+)\$)?")
+_PLAIN_DIRECTIVE = regex.compile(r"%[-+ #0]*+\d*+(?:\.\d+)?(?:hh?|ll?|[zjtL])?[cdfgisuxX@]")
+_ESCAPES = str.maketrans({own: f"\\{letter}" for own, letter in zip('\\"\n\t\r\v\b\f\a', '\\"ntrvbfa', strict=True)})
 
 
 def translated(text: str, job: Job) -> str:
-    catalogue = read_catalogue(text, job.name)
-    entries, header = [entry for entry in catalogue if not entry.obsolete], dict(catalogue.metadata)
-    declare_languages(header, text, job)
-    _complete_header(header, job, has_plurals=any(entry.msgid_plural for entry in entries))
-
-    forms = [_forms(entry, header, job, text) for entry in entries]
-    gaps = [(entry, form) for entry, own in zip(entries, forms, strict=True) for form in own if not form.translation]
-    new = iter(job.fill_each([_parts(form.source, entry) for entry, form in gaps]))
-    remaining = iter(forms)
-    fields = _string("msgstr", "".join(f"{key}: {value}\n" for key, value in header.items()))
-
-    # polib would wrap every line anew, so the strings are replaced where they stand.
-    def filled(entry: re.Match[str]) -> str:
-        if not entry["ids"]:  # the comments at the file's end
-            return entry[0]
-        if _is_header(entry):
-            return entry[0] if header == catalogue.metadata else entry["comments"] + entry["ids"] + fields
-        own = next(remaining, [])
-        if all(form.translation for form in own):
-            return entry[0]
-        strings = [_string(form.keyword, form.translation or next(new)) for form in own]
-        return _with_fuzzy(entry["comments"]) + entry["ids"] + "".join(strings)
-
-    lines = with_line_feeds(text)
-    has_header = any(map(_is_header, _ENTRY.finditer(lines)))
-    lines = ("" if has_header else f'msgid ""\n{fields}\n') + _ENTRY.sub(filled, lines)
-    return lines.replace("\n", "\r\n" if "\r\n" in text else "\n")
+    return _filled(read_catalogue(text, job.name), text, job)
 
 
-def declare_languages(header: dict[str, str], text: str, job: Job) -> None:
-    job.declare("source", header.get("X-Source-Language"), _line_of("X-Source-Language", text))
-    job.declare("target", header.get("Language"), _line_of("Language", text))
+def filled_in(text: str, job: Job, existing: str, existing_job: Job) -> str:
+    """The existing file gains the source's new entries at its end, and then its empty translations are filled."""
+    source, catalogue = read_catalogue(text, job.name), read_catalogue(existing, existing_job.name)
+    _declare_languages(source, text, job)
+    present = {entry.key: entry for entry in sorted(catalogue.entries, key=lambda entry: not entry.is_obsolete)}
+    for wanted in source.messages:
+        if (entry := present.get(wanted.key)) is None:
+            wanted.comments = ["", *filter(str.strip, wanted.comments)]
+            catalogue.entries.append(wanted)
+            continue
+        if entry.is_obsolete:  # a message that has come back gets its old translation, as with msgmerge
+            entry.is_obsolete, entry.comments = False, [line.replace("#~|", "#|", 1) for line in entry.comments]
+            entry.sources, entry.translations = (
+                [regex.sub(r"^\s*#~ *", "", line) for line in own] for own in (entry.sources, entry.translations)
+            )
+        if "msgid_plural" in wanted.strings and "msgid_plural" not in entry.strings:
+            entry.strings |= {"msgid_plural": wanted.strings["msgid_plural"], "msgstr[0]": entry.strings.pop("msgstr")}
+            entry.sources, entry.translations = wanted.sources, _lines("msgstr[0]", entry.strings["msgstr[0]"])
+    return _filled(catalogue, existing, existing_job)
 
 
-def with_line_feeds(text: str) -> str:
-    return re.sub(r"\r\n?", "\n", text).removesuffix("\n") + "\n"
+def _filled(catalogue: Catalogue, text: str, job: Job) -> str:
+    _declare_languages(catalogue, text, job)
+    fields = _complete_header(catalogue, job)
+    try:
+        has_plurals = any("msgid_plural" in entry.strings for entry in catalogue.messages)
+        count, rule = plural_rule(fields["Plural-Forms"]) if has_plurals else (0, int)
+        counts = [counts_by_form(rule).get(form, []) for form in range(count)]
+    except (ValueError, ArithmeticError):
+        raise job.error(
+            _line_of("Plural-Forms", text), f"{fields['Plural-Forms']!r} is no rule for plural forms"
+        ) from None
+    gaps = [(entry, _gaps(entry, counts, job)) for entry in catalogue.messages]
+    translations = iter(job.fill_each([passage for _, own in gaps for passage in own.values()]))
+    for entry, own in gaps:
+        new = {keyword: found for keyword, found in zip(own, translations, strict=False) if found is not None}
+        if not own or len(new) < len(own):
+            continue
+        forms = {keyword: found for keyword, found in entry.forms.items() if found} | new
+        entry.translations = [line for keyword in sorted(forms) for line in _lines(keyword, forms[keyword])]
+        _mark_fuzzy(entry)
+    lines = [line for entry in catalogue.entries for line in (*entry.comments, *entry.sources, *entry.translations)]
+    return ("\r\n" if "\r\n" in text else "\n").join([*lines, ""])
 
 
-def spelt_entries(lines: str) -> list[re.Match[str]]:
-    """The entries as they stand in the text, each with its `comments` and `ids`. The header is none."""
-    return [entry for entry in _ENTRY.finditer(lines) if entry["ids"] and not _is_header(entry)]
-
-
-def _is_header(entry: re.Match[str]) -> bool:
-    return bool(re.fullmatch(r'\s*msgid(\s+"")+\s*', entry["ids"] or ""))
-
-
-def _parts(source: str, entry: Any) -> list[Part]:
-    return [Passage(source, message_parts([source], is_printf=bool(_PRINTF.intersection(entry.flags))))]
-
-
-def _string(keyword: str, text: str) -> str:
-    escape = extras.require("polib", extra="documents", purpose="A PO file").escape
-    lines = re.findall(r".*\n|.+", text)
-    return f"{keyword} " + "".join(f'"{escape(line)}"\n' for line in (lines if len(lines) == 1 else ["", *lines]))
-
-
-def _with_fuzzy(comments: str) -> str:
-    """Flags come before any note of an earlier source, and after an obsolete entry, whose flags are its own."""
-    lines = re.findall(r".*\n", comments)
-    first = max((place + 1 for place, line in enumerate(lines) if line.startswith("#~")), default=0)
-    place = next((place for place in range(first, len(lines)) if lines[place].startswith(("#,", "#|"))), len(lines))
-    if place == len(lines) or lines[place].startswith("#|"):
-        lines.insert(place, "#, fuzzy\n")
-    elif "fuzzy" not in lines[place]:
-        lines[place] = f"#, fuzzy,{lines[place][2:]}"
-    return "".join(lines)
+def _declare_languages(catalogue: Catalogue, text: str, job: Job) -> None:
+    job.declare("source", catalogue.fields.get("X-Source-Language"), _line_of("X-Source-Language", text))
+    job.declare("target", catalogue.fields.get("Language"), _line_of("Language", text))
 
 
 def _line_of(field: str, text: str) -> int:
     return text.count("\n", 0, max(0, text.find(f'"{field}:'))) + 1
 
 
-def _complete_header(header: dict[str, str], job: Job, *, has_plurals: bool) -> None:
-    if job.target_tag and header.get("Language", "") in ("", "LANGUAGE"):
-        header["Language"] = job.target_tag.replace("-", "_")
-    if "charset=utf-8" not in header.get("Content-Type", "").lower():
-        header["Content-Type"] = "text/plain; charset=UTF-8"
-    rule = header.get("Plural-Forms", "")
-    if "INTEGER" in rule or (has_plurals and not rule):
-        header["Plural-Forms"] = _usual_plural_forms(job.language("target"))
+def _complete_header(catalogue: Catalogue, job: Job) -> dict[str, str]:
+    fields = catalogue.fields
+    if job.target_tag and fields.get("Language", "") in ("", "LANGUAGE"):
+        fields["Language"] = job.target_tag.replace("-", "_")
+    if "charset=utf-8" not in fields.get("Content-Type", "").lower():
+        fields["Content-Type"] = "text/plain; charset=UTF-8"
+    rule, language = fields.get("Plural-Forms", ""), job.language("target")
+    if "INTEGER" in rule or (not rule and any("msgid_plural" in entry.strings for entry in catalogue.messages)):
+        if language in babel.messages.plurals.PLURALS or not categories(language):
+            fields["Plural-Forms"] = str(babel.messages.plurals.get_plural(language if categories(language) else "en"))
+        else:
+            fields["Plural-Forms"] = babel.plural.to_gettext(babel.Locale.parse(language).plural_form)
+    if fields != catalogue.fields:
+        if not (header := catalogue.header):
+            catalogue.entries[0].comments.insert(0, "")
+            catalogue.entries.insert(0, header := Entry(sources=['msgid ""']))
+        header.translations = _lines("msgstr", "".join(f"{name}: {value}\n" for name, value in fields.items()))
+    return fields
 
 
-def _usual_plural_forms(language: str | None) -> str:
-    plurals = extras.require("babel.messages.plurals", extra="documents", purpose="A PO file")
-    forms = str(plurals.get_plural(language if language in plurals.PLURALS else "en"))
-    if "1000000" not in forms:
-        return forms
-    # Unicode gives the Romance languages a third form, for millions, which gettext's own rules do not have.
-    return f"nplurals=2; plural={'(n > 1)' if plural_rule(forms)[1](0) == 0 else '(n != 1)'};"
+def _gaps(entry: Entry, counts: list[list[int]], job: Job) -> dict[str, Passage]:
+    """The empty translations, by keyword. There are as many forms as the language has, though a template has two."""
+    singular, plural = entry.strings["msgid"], entry.strings.get("msgid_plural")
+    if plural is None:
+        return {"msgstr": _message(singular, [], entry, job)} if singular and not entry.strings["msgstr"] else {}
+    gaps = {}
+    # French's first form is for 0 too, and Russian's for 21, so there "One file" will not do.
+    shows_count = all(singular.count(mark) == plural.count(mark) for mark in "%{$~")
+    for form, own in enumerate(counts):
+        if not entry.strings.get(keyword := f"msgstr[{form}]"):
+            is_singular = own == [1] or (own[:1] == [1] and shows_count)
+            gaps[keyword] = _message(singular if is_singular else plural, own, entry, job)
+    return gaps
 
 
-def _forms(entry: Any, header: dict[str, str], job: Job, text: str) -> list[_Form]:
-    """As many as the language has, though a template has two; more only if the entry has translations for more."""
-    if not entry.msgid_plural:
-        return [_Form("msgstr", entry.msgid, entry.msgstr)] if entry.msgid else []
-    plural_forms = header["Plural-Forms"]
-    try:
-        count, rule = plural_rule(plural_forms)
-        one, two, twenty_one = map(rule, (1, 2, 21))
-    except (ValueError, ArithmeticError):
-        raise job.error(_line_of("Plural-Forms", text), f"{plural_forms!r} is no rule for plural forms") from None
-    # Russian's first form is for 21 too, so there "One file" will not do.
-    shows_count = all(entry.msgid.count(mark) == entry.msgid_plural.count(mark) for mark in "%{")
-    singular = one if one != two and (one != twenty_one or shows_count) else None
-    count = max([count, *(form + 1 for form, own in entry.msgstr_plural.items() if own)])
-    sources = [entry.msgid if form == singular else entry.msgid_plural for form in range(count)]
-    return [_Form(f"msgstr[{form}]", own, entry.msgstr_plural.get(form, "")) for form, own in enumerate(sources)]
+def _message(source: str, counts: list[int], entry: Entry, job: Job) -> Passage:
+    formats = [flag.removesuffix("-format") for flag in entry.flags if flag.endswith("-format")]
+    declared = tuple(syntax for name in formats for syntax in DECLARED.get(name, ()))
+    messages, place = Messages(job.language("target"), declared=declared), f"msgid {entry.strings['msgid'][:60]!r}"
+    directives = list(_DIRECTIVE.finditer(source)) if _MAY_NUMBER.intersection(entry.flags) else []
+    if len(directives) < 2 or not all(_PLAIN_DIRECTIVE.match(source, own.start()) for own in directives):
+        return Passage(source, messages.parts([source], counts), place)
+    numbers = itertools.count(1)
+    numbered = _DIRECTIVE.sub(lambda _: f"%{next(numbers)}$", source)
+    return Passage(source, messages.parts([numbered], counts), place, _without_needless_numbers)
+
+
+def _without_needless_numbers(translation: str) -> str:
+    numbers = [int(number) for number in _DIRECTIVE.findall(translation)]
+    return _DIRECTIVE.sub("%", translation) if numbers == sorted(numbers) else translation
+
+
+def _lines(keyword: str, text: str) -> list[str]:
+    lines = [f'"{line.translate(_ESCAPES)}"' for line in regex.findall(r".*\n|.+", text)]
+    return [f"{keyword} {lines[0]}"] if len(lines) == 1 else [f'{keyword} ""', *lines]
+
+
+def _mark_fuzzy(entry: Entry) -> None:
+    """Flags come before any note of an earlier source."""
+    lines = entry.comments
+    place = next((place for place, line in enumerate(lines) if line.startswith(("#,", "#|"))), len(lines))
+    if place == len(lines) or lines[place].startswith("#|"):
+        lines.insert(place, "#, fuzzy")
+    elif "fuzzy" not in entry.flags:
+        lines[place] = f"#, fuzzy,{lines[place][2:]}"

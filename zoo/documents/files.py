@@ -1,24 +1,46 @@
 """From a document's bytes to its translation's."""
 
-import importlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from zoo import extras
 from zoo.corpora.files import existing_file
 from zoo.corpora.outputs import check_output
 from zoo.documents.destination import destination
+from zoo.documents.formats import html, json, po, subtitles, xliff, xliff_merging
 from zoo.documents.job import Job
-from zoo.documents.reading import EXTENSIONS, Document, format_of, read_file
+from zoo.documents.reading import EXTENSIONS, Document, format_of, read_file, refuse_unread_format
+from zoo.documents.translators import Translates
 from zoo.errors import ConfigError, CorpusError
 from zoo.settings.base import check_choice
 
 _MARK = "\ufeff"
 
 
+def _translated_markdown(text: str, job: Job) -> str:
+    extras.require("mdit_py_plugins", extra="documents", purpose="Markdown")
+    from zoo.documents.formats import markdown
+
+    return markdown.translated(text, job)
+
+
+_TRANSLATED: dict[str, Callable[[str, Job], str]] = {
+    "po": po.translated,
+    "xliff": xliff.translated,
+    "json": json.translated,
+    "srt": subtitles.translated_srt,
+    "vtt": subtitles.translated_vtt,
+    "markdown": _translated_markdown,
+    "html": html.translated,
+    "text": lambda text, job: job.model.translate([text], **job.options)[0],
+}
+_FILLED_IN = {"po": po.filled_in, "xliff": xliff_merging.filled_in, "json": json.filled_in}
+
+
 def translate_file(
-    model: Any,
+    model: Translates,
     source: str | os.PathLike[str],
     output: str | os.PathLike[str],
     *,
@@ -32,7 +54,7 @@ def translate_file(
     If `output` exists, a PO, XLIFF or JSON catalogue is filled in, plain text is replaced, and any other is refused.
 
     Args:
-        model: Anything whose `translate` takes a list of strings.
+        model: Translatesthing whose `translate` takes a list of strings.
         format: `po`, `xliff`, `json`, `srt`, `vtt`, `markdown`, `html` or `text`; by default the extension's.
         encoding: For a source that is not Unicode, and does not name its encoding.
         overwrite: Replaces an output that exists.
@@ -46,7 +68,13 @@ def translate_file(
 
 
 def translate_document(
-    model: Any, content: bytes, name: str, *, format: str | None = None, encoding: str | None = None, **options: Any
+    model: Translates,
+    content: bytes,
+    name: str,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    **options: Any,
 ) -> bytes:
     """As `translate_file`, in memory. `name` gives the format, and stands in errors."""
     return translation_of(Document(name, content), _format(format, name), encoding, model, options)
@@ -56,19 +84,18 @@ def translation_of(
     document: Document,
     kind: str,
     encoding: str | None,
-    model: Any,
+    model: Translates,
     options: Mapping[str, Any],
     existing: Document | None = None,
 ) -> bytes:
     """The translated document, or the `existing` catalogue with what it lacked."""
+    if kind == "html":
+        encoding = encoding or html.declared_encoding(document.content)
     job, text = Job(model, document.name, options), document.text(encoding)
     if existing is None:
-        format_module = importlib.import_module(f"zoo.documents.formats.{kind}")
-        return _encoded(format_module.translated(text.removeprefix(_MARK), job), document, text)
-    merging, existing_text = importlib.import_module(f"zoo.documents.merging.{kind}"), _text_of_existing(existing)
-    filled = merging.filled_in(
-        text.removeprefix(_MARK), job, existing_text.removeprefix(_MARK), job.for_file(existing.name)
-    )
+        return _encoded(_TRANSLATED[kind](text.removeprefix(_MARK), job), document, text)
+    existing_text, existing_job = _text_of_existing(existing), job.for_file(existing.name)
+    filled = _FILLED_IN[kind](text.removeprefix(_MARK), job, existing_text.removeprefix(_MARK), existing_job)
     return _encoded(filled, existing, existing_text)
 
 
@@ -88,6 +115,7 @@ def _encoded(translation: str, original: Document, text: str) -> bytes:
 
 def _format(given: str | None, name: str) -> str:
     if not (kind := given or format_of(name)):
+        refuse_unread_format(name)
         known = ", ".join(extension for own in EXTENSIONS.values() for extension in own)
         raise ConfigError(f"{name} has no extension that names its format: {known}.")
     check_choice("format", kind, tuple(EXTENSIONS))

@@ -1,1 +1,0 @@
-"""Fills in a catalogue that exists. Each module has `filled_in(text, job, existing, existing_job)`."""
