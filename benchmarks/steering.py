@@ -114,6 +114,13 @@ def tags(model):
     print(f"{whole} of {len(rows)} well formed, with the source's tags; chrF of {len(chrfs)} tags {np.mean(chrfs):.1f}")
 
 
+def prose(model):
+    """What the handling of codes costs where there are none to speak of."""
+    lines, references = news()
+    print("search:", scores(model.best_translations(lines), references), flush=True)
+    print("translate:", scores(model.translate(lines), references))
+
+
 def prefix(model):
     lines = news(200)[0]
     own = model.best_translations(lines, beam_size=1)
@@ -160,7 +167,10 @@ def sampling_speed(model):
     )
 
 
-PARTS = {part.__name__: part for part in (terms, terms_speed, alignment, tags, prefix, confidence, mbr, sampling_speed)}
+PARTS = {
+    part.__name__: part
+    for part in (terms, terms_speed, alignment, tags, prose, prefix, confidence, mbr, sampling_speed)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from translate.storage import po
 
-from tests.documents.translators import Mock, capitals
+from tests.documents.translators import Mock, capitals, check_with_msgfmt
 from zoo.documents import translate_file
 from zoo.errors import ConfigError, CorpusError
 
@@ -25,6 +25,8 @@ def fill(folder, extension, source, existing, model=None, **options):
     result, again = output.read_bytes(), capitals()
     translate_file(again, path, output)
     assert (again.seen, output.read_bytes()) == ([], result)
+    if extension == "po":
+        check_with_msgfmt(result)
     return result.decode()
 
 
@@ -161,6 +163,12 @@ def test_json_keeps_its_bytes_and_gains_new_keys(tmp_path):
     assert fill(tmp_path, "json", json.dumps(source), existing) == expected
 
 
+def test_json_keeps_its_comments_and_an_arb_its_locale(tmp_path):
+    existing = '{\n  "@@locale": "de",\n  "a": "Tag", // checked\n}'
+    result = fill(tmp_path, "arb", '{"@@locale": "en", /* new */ "a": "Hi", "b": "Bye"}', existing)
+    assert result == existing.replace("checked", 'checked\n  "b": "BYE"')
+
+
 def trees(words):
     """A key's name says what it holds, so that two trees never disagree on that."""
     word = st.sampled_from(words)
@@ -218,6 +226,7 @@ def test_an_output_is_what_its_name_says(tmp_path):
     (packed := tmp_path / "de.po.gz").write_bytes(gzip.compress(REVIEWED.encode()))
     translate_file(capitals(), source, packed)
     result = gzip.decompress(packed.read_bytes()).decode()
+    check_with_msgfmt(result.encode())
     assert result.startswith(REVIEWED) and "BACK" in result
     for name, message in (("de.xliff", "named as another"), ("de.tsv", "named as another"), ("de.po.zip", "zip")):
         with pytest.raises(ConfigError, match=message):

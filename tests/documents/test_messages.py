@@ -94,12 +94,37 @@ def test_a_translation_beyond_the_languages_forms_is_kept():
     assert entry.target.strings == ["A CAT", "Katzen", "Viele"]
 
 
-def test_unnamed_placeholders_keep_their_order_and_no_new_ones_appear():
-    text = '#, python-format\nmsgid "%s has %d of {a} {b}"\nmsgstr ""\n'
-    with pytest.warns(ZooWarning, match="another order"):
-        assert units(through(backwards(), "a.po", text))["%s has %d of {a} {b}"].target == "{b} {a} of %s has %d"
-    target = units(through(nasty(), "a.po", text))["%s has %d of {a} {b}"].target
-    assert (target % ("Tom", 3)).format(a=1, b=2).endswith('5% "g" --> \\ !Tom has 3 of 1 2')
+def entry(flag, message):
+    return f'#, {flag}-format\nmsgid "{message}"\nmsgstr ""\n'
+
+
+def test_unnamed_placeholders_are_numbered_where_the_format_allows_and_else_reported():
+    assert units(through(backwards(), "a.po", entry("c", "%s has %d")))["%s has %d"].target == "%2$d has %1$s"
+    assert units(through(capitals(), "a.po", entry("c", "%s has %d")))["%s has %d"].target == "%s HAS %d"
+    with pytest.warns(ZooWarning, match=r"a.po, these stay untranslated \(1\):\n  msgid '%s has %d': .*another order"):
+        found = units(through(backwards(), "a.po", entry("python", "%s has %d") + entry("python", "%s is in")))
+    assert [(unit.target, unit.isfuzzy()) for unit in list(found.values())[1:]] == [("", False), ("in is %s", True)]
+    with pytest.warns(ZooWarning, match="key 'a.0': .*another order"):
+        assert through(backwards(), "a.json", '{"a": ["%s has %s", "a b"]}') == '{"a": ["%s has %s", "b a"]}'
+
+
+@pytest.mark.parametrize(
+    ("flag", "source", "expected"),
+    [
+        ("c", "Off %s", "d'5%% {~} %s"),
+        ("c", "Off", "d'5%% {~}"),
+        ("java", "Off {0} isn''t '{1}'", "d''5% (~) {0} isn''t '{1}'"),
+        ("python-brace", "Off {a}", "d'5% {{~}} {a}"),
+        ("scheme", "Off ~a", "d'5% {~~} ~a"),
+    ],
+)
+def test_a_declared_grammar_gives_the_escapes(flag, source, expected):
+    model = Mock(lambda line: line.replace("Off", "d'5% {~}"))
+    assert units(through(model, "a.po", entry(flag, source)))[source].target == expected
+
+
+def test_all_of_gettexts_escapes_are_read():
+    assert 'msgstr "\\aCAFÉ A"' in through(capitals(), "a.po", r'msgid "\acaf\303\251 \x41"' + '\nmsgstr ""\n')
 
 
 def test_a_catalogue_in_its_declared_encoding():
@@ -180,9 +205,45 @@ def test_placeholders_in_json(message, expected):
 
 
 def test_chromes_notes_stay_and_an_apostrophe_quotes_no_placeholder():
-    text = '{"description": {"message": "Of {who}", "description": "A note"}, "b": {"message": "Of"}}'
-    result = json.loads(through(Mock(lambda line: line.replace("Of ", "De l'")), "a.json", text))
-    assert result == {"description": {"message": "De l’{who}", "description": "A note"}, "b": {"message": "Of"}}
+    text = '{"description": {"message": "Of {who}", "description": "Of it"}, "b": {"message": "Of"}}'
+    model = Mock(lambda line: line.replace("Of ", "De l'"))
+    result = json.loads(through(model, "messages.json", text))
+    assert result == {"description": {"message": "De l’{who}", "description": "Of it"}, "b": {"message": "Of"}}
+    assert json.loads(through(model, "a.json", text))["description"]["description"] == "De l'it"
+
+
+@pytest.mark.parametrize(
+    ("message", "answer", "expected"),
+    [
+        ("&File", "Datei", "&Datei"),
+        ("E&xit now", "Beim Text", "Beim Te&xt"),
+        ("Save _As", "Daten als", "Daten _als"),
+        ("&Open", "打开", "打开(&O)"),
+    ],
+)
+def test_an_accelerator_is_no_part_of_its_word(message, answer, expected):
+    model = Mock({message.replace("&", "").replace("_", ""): answer}.get)
+    assert json.loads(through(model, "a.json", json.dumps(message))) == expected
+
+
+def test_icu_and_i18next_get_each_of_the_languages_forms():
+    """By Unicode's table, Russian has `one` for 1 and 21, `few` for 3, `many` for 20, and `other` for fractions."""
+    words = {"1": "файл", "3": "файла", "20": "файлов"}
+    model = Mock(lambda line: f"{line.split()[0]} {words[line.split()[0]]}", "ru")
+    text = {"a": "{n, plural, one {A file} other {# files}}", "b_one": "A file", "b_other": "{{count}} files"}
+    assert json.loads(through(model, "a.json", json.dumps(text | {"sex_other": "3 x"}))) == {
+        "a": "{n, plural, one {# файл} few {# файла} many {# файлов} other {# файлов}}",
+        "b_one": "{{count}} файл",
+        "b_few": "{{count}} файла",
+        "b_many": "{{count}} файлов",
+        "b_other": "{{count}} файлов",
+        "sex_other": "3 файла",
+    }
+
+
+def test_a_message_that_looks_like_code_is_named():
+    with pytest.warns(ZooWarning, match="key 'a': it looks like code"):
+        assert through(capitals(), "a.json", '{"a": "x=y", "b": "Hi"}') == '{"a": "x=y", "b": "HI"}'
 
 
 def test_a_group_with_a_message_is_not_chromes():
@@ -209,7 +270,7 @@ def test_an_answer_adds_no_count_to_a_case():
 
 def test_a_choice_without_an_end_stays():
     text = '["{n, plural, one {One file} other {Files}", "Hi"]'
-    with pytest.warns(ZooWarning, match="does not end"):
+    with pytest.warns(ZooWarning, match="key '0': it is no valid ICU message"):
         assert through(capitals(), "a.json", text) == text.replace("Hi", "HI")
 
 
@@ -227,7 +288,7 @@ def test_tags_across_lines_stay_nested_and_a_wrapped_source_is_one_sentence():
     assert inner(ElementTree.fromstring(through(backwards(), "a.xlf", text)).find(".//target/g")).count("[mrk:") == 1
     model, source = capitals(), '\n  Read <g id="1">the\n  Terms</g> of\n  <x id="2"/> now.\n'
     through(model, "a.xlf", unit_of(f"<source>{source}</source>"))
-    assert model.seen == ["Read <g1>the Terms</g1> of {x3} now."]
+    assert model.seen == ["Read the Terms of Tom now."]
     through(model, "a.xlf", unit_of('<source xml:space="preserve">Menu\n  Open</source>'))
     assert model.seen[1:] == ["Menu", "Open"]
 
@@ -269,10 +330,12 @@ def test_a_unit_that_is_half_done_and_a_span_that_must_stay():
     assert inner(ElementTree.fromstring(result).find(".//target")) == "RUN [sm:]make all[em:] NOW"
 
 
-def test_markup_that_a_translator_loses_is_put_back():
-    with pytest.warns(ZooWarning, match="lost or muddled"):
-        result = through(Mock(lambda line: "Weg</g1>"), "a.json", '["<b>Go</b> to {place}"]')
-    assert json.loads(result) == ["<b>Weg</b>{place}"]
+def test_a_span_that_must_stay_may_cross_segments():
+    sources = ['Run <sm id="1" translate="no"/>make all.', "Make it.", 'Make<em startRef="1"/> it now.']
+    segments = "".join(f"<segment><source>{source}</source></segment>" for source in sources)
+    result = through(capitals(), "a.xlf", f'<xliff version="2.0"><file><unit>{segments}</unit></file></xliff>')
+    targets = map(inner, ElementTree.fromstring(result).findall(".//target"))
+    assert list(targets) == ["RUN [sm:]make all.", "Make it.", "Make[em:] IT NOW."]
 
 
 @pytest.mark.parametrize(
@@ -288,7 +351,7 @@ def test_markup_that_a_translator_loses_is_put_back():
         ("a.po", 'msgid "a"\nmsgstr ""\n\nmsgid "b"\n', "line 4: the last entry"),
         ("a.po", TEMPLATE.replace("Language: ", "Language: fr_FR"), "line 4: it asks for fr_FR, but .* into de"),
         ("a.po", TEMPLATE.replace("INTEGER", "2"), "line 6: .* no rule"),
-        ("a.json", '{\n"a": "b",\n}', "line [23]: this is not JSON"),
+        ("a.json", '{ // a\n"a": "b"\n"c"}', "line 3: this is not JSON"),
         ("a.xlf", XLIFF_1.replace("</note>", ""), "line 6: this is not well-formed"),
         ("a.xlf", XLIFF_1.replace("en-GB", "ja"), "line 3: it says that it is in ja"),
         ("a.xlf", '<!DOCTYPE xliff [<!ENTITY a "b">]><xliff>&a;</xliff>', "declares XML entities"),

@@ -1,7 +1,9 @@
 """Translators whose answers a test can foresee."""
 
-import re
+import shutil
+import subprocess
 
+from tests.support.needs import missing
 from zoo.documents import translate_document
 from zoo.settings.recipe import Recipe
 
@@ -30,10 +32,19 @@ def nasty():
     return Mock(lambda text: f"{NASTY}{text}\n\x00")
 
 
-def backwards():
-    """It keeps each pair of tags with its words."""
-    return Mock(lambda text: " ".join(reversed(re.findall(r"(?:<g(?:\d+)>.*?</g\d+>|\S)+", text))))
+def backwards(target="de"):
+    return Mock(lambda text: " ".join(reversed(text.split())), target)
 
 
 def through(model, name, text):
-    return translate_document(model, text.encode(), name).decode()
+    result = translate_document(model, text.encode(), name)
+    if name.endswith((".po", ".pot")):
+        check_with_msgfmt(result)
+    return result.decode()
+
+
+def check_with_msgfmt(catalogue):
+    if not shutil.which("msgfmt"):
+        missing("gettext's msgfmt is not installed")
+    done = subprocess.run(["msgfmt", "-c", "--use-fuzzy", "-o", "-", "-"], input=catalogue, capture_output=True)
+    assert done.returncode == 0, (done.stderr.decode(), catalogue.decode())

@@ -55,9 +55,15 @@ def test_a_documents_warnings_reach_its_client(api):
     assert upload(api.url, "a.json", "{}").json()["warnings"] == ["a.json has no text that needs a translation."]
 
 
+def test_the_report_of_what_stays_untranslated_reaches_its_client(api):
+    (report,) = upload(api.url, "a.json", '{"a": "Hi", "b": "{n, plural, one {"}').json()["warnings"]
+    assert "key 'b': it is no valid ICU message" in report
+
+
 def test_warnings_that_are_left_out_are_counted(api):
-    content = "{" + ",".join(f'"{key}": "{key} {{n, plural, one {{"' for key in range(25)) + "}"
-    warnings = upload(api.url, "a.json", content).json()["warnings"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("zoo.text.pipeline.mend_numbers", lambda source, text, *languages: (text, ("1",), ()))
+        warnings = post(api.url, q=[f"Room {number}." for number in range(25)]).json()["warnings"]
     assert len(warnings) == 21 and warnings[-1].startswith("Further warnings, not listed here: ")
 
 

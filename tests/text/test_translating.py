@@ -1,7 +1,6 @@
 """The handling of text, around stand-in models whose output is known."""
 
 import re
-import string
 import warnings
 
 import pytest
@@ -11,8 +10,6 @@ from hypothesis import strategies as st
 from tests.support.commands import zoo
 from tests.support.stand_in_model import translate
 from zoo.errors import ZooWarning
-from zoo.text.sentence import Sentence
-from zoo.text.spans import protected_spans
 from zoo.text.typography import with_known_marks, without_typesetting
 
 pytestmark = pytest.mark.any_backend
@@ -127,14 +124,8 @@ def test_every_span_arrives_intact_whatever_the_model_does(parts, model):
 @given(st.text(st.characters(codec="utf-8") | st.sampled_from('ab .\n"{%@<’'), max_size=60), st.booleans())
 def test_a_model_that_copies_loses_no_character_of_any_text(text, split):
     result = translate(text, str, most=20, split=split)
-    # The model is shown plain marks, and what it is not shown stays as it was; so only such marks may swap.
-    found, expected = map(plain, (result, text))
-    assert sorted(found) == sorted(expected)
-    # A protected span goes back beside its word, and so may pass its neighbours. All else keeps its order.
-    spans = protected_spans(text, lambda character: character in string.printable + "’")
-    shown = plain(Sentence(text, tuple(spans)).blanked(" ", " "))
-    remaining = iter(found)
-    assert all(character in remaining for character in shown)
+    # The model is shown plain marks, and what it is not shown stays as it was; so only such marks may differ.
+    assert plain(result) == plain(text)
     assert result.count("’") <= text.count("’")
     assert len(result.splitlines()) == len(text.splitlines())
 

@@ -56,7 +56,8 @@ class Inline:
 
     def _escaped_code(self, code: str) -> str:
         """An address or a wiki's link stays as the file has it, but what was escaped there must not become markup."""
-        return self._escaped(code) if self.was_escaped.intersection(code) else code
+        is_plain = any(map(str.isalnum, code)) and "](" not in code and not self.was_escaped.intersection(code)
+        return code if is_plain else self._escaped(code)
 
     def parts(self, children: Sequence[Token] | None = None) -> list[Part]:
         flow, tokens = (
@@ -67,7 +68,9 @@ class Inline:
             if token.markup == "autolink":
                 token = next(own for own in tokens if own.type == "link_close")
             spelling = _on_one_line(token.meta.get("spelling", token.markup + token.content + token.markup))
-            if token.type in ("text", "text_special", "softbreak"):
+            if token.type == "text_special" and token.content in "\t\n\r ":
+                flow.code(markup([token.markup]))
+            elif token.type in ("text", "text_special", "softbreak"):
                 text = " " if token.type == "softbreak" else _on_one_line(token.content)
                 flow.text(text, token.markup if token.type == "text_special" else text)
             elif token.type == "hardbreak":
@@ -128,5 +131,7 @@ def _structure(tokens: Sequence[Token]) -> collections.Counter[str]:
         if token.type == "html_inline":
             found[re.split(r"[\s>]", token.content)[0]] += 1
         elif token.type not in ("text", "text_special", "softbreak"):
-            found[f"<{'/' * (token.nesting < 0)}{token.tag or token.type}{token.attrs.get('href', '')}"] += 1
+            found[
+                f"<{'/' * (token.nesting < 0)}{token.tag or token.type}{token.attrs.get('href', token.attrs.get('src', ''))}"
+            ] += 1
     return found

@@ -20,7 +20,7 @@ _ORDINARY = regex.compile(
     r"""-?(?P<part>
             (?:\p{L}\.)++(?:\p{L}\b)? | \p{Lu}\p{Ll}\.\p{Lu}\b                  # U.S., Ph.D
           | (?:\p{Lu}{0,3}\$|[\#~+]|No\.)?\d++(?:[.,:h]\d++)*+[%+]?+(?:[ap]\.m|\p{L}*+)  # 19th, $5m, 14h30
-          | [\p{L}\p{M}]++(?:\(\p{Ll}{1,2}\b|[:*]in(?:nen)?\b)?                 # words, file(s
+          | [\p{L}\p{M}]++(?:\((?:e?[snr]|e)\b|[:*]in(?:nen)?\b)?                 # words, file(s
         )(?:\.?[-/'’`,;!?")\]]++(?&part))*+[-*]?""",
     regex.VERBOSE,
 )
@@ -37,9 +37,8 @@ _START_OF_WORD, _REST_OF_WORD = regex.compile(r"(?r)[\p{Cased}\p{M}\d]*"), regex
 
 def with_codes_found(segment: Segment, declared: tuple[Syntax, ...] = (), further: tuple[Syntax, ...] = ()) -> Segment:
     """With the codes of the `declared` syntaxes, the table's and the `further` ones, and then with all unknown codes."""
-    if not segment.has_words and not further:
-        return segment
-    segment = segment.with_text(without_typesetting(segment.text))
+    if segment.has_words:
+        segment = segment.with_text(without_typesetting(segment.text))
     found = list(_known_codes(segment.text, declared + SYNTAXES + further))
     segment = segment.with_codes((start, end, code) for start, end, code, _ in found)
     segment = segment.with_codes(_unknown_codes(segment.text))
