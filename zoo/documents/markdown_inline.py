@@ -21,7 +21,7 @@ _SYNTAX = re.compile(
 )
 # It stands for each space in a template, which would end a link's address. Unicode reserves it for such uses.
 _MASKED_SPACE = "\ufdd0"
-# Whether a mark such as `*` works depends on its neighbours. Until they are known, it has NULs around its two spellings.
+# Whether a mark such as `*` works depends on its neighbours. Until those are known, NULs set off its two spellings.
 _EMPHASIS = re.compile("\0([^\0]*)\0([^\0]*)\0")
 _TITLE = re.compile(r"""(\]\([^"]*\s)("[^"]*"|'[^']*')(\s*\))""")
 
@@ -131,7 +131,6 @@ def _structure(tokens: Sequence[Token]) -> collections.Counter[str]:
         if token.type == "html_inline":
             found[re.split(r"[\s>]", token.content)[0]] += 1
         elif token.type not in ("text", "text_special", "softbreak"):
-            found[
-                f"<{'/' * (token.nesting < 0)}{token.tag or token.type}{token.attrs.get('href', token.attrs.get('src', ''))}"
-            ] += 1
+            address = token.attrs.get("href", token.attrs.get("src", ""))
+            found[f"<{'/' if token.nesting < 0 else ''}{token.tag or token.type}{address}"] += 1
     return found

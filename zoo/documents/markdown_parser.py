@@ -15,7 +15,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 
 DEEPEST = 100
 TEMPLATE = re.compile(r"\{\{[<%].{0,2000}?[>%]\}\}|\{%.{0,2000}?%\}|\{\{[^{}]{0,2000}\}\}", re.DOTALL)
-# No plugin reads these. Inline: a heading's id or another attribute, LaTeX's formulas, and Hugo's and Jekyll's templates.
+# No plugin reads these. Inline: attributes such as a heading's id, LaTeX's formulas, and a site's templates.
 _INLINE = {
     "attributes": re.compile(r"\{(?::? ?[#.]|/\*)[^{}]{0,200}\}"),
     "formula": re.compile(

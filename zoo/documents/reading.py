@@ -22,8 +22,9 @@ EXTENSIONS = {
 }
 CATALOGUES = ("po", "xliff", "json")
 # Their keys and markup would be translated too, if they were taken as lines.
-_NOT_READ = """.adoc .ass .docx .dtd .ftl .ini .ipynb .js .json5 .jsonl .mdx .mo .odt .pdf .php .plist .properties .qmd .resw
-.resx .rmd .rst .rtf .sbv .ssa .strings .stringsdict .svg .tex .tmx .toml .ts .ttml .vue .xaml .xcstrings .xml .yaml .yml"""
+_NOT_READ = """.adoc .ass .docx .dtd .ftl .ini .ipynb .js .json5 .jsonl .mdx .mo .odt .pdf .php .plist .properties .qmd
+    .resw .resx .rmd .rst .rtf .sbv .ssa .strings .stringsdict .svg .tex .tmx .toml .ts .ttml .vue .xaml .xcstrings
+    .xml .yaml .yml"""
 MAX_BYTES = 50_000_000
 
 

@@ -36,7 +36,7 @@ _START_OF_WORD, _REST_OF_WORD = regex.compile(r"(?r)[\p{Cased}\p{M}\d]*"), regex
 
 
 def with_codes_found(segment: Segment, declared: tuple[Syntax, ...] = (), further: tuple[Syntax, ...] = ()) -> Segment:
-    """With the codes of the `declared` syntaxes, the table's and the `further` ones, and then with all unknown codes."""
+    """With the codes of the `declared` syntaxes, the table's and the `further` ones; then all unknown codes."""
     if segment.has_words:
         segment = segment.with_text(without_typesetting(segment.text))
     found = list(_known_codes(segment.text, declared + SYNTAXES + further))

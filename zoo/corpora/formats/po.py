@@ -1,4 +1,4 @@
-"""gettext's PO files. The reader is our own, since polib and Babel would wrap every line anew and drop some comments."""
+"""gettext's PO files. The reader is our own, since polib and Babel would lose the file's wrapping and spelling."""
 
 import codecs
 import dataclasses

@@ -46,7 +46,10 @@ def translated(text: str, job: Job) -> str:
 
 def _blocks(text: str, environment: EnvType) -> list[Token]:
     tokens: list[Token] = []
-    PARSER.block.parse(re.sub(r"\r\n?", "\n", text), PARSER, environment, tokens)
+    text = re.sub(r"\r\n?", "\n", text)
+    # The plugin would end an admonition at a second empty line, as MkDocs does not, unless that is indented too.
+    text = re.sub(r"(?<!\n)\n{3,}+(?=( {4,}+)\S)", lambda gap: gap[1].join(gap[0]), text)
+    PARSER.block.parse(text, PARSER, environment, tokens)
     return tokens
 
 
@@ -70,7 +73,7 @@ class _Reader:
             if token.level >= DEEPEST - 1 and token.map:
                 raise self.job.error(first + 1, "its lists or quotations are nested too deeply")
             if token.type == "html_block":
-                yield self._html(token.content.rstrip("\n"), first)
+                yield self._html(re.sub(r"(?m)^ +$", "", token.content), first)
             elif token.type == "admonition_open":
                 if title := _QUOTED_TITLE.search(self.text, self.line_starts[first], self.line_starts[first + 1]):
                     yield self._inline([title.span(1)], first, "title")
