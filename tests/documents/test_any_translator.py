@@ -57,13 +57,14 @@ def nested(leaves, *wrappers):
 
 
 def family(root):
-    """Each element, with its parent and what identifies it."""
-    keys = ("id", "href", "src", "value")
-    return collections.Counter((parent.tag, own.tag, *map(own.get, keys)) for parent in root.iter() for own in parent)
+    """Each element, with its parent. One that stands for a word or a break goes where the words go."""
+    return collections.Counter(
+        (own.tag in ("x", "code", "br") or parent.tag, own.tag, own.get("src")) for parent in root.iter() for own in parent
+    )
 
 
 def letters(text):
-    return "".join(text.upper().split())
+    return "".join(filter(str.isalnum, text.upper()))
 
 
 DIRECTIVES = {
@@ -220,9 +221,7 @@ def test_subtitles(kind, cues, model):
     assert through(same(), f"a.{kind}", text) == text
     result = through(model, f"a.{kind}", text)
     before, after = (pysubs2.SSAFile.from_string(own, keep_html_tags=True) for own in (text, result))
-    assert [(cue.start, cue.text.count("\\N")) for cue in after] == [
-        (cue.start, cue.text.count("\\N")) for cue in before
-    ]
-    assert sorted(re.findall(r"</?\w+>|\{\\an8\}" if kind == "srt" else "<.*?>", result)) == sorted(
-        re.findall(r"</?\w+>|\{\\an8\}" if kind == "srt" else "<.*?>", text)
-    )
+    assert [(cue.start, cue.end) for cue in after] == [(cue.start, cue.end) for cue in before]
+    assert list(map(bool, result.split("\n"))) == list(map(bool, text.split("\n")))
+    tag = re.compile(r"</?\w+>|\{\\an8\}" if kind == "srt" else "<.*?>")
+    assert sorted(tag.findall(result)) == sorted(tag.findall(text))

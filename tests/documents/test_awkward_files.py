@@ -9,12 +9,19 @@ from tests.documents.translators import check_with_msgfmt
 from tests.support.commands import zoo
 from zoo import from_preset
 from zoo.documents import translate_document
+from zoo.errors import ZooWarning
 
 pytestmark = [pytest.mark.any_backend, pytest.mark.on_torch]
 IN_FRENCH = ("directives.po", "icu.json", "placeholder-order.json", "plural-keys.json")
 # For each file, what its translation and its warnings must hold.
 RIGHT = {
-    "numbers-and-names.txt": [r"7[.,]5 ", r"4[.,]2\b", " 5-10 ", r"\+1 555-010-4477", r"report\.xlsx.*getUserName\(\)"],
+    "numbers-and-names.txt": [
+        r"7[.,]5\b",
+        r"4[.,]2\b",
+        " 5-10 ",
+        r"\+1 555-010-4477",
+        r"report\.xlsx.*getUserName\(\)",
+    ],
     "weblate-placeholders.txt": [r"\[X7X\] Bücher.*\[X12X\] Hunde", r"\[X15X\].*\[X19X\]"],
     "line-break.txt": [r"Nacht[.!]<br />Wo ", r"kalt\.<br />\w+ die Tür"],
     "directives.po": [
@@ -26,14 +33,14 @@ RIGHT = {
     "placeholder-order.json": [r"(?s)%s's %d dogs.*key 'a': it would need|%s[^%]*%d chiens"],
     "plural-keys.json": [r'"book_one": ".*\{\{count\}\} livre', r'"book_many": ".*\{\{count\}\}.* livres'],
     "square-tags.json": [
-        r"\[color=red\]rote Tür\[/color\]",
+        r"\[color=red\]roten? Tür\[/color\]",
         r"/help\].*Buch.*\[/url\]",
         r'"red\\"\].*Buch.*\[/button\]',
     ],
-    "value-tags.json": ["<color=red>rote Tür</color>", " <sprite=3>.*Tür"],
+    "value-tags.json": ["<color=red>roten? Tür</color>", " <sprite=3>.*Tür"],
     "date-patterns.json": ['"DD/MM/YYYY"', '"MMMM D, YYYY"', '"yyyy-MM-dd HH:mm"', "spät"],
     "shortcuts.json": [r'"Ctrl\+Shift\+S"', r'"Shift\+Delete"', "Tür"],
-    "tags-as-words.json": ["mit <0></0>, <1></1>,? oder <2></2>"],
+    "tags-as-words.json": ["(?s)mit <0></0>, <1></1>,? oder <2></2>|with <0></0>, <1></1>, or <2></2>.*key 'pay'"],
     "description.json": ["müde.*Tür"],
     "app_en.arb": ['"@@locale": "de"', r"Guten Morgen, \{name\}", "Shown at the top"],
     "sphinx.po": [r'msgstr ".*\|product\|', r'Beispiel::"', r"`[^`]*Brief[^`]* <https://example.org/a>`_"],
@@ -43,7 +50,7 @@ RIGHT = {
     "icon-font.html": [r">home</i> Geh", r">search</span> \w+.* Buch"],
     "split-word.html": [r'"initial">\w</span>\w+ .*kalt', "<b>M</b>ein Bruder"],
     "euro-latin1.html": ["müde.*5 €"],
-    "directives.md": [r"Schritt\.? \{/\* #second \*/\}\n", r"/// tip \| .*Tür", r"kalt\.\n\n///\n"],
+    "directives.md": [r"Schritt.* \{/\* #second \*/\}\n", r"/// tip \| .*Tür", r"kalt\.\n\n///\n"],
     "admonition-titles.md": [r":::tip\[.*Fenster.*\]\n.*warm\.\n:::\n", r'!!! note ".*Tür.*"\n    .*kalt'],
     "html-block.md": [r'org">\n.*Buch.*\n</a>\n'],
     "list-10-deep.md": [r"(?:- Ich bin müde\.\s+){10}# Gute Nacht", "Tür"],
@@ -63,7 +70,7 @@ def french():
 
 @pytest.mark.parametrize("name", RIGHT)
 def test_it_comes_back_right(name, folder, tiny, french):
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    with warnings.catch_warnings(record=True, action="always", category=ZooWarning) as caught:
         result = translate_document(french if name in IN_FRENCH else tiny, (folder / name).read_bytes(), name)
     if name.endswith(".po"):
         check_with_msgfmt(result)

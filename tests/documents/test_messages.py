@@ -74,7 +74,7 @@ def test_a_template_is_filled_and_marked():
     ("language", "expected"),
     [
         ("de", "ONE FILE,2 FILES,21 FILES"),
-        ("fr", "ONE FILE,2 FILES,21 FILES"),
+        ("fr", "1 FILES,2 FILES,21 FILES"),
         ("ru", "1 FILES,2 FILES,21 FILES"),
         ("ja", "1 FILES,2 FILES,21 FILES"),
     ],
@@ -90,8 +90,8 @@ def test_plural_forms_follow_the_language(language, expected):
 
 def test_a_translation_beyond_the_languages_forms_is_kept():
     text = 'msgid "A cat"\nmsgid_plural "Cats"\nmsgstr[0] ""\nmsgstr[1] "Katzen"\nmsgstr[2] "Viele"\nmsgstr[3] ""\n'
-    entry = po.pofile.parsestring(through(capitals(), "a.po", text).encode()).units[-1]
-    assert entry.target.strings == ["A CAT", "Katzen", "Viele"]
+    with pytest.warns(ZooWarning, match="msgid 'A cat': it has more plural forms"):
+        assert through(capitals(), "a.po", text).endswith(text)
 
 
 def entry(flag, message):

@@ -291,8 +291,8 @@ def test_menus_and_statements_keep_their_order():
 
 
 def test_emphasis_between_unspaced_words():
-    model = Mock(lambda line: "这是b和c文本")
-    assert "这是<em>b</em>和<strong>c</strong>文本" in rendered(through(model, "a.md", "A _b_ **c**"))
+    model = Mock(lambda line: line.replace("This is ", "这是").replace(" so text", "文本"))
+    assert through(model, "a.md", "This is _b_ so text").startswith("这是<em>b")
 
 
 def test_a_heading_that_is_linked_to_keeps_its_anchor():

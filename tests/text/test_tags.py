@@ -22,7 +22,7 @@ def backwards(line):
         ("<p><b>one</b> two <i>three</i></p>", "<p><i>three</i> two <b>one</b></p>"),
         ("**one** two [three four](http://a.b) five", "five [four three](http://a.b) two **one**"),
         ("one <b>{name}</b> two three", "three two <b>{name}</b> one"),
-        ("one <a>two</a>s three", "three s <a>two</a> one"),
+        ("one <a>two</a>s three", "three <a>two</a>s one"),
         ("<li>one two</li><li>three four</li>", "<li>two one</li><li>four three</li>"),
     ],
 )

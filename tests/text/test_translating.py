@@ -125,7 +125,10 @@ def test_every_span_arrives_intact_whatever_the_model_does(parts, model):
 def test_a_model_that_copies_loses_no_character_of_any_text(text, split):
     result = translate(text, str, most=20, split=split)
     # The model is shown plain marks, and what it is not shown stays as it was; so only such marks may differ.
-    assert plain(result) == plain(text)
+    found, expected = map(plain, (result, text))
+    assert sorted(found) == sorted(expected)
+    # A mark goes back beside its word, and so may pass its neighbours. The letters keep their order.
+    assert re.findall("[a-zA-Z0-9]", found) == re.findall("[a-zA-Z0-9]", expected)
     assert result.count("’") <= text.count("’")
     assert len(result.splitlines()) == len(text.splitlines())
 

@@ -24,11 +24,13 @@ class TokenAlignment(NamedTuple):
 
     @classmethod
     def by_spelling(cls, source: str, target: str) -> "TokenAlignment":
-        """For a model that shows no attention: each word has those spelt alike, or else the one as far along."""
-        ours, theirs = ([text[start:end] for start, end in words_and_marks(text)] for text in (source, target))
-        weights = np.equal.outer(*(np.array([word.lower() for word in own], object) for own in (theirs, ours))) * 1.0
-        for row in range(len(theirs) if ours else 0):
-            weights[row, row * len(ours) // len(theirs)] += 0.1 if weights[row].any() else 1
+        """For a model that shows no attention: each word has the nearest spelt alike, or else the one as far along."""
+        ours, theirs = ([text[start:end].lower() for start, end in words_and_marks(text)] for text in (source, target))
+        weights = np.zeros((len(theirs), len(ours)))
+        for row, word in enumerate(theirs if ours else []):
+            along = row * len(ours) // len(theirs)
+            alike = [place for place, own in enumerate(ours) if own == word]
+            weights[row, min(alike, key=lambda place: abs(place - along), default=along)] = 1 if alike else 0.5
         return cls(ours, theirs, weights)
 
     def strengths(

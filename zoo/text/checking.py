@@ -12,6 +12,7 @@ OUT_OF_ORDER = "would need its placeholders in another order, but they have no n
 def fault_of(translation: Segment, source: Segment) -> str | None:
     if sorted(MARKER.findall(translation.text)) != sorted(MARKER.findall(source.text)):
         return "would lose or repeat a code"
+    translation, source = (own.with_text(own.unhidden()) for own in (translation, source))
     if _nesting(translation) != _nesting(source):
         return "would have its tags badly nested"
     if _ordered(translation) != _ordered(source):
@@ -22,16 +23,20 @@ def fault_of(translation: Segment, source: Segment) -> str | None:
     return None
 
 
-def _nesting(segment: Segment) -> tuple[set[str], list[tuple[str, int]]]:
-    """The pairs; and in order, each code whose partner is elsewhere, with the number of pairs around it."""
-    pairs, depth, loose = segment.pairs(), 0, []
-    closings = set(pairs.values())
+def _nesting(segment: Segment) -> tuple[set[str], list[str]]:
+    """Each pair, and in order each code whose partner is elsewhere, with the pair around it."""
+    text, pairs = segment.text, segment.pairs()
+    around, closings = [""], set(pairs.values())
+    paired, loose = set(), []
     for place, code in segment.placed_codes().items():
-        if place in pairs or place in closings:
-            depth += 1 if place in pairs else -1
+        if place in pairs:
+            paired.add(around[-1] + text[place] + text[pairs[place]])
+            around.append(text[place])
+        elif place in closings:
+            around.pop()
         elif code.role in ("open", "close"):
-            loose.append((segment.text[place], depth))
-    return {segment.text[opening] + segment.text[closing] for opening, closing in pairs.items()}, loose
+            loose.append(around[-1] + text[place])
+    return paired, loose
 
 
 def _ordered(segment: Segment) -> list[str]:

@@ -16,6 +16,7 @@ UNKNOWN = "unknown"
 # Only scripts with case have a part in a token, since the others put no space between a code and a word.
 _TOKEN = regex.compile(r"(?:--+|\.{3,})(*SKIP)(*FAIL)|(?:(?!--|\.{3})[\p{Cased}\p{M}\d!-~’])+")
 _OPENERS, _CLOSERS = "\"'’([,;:!?", "\"'’)].,;:!?"
+_CLOSING = regex.compile(r"""[)\]"']*""")
 _ORDINARY = regex.compile(
     r"""-?(?P<part>
             (?:\p{L}\.)++(?:\p{L}\b)? | \p{Lu}\p{Ll}\.\p{Lu}\b                  # U.S., Ph.D
@@ -49,9 +50,11 @@ def with_codes_found(segment: Segment, declared: tuple[Syntax, ...] = (), furthe
     escapes = [
         own for syntax in used for own in syntax.escapes if syntax in declared or not regex.search(own[0], segment.text)
     ]
-    first_of_each = {pattern: next(own for own in escapes if own[0] == pattern) for pattern, _ in escapes}
-    grammar = "|".join(syntax.pattern for syntax in used if not syntax.is_harmless and syntax.role == "word")
-    return dataclasses.replace(segment, escapes=tuple(first_of_each.values()), grammar=grammar)
+    first_of_each = {pattern: next(new for own, new in escapes if own == pattern) for pattern, _ in escapes}
+    # An escape such as `%%` begins no code.
+    grammar = [f"{regex.escape(new)}(*SKIP)(*FAIL)" for new in first_of_each.values() if new == new[0] * 2]
+    grammar += [syntax.pattern for syntax in used if syntax.role == "word" and not syntax.is_harmless]
+    return dataclasses.replace(segment, escapes=tuple(first_of_each.items()), grammar="|".join(grammar))
 
 
 @functools.cache
@@ -86,16 +89,14 @@ def _unknown_codes(text: str) -> Iterator[tuple[int, int, Code]]:
     for token in _TOKEN.finditer(text):
         start = token.end() - len(token[0].lstrip(_OPENERS))
         core = text[start : token.end()].rstrip(_CLOSERS)
-        is_call = text.startswith("()", start + len(core))
-        if not any(map(str.isalpha, core)) or (_ORDINARY.fullmatch(core) and not is_call):
+        if not any(map(str.isalpha, core)) or _ORDINARY.fullmatch(core):
             continue
         if ending := _WITH_ENDING.fullmatch(core):
             core = ending[1] or ending[2]
+        # It takes back what closes its own brackets and quotes.
+        unclosed = sum(map(core.count, "([")) - sum(map(core.count, ")]")) + sum(core.count(own) % 2 for own in "\"'")
         end = start + len(core)
-        for opening, closing in ("()", "[]", '""', "''"):  # it takes back what closes its own brackets and quotes
-            unclosed = core.count(opening) % 2 if opening == closing else core.count(opening) - core.count(closing)
-            if unclosed > 0 or (opening == "(" and is_call):
-                end = max(end, text.rfind(closing, end, token.end()) + 1)
+        end = _CLOSING.match(text, end, end + max(unclosed, 0)).end()
         if start > token.start() and text[start - 1] + text[end : end + 1] == "[]":
             start, end = start - 1, end + 1
         found = text[start:end]

@@ -151,12 +151,11 @@ class Pipeline:
         while current := {row: attempt for row, others in waiting.items() if (attempt := next(others, None))}:
             for (row, attempt), answer in zip(current.items(), self._search(list(current.values())), strict=True):
                 outcomes[row] = self._outcome(attempt, *answer)
-                if outcomes[row].fault:
-                    continue
-                if will_do(attempt, outcomes[row]):
-                    del waiting[row]
-                else:
+                if not outcomes[row].fault and not will_do(attempt, outcomes[row]):
                     outcomes[row] = outcomes[row]._replace(fault="is no better")
+                # If the language wants another order, other stand-ins would only hide that.
+                if outcomes[row].fault in (None, OUT_OF_ORDER):
+                    del waiting[row]
         return [outcomes[row] for row in range(len(sentences))]
 
     def _search(self, attempts: list[Attempt]) -> list[tuple[str, Draft, TokenAlignment | None]]:
@@ -201,9 +200,6 @@ class Pipeline:
 
         translation = source.with_text(with_codes_placed(attempt, text, language, tokens) or "")
         fault = fault_of(translation, source) if any(map(str.isalnum, text)) else _EMPTY
-        # Without stand-ins, nothing shows which of two unnamed placeholders has which role.
-        if sum(source.code(attempt.markers(run)[0]).keeps_order for run in attempt.words_left_out) > 1:
-            fault = OUT_OF_ORDER
         if fault:
             return Outcome(source.unhidden(), source.unhidden(), line, draft, fault)
         lost_quotes = typography.lacks_quotes(text, shown)
@@ -229,7 +225,10 @@ class Pipeline:
                 )
             joined += [own, next(outcomes)]
             between = []
-        return [*joined, gap(between)]
+        last = gap(between)
+        if joined and segment.with_text(last.text).written().startswith(":"):  # as in Sphinx's "An example::"
+            joined[-1] = joined[-1]._replace(text=joined[-1].text.removesuffix("."))
+        return [*joined, last]
 
     def note_faults(self, segment: Segment, parts: Sequence[Outcome | Gap]) -> None:
         for part in parts:

@@ -11,12 +11,13 @@ import regex
 from zoo.languages import word_for_and
 from zoo.text.alignment import TokenAlignment, best_cut, best_run
 from zoo.text.breaks import with_breaks
+from zoo.text.numbers.words import count_in_words
 from zoo.text.segment import Edit, Segment, edited
 from zoo.text.stand_ins import Attempt
 from zoo.text.stretches import Stretch, overlaps, words_and_marks
 
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{M}\p{N}]+(?:['’.,-][\p{L}\p{M}\p{N}]+)*")
-_PUNCTUATION = regex.compile(r"\p{P}+")
+_PUNCTUATION = regex.compile(r"\p{P}+| \p{P}+(?!\S)")
 _LETTERS_BEFORE, _LETTERS_AFTER = regex.compile(r"(?r)\w*"), regex.compile(r"\w*")
 
 # A code's place in the source, and the edit that puts it into the translation.
@@ -42,16 +43,12 @@ def with_codes_placed(attempt: Attempt, translation: str, language: str, tokens:
         return attempt.source.text
     translation = translation.upper() if attempt.in_capitals else translation
     edits: list[Edit] = []
+    links: list[tuple[int, Stretch]] = []
     for run, word in attempt.stand_ins.items():
-        spellings = f"{regex.escape(word)}|{regex.escape(word.upper())}"
-        found = list(
-            regex.finditer(
-                rf"(?<![\p{{Latin}}\d]|\d[.,])(?:{spellings})(?=[sS]?(?![\p{{Latin}}\d]|(?<=\d)[.,]\d))", translation
-            )
-        )
-        if len(found) != 1:
+        if len(found := _stand_in_places(word, translation, language)) != 1:
             return None
-        (start, end), (left, right) = found[0].span(), attempt.neighbours(run)
+        (start, end), (left, right) = found[0], attempt.neighbours(run)
+        links.append((attempt.places[run], found[0]))
         # A code that touched a word was shown apart from it.
         start -= left.isalnum() and translation[start - 1 : start] == " "
         end += right.isalnum() and translation[end : end + 1] == " "
@@ -60,11 +57,20 @@ def with_codes_placed(attempt: Attempt, translation: str, language: str, tokens:
     ampersands, pairs = _ampersands(attempt, translation, language), _nested(attempt.sentence)
     loose = list(_insertions(attempt, [run for run in attempt.left_out if run not in ampersands], translation, tokens))
     if pairs:
-        placer = _Placer(attempt, translation, tokens or TokenAlignment.by_spelling(attempt.line, translation))
+        placer = _Placer(attempt, translation, tokens or TokenAlignment.by_spelling(attempt.line, translation), links)
         placer.place(pairs, (0, len(translation)), loose)
         edits += placer.closed_gaps
     edits += [*ampersands.values(), *_nested_edits(attempt.sentence.text, pairs, loose, (0, len(translation)))]
     return with_breaks(edited(translation, sorted(edits, key=lambda edit: edit[:2])), attempt.source)
+
+
+def _stand_in_places(word: str, translation: str, language: str) -> list[Stretch]:
+    """A name may have gained a genitive's "s", and a number may have been spelt out."""
+    spellings = f"{regex.escape(word)}|{regex.escape(word.upper())}"
+    pattern = rf"(?<![\p{{Latin}}\d]|\d[.,])(?:{spellings})(?=[sS]?(?![\p{{Latin}}\d]|(?<=\d)[.,]\d))"
+    if word.isdecimal() and not regex.search(pattern, translation):
+        pattern = rf"(?i)(?<![\w-])(?:{count_in_words(int(word), language)})(?![\w-])"
+    return [match.span() for match in regex.finditer(pattern, translation)]
 
 
 def _nested(sentence: Segment) -> list[_Pair]:
@@ -80,7 +86,7 @@ def _nested(sentence: Segment) -> list[_Pair]:
 
 def _ampersands(attempt: Attempt, translation: str, language: str) -> dict[range, Edit]:
     """The source's nth "and" is the translation's nth."""
-    runs = {place: run for run, place in attempt.left_out.items() if attempt.is_ampersand(run)}
+    runs = {place: run for run, place in attempt.places.items() if attempt.is_ampersand(run)}
     ours, theirs = (
         regex.finditer(rf"(?i)(?<!\p{{Cased}})(?:{word_for_and(own)}|&)(?!\p{{Cased}})", text if runs else "")
         for text, own in ((attempt.shown, attempt.language), (translation, language))
@@ -103,7 +109,7 @@ def _insertions(
         if not (places := [place for place in run if place not in paired]):
             continue
         (left, right), is_word = attempt.neighbours(run), run in attempt.words_left_out
-        passed = bisect.bisect_right(ends, attempt.left_out[run])
+        passed = bisect.bisect_right(ends, attempt.places[run])
         leans_right = bool(right.strip()) and (not left.strip() or left == "(") and not is_word  # as "<b>" does
         touched = ours[passed : passed + 1] if leans_right else ours[passed - 1 : passed] if left.isalnum() else []
         if touched and spelt.count(touched[0][0]) == 1:
@@ -121,7 +127,7 @@ def _insertions(
             at = theirs[count].start() if theirs else 0
             contents[-1] += " " * (is_word or not right.strip())
         else:
-            at = _after_word(translation, theirs[count - 1].end(), shown, attempt.left_out[run])
+            at = _after_word(translation, theirs[count - 1].end(), shown, attempt.places[run])
             contents[0] = " " * (not left.strip() or (is_word and not left.isalnum())) + contents[0]
         earliest = max(earliest, at)
         joins = left.isalnum() and right.isalnum() and translation[earliest : earliest + 1] == " "  # as in "and/or"
@@ -139,11 +145,17 @@ def _after_word(translation: str, word_end: int, shown: str, place: int) -> int:
 class _Placer:
     """Gives each pair the run of words that translates its own, inside its parent's and apart from its siblings'."""
 
-    def __init__(self, attempt: Attempt, translation: str, tokens: TokenAlignment) -> None:
+    def __init__(
+        self, attempt: Attempt, translation: str, tokens: TokenAlignment, links: list[tuple[int, Stretch]]
+    ) -> None:
         self.text, self.codes, self.translation = attempt.sentence.text, attempt.sentence.placed_codes(), translation
-        self.in_shown = {place: at for run, at in attempt.left_out.items() for place in run}
+        self.in_shown = {place: at for run, at in attempt.places.items() for place in run}
         self.ours, self.theirs = words_and_marks(attempt.shown), words_and_marks(translation)
         self.strengths = tokens.strengths(attempt.shown, self.ours, translation, self.theirs)
+        for place, stretch in links:  # where a stand-in went is certain
+            self.strengths[
+                np.ix_(overlaps([(place, place + 1)], self.ours)[0], overlaps([stretch], self.theirs)[0])
+            ] = 100
         self.is_our_word = np.array([attempt.shown[start].isalnum() for start, _ in self.ours], bool)
         self.is_their_word = np.array([translation[start].isalnum() for start, _ in self.theirs], bool)
         self.closed_gaps: list[Edit] = []

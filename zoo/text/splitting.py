@@ -48,7 +48,7 @@ def sentences_of(segment: Segment, language: str | None, uncut: Set[int]) -> Ite
 def _later_starts(line: Segment, language: str) -> Iterator[int]:
     """Only the places are taken from the splitter, so that it can lose nothing."""
     # The splitter would keep a whole quotation together, however many sentences it has.
-    shown = QUOTE.sub(" ", line.masked("X"))
+    shown = QUOTE.sub(" ", line.masked("X")).replace("X.", "ɘ.")  # which is no initial
     spaced = MARKER.sub(lambda marker: " " if line.code(marker[0]).role == "break" else marker[0], line.text)
     place, is_first = _LEAD.match(shown).end(), True
     for sentence in _split(shown[place:], language):

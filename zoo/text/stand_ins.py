@@ -20,15 +20,16 @@ _NUMBERS = (
     "70",
     "80",
     "90",
-    *(str(number) for number in range(22, 99) if number % 10 > 1),
+    *(str(number) for number in range(22, 999) if number % 10 > 1),
 )
 _MARKERS = regex.compile(f"{MARKER.pattern}+")
+_WORD = regex.compile(r"\w")
 _SPACES = regex.compile(r"[\s\x1c-\x1f]+")
 _AMPERSANDS = ("&", "&amp;", "&#38;")
 
 
 def attempts(source: Segment, language: str, knows: Callable[[str], bool]) -> Iterator["Attempt"]:
-    """Ways to show a sentence in this language, best first. The last leaves all codes out."""
+    """Ways to show a sentence in this language, best first. The last may leave all codes out."""
     sentence = without_breaks(source)
     words = {run: [sentence.code(own) for own in sentence.text[run.start : run.stop]] for run in _runs(sentence)}
     words = {run: codes for run, codes in words.items() if codes[0].is_word}
@@ -50,8 +51,10 @@ def attempts(source: Segment, language: str, knows: Callable[[str], bool]) -> It
         )
     choices = [choices[0] | own, *choices, {}]
     for number, choice in enumerate(choices):
-        if all(choice.values()) and choice not in choices[:number]:
-            yield Attempt(source, sentence, choice, language)
+        if choice not in choices[:number]:
+            attempt = Attempt(source, sentence, choice, language)
+            if not attempt.is_guesswork:
+                yield attempt
 
 
 def _runs(sentence: Segment) -> Iterator[range]:
@@ -70,28 +73,31 @@ class Attempt:
     Attributes:
         sentence: The `source` without its line breaks. The runs of codes are places in this.
         shown: Its text for the model, of which `line` has the spaces tidied.
-        left_out: Where in `shown` each run without a stand-in was.
+        places: Where in `shown` each run of codes was. Those without a stand-in are `left_out`.
     """
 
     def __init__(self, source: Segment, sentence: Segment, stand_ins: dict[range, str], language: str) -> None:
         self.source, self.sentence, self.stand_ins, self.language = source, sentence, stand_ins, language
         self.in_capitals = is_in_capitals(sentence.text)
-        self.left_out: dict[range, int] = {}
+        self.places: dict[range, int] = {}
         shown, done = "", 0
         for run in _runs(sentence):
             shown, done = shown + sentence.text[done : run.start], run.stop
             _, after = self.neighbours(run)
             if run in stand_ins:
-                shown += " " * shown[-1:].isalnum() + stand_ins[run] + " " * after.isalnum()
+                shown += " " * shown[-1:].isalnum()
+                self.places[run] = len(shown)
+                shown += stand_ins[run] + " " * after.isalnum()
                 continue
             if after in tuple(".,;:!?"):
                 shown = shown.rstrip()
-            self.left_out[run] = len(shown)
+            self.places[run] = len(shown)
             if self.is_ampersand(run):
                 shown += word_for_and(language)
             elif shown[-1:].isalnum() and after.isalnum() and not self._is_inside_word(run):
                 shown += " "
         self.shown = shown + sentence.text[done:]
+        self.left_out = [run for run in self.places if run not in stand_ins]
         self.line = _SPACES.sub(" ", self.shown).strip()
 
     def markers(self, run: range) -> str:
@@ -109,11 +115,18 @@ class Attempt:
         codes, (left, right) = list(map(self.sentence.code, self.markers(run))), self.neighbours(run)
         if {code.role for code in codes} in ({"open"}, {"close"}):
             return left.isalpha() and right.isalpha() and not (left.islower() and right.isupper())
-        return not any(code.text.isprintable() for code in codes)
+        return all(regex.fullmatch(r"\p{Cf}+", code.text) for code in codes)
 
     @property
     def words_left_out(self) -> list[range]:
         return [run for run in self.left_out if self.sentence.code(self.markers(run)[0]).is_word]
+
+    @property
+    def is_guesswork(self) -> bool:
+        """Whether it leaves out several words whose roles nothing else shows, as a place at either end would."""
+        text, runs = self.sentence.text, self.words_left_out
+        inner = [run for run in runs if all(map(_WORD.search, (text[: run.start], text[run.stop :])))]
+        return len(inner) > 1 or sum(self.sentence.code(text[run.start]).keeps_order for run in runs) > 1
 
     @property
     def has_tags(self) -> bool:

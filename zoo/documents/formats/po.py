@@ -10,7 +10,7 @@ import regex
 from zoo.corpora.formats.po import Catalogue, Entry, plural_rule, read_catalogue
 from zoo.documents.job import Job
 from zoo.documents.messages import Messages
-from zoo.documents.parts import Passage
+from zoo.documents.parts import Passage, Untranslatable
 from zoo.documents.plurals import categories, counts_by_form
 from zoo.text.syntaxes import DECLARED
 
@@ -104,6 +104,9 @@ def _gaps(entry: Entry, counts: list[list[int]], job: Job) -> dict[str, Passage]
     singular, plural = entry.strings["msgid"], entry.strings.get("msgid_plural")
     if plural is None:
         return {"msgstr": _message(singular, [], entry, job)} if singular and not entry.strings["msgstr"] else {}
+    if any(text for keyword, text in entry.forms.items() if int(keyword[7]) >= len(counts)):
+        fault = Untranslatable(f"has more plural forms than the language's {len(counts)}")
+        return {"msgstr": Passage("", [fault], _place(entry))}
     gaps = {}
     # French's first form is for 0 too, and Russian's for 21, so there "One file" will not do.
     shows_count = all(singular.count(mark) == plural.count(mark) for mark in "%{$~")
@@ -117,13 +120,17 @@ def _gaps(entry: Entry, counts: list[list[int]], job: Job) -> dict[str, Passage]
 def _message(source: str, counts: list[int], entry: Entry, job: Job) -> Passage:
     formats = [flag.removesuffix("-format") for flag in entry.flags if flag.endswith("-format")]
     declared = tuple(syntax for name in formats for syntax in DECLARED.get(name, ()))
-    messages, place = Messages(job.language("target"), declared=declared), f"msgid {entry.strings['msgid'][:60]!r}"
+    messages, place = Messages(job.language("target"), declared=declared), _place(entry)
     directives = list(_DIRECTIVE.finditer(source)) if _MAY_NUMBER.intersection(entry.flags) else []
     if len(directives) < 2 or not all(_PLAIN_DIRECTIVE.match(source, own.start()) for own in directives):
         return Passage(source, messages.parts([source], counts), place)
     numbers = itertools.count(1)
     numbered = _DIRECTIVE.sub(lambda _: f"%{next(numbers)}$", source)
     return Passage(source, messages.parts([numbered], counts), place, _without_needless_numbers)
+
+
+def _place(entry: Entry) -> str:
+    return f"msgid {entry.strings['msgid'][:60]!r}"
 
 
 def _without_needless_numbers(translation: str) -> str:

@@ -32,6 +32,11 @@ def is_spelt_out(number: Decimal, text: str, language: str) -> bool:
     return False
 
 
+def count_in_words(number: int, language: str) -> str:
+    """A pattern for it as a count alone, in each gender and case."""
+    return _any_of(_spellings(Decimal(number), language, counts_only=True)) or "(?!)"
+
+
 def _roman(number: Decimal) -> str:
     """A pattern for a century's or a monarch's number. One letter alone is more likely something else."""
     if not (1 < number < 40 and number % 1 == 0):
@@ -53,7 +58,7 @@ def _any_of(spellings: Iterable[str]) -> str:
     return "|".join(_GAP.join(map(regex.escape, regex.split(r"[\s\u00ad-]+", spelling))) for spelling in ordered)
 
 
-def _spellings(number: Decimal, language: str) -> set[str]:
+def _spellings(number: Decimal, language: str, *, counts_only: bool = False) -> set[str]:
     """As a count, an ordinal and a year, in each gender and case."""
     from unicode_rbnf import FormatPurpose
     from unicode_rbnf.engine import RbnfError
@@ -61,12 +66,12 @@ def _spellings(number: Decimal, language: str) -> set[str]:
     if (rules := _rules(language)) is None:
         return set()
     spellings = set()
-    for purpose in (FormatPurpose.CARDINAL, FormatPurpose.ORDINAL, FormatPurpose.YEAR):
+    for purpose in (FormatPurpose.CARDINAL, FormatPurpose.ORDINAL, FormatPurpose.YEAR)[: 1 if counts_only else None]:
         try:
             spellings |= set(rules.format_number(int(number), purpose).text_by_ruleset.values())
         except (RbnfError, ValueError):  # not every language has rules for each
             continue
-    if language == "fr":  # "une trentaine"
+    if language == "fr" and not counts_only:  # "une trentaine"
         spellings |= {spelling.removesuffix("e") + "aine" for spelling in spellings}
     if number >= 100:  # "hundert" is as good as "einhundert"
         ones = _any_of(_spellings(Decimal(1), language))
