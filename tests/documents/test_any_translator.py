@@ -59,7 +59,9 @@ def nested(leaves, *wrappers):
 def family(root):
     """Each element, with its parent. One that stands for a word or a break goes where the words go."""
     return collections.Counter(
-        (own.tag in ("x", "code", "br") or parent.tag, own.tag, own.get("src")) for parent in root.iter() for own in parent
+        (own.tag in ("x", "code", "br") or parent.tag, own.tag, own.get("src"))
+        for parent in root.iter()
+        for own in parent
     )
 
 

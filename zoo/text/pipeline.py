@@ -198,7 +198,9 @@ class Pipeline:
         text, lost, doubtful = mend_numbers(shown, text, self.model.source_language, language)
         text = typography.with_outer_quotes(text, shown)
 
-        translation = source.with_text(with_codes_placed(attempt, text, language, tokens) or "")
+        is_garbled = any(word in doubtful for word in attempt.stand_ins.values())  # and so may the words around it be
+        placed = None if is_garbled else with_codes_placed(attempt, text, language, tokens)
+        translation = source.with_text(placed or "")
         fault = fault_of(translation, source) if any(map(str.isalnum, text)) else _EMPTY
         if fault:
             return Outcome(source.unhidden(), source.unhidden(), line, draft, fault)

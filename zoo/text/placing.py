@@ -69,7 +69,7 @@ def _stand_in_places(word: str, translation: str, language: str) -> list[Stretch
     spellings = f"{regex.escape(word)}|{regex.escape(word.upper())}"
     pattern = rf"(?<![\p{{Latin}}\d]|\d[.,])(?:{spellings})(?=[sS]?(?![\p{{Latin}}\d]|(?<=\d)[.,]\d))"
     if word.isdecimal() and not regex.search(pattern, translation):
-        pattern = rf"(?i)(?<![\w-])(?:{count_in_words(int(word), language)})(?![\w-])"
+        pattern = rf"(?fi)(?<![\w-])(?:{count_in_words(int(word), language)})(?![\w-])"
     return [match.span() for match in regex.finditer(pattern, translation)]
 
 

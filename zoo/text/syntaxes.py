@@ -128,6 +128,7 @@ _BOOST = Syntax("Boost's directive", "⟦%1%⟧ ⟦%|1$+5|⟧", "word", r"%\d\d?
 _QT = Syntax("Qt's argument", "⟦%Ln⟧ ⟦%12⟧", "word", r"%L?(?:\d\d?|n)")
 _LISP = Syntax("Lisp's directive", "⟦~a⟧ ⟦~5,2f⟧", "word", r"~(?:[\d,:@\#vV+-]|'.){0,20}.", (("~", "~~"),))
 _DOUBLED = Syntax("doubled brace", "⟦{{⟧⟦}}⟧", "mark", r"\{\{ | \}\}", ((r"\{", "{{"), (r"\}", "}}")))
+_SHELL = Syntax("shell's variable", "⟦$a⟧ ⟦${b}⟧", "word", r"\$(?:\w+|\{\w+\})", ((r"\$", "\N{FULLWIDTH DOLLAR SIGN}"),))
 QUOTED = Syntax("Java's quotation", "don''t ⟦'{0} too'⟧", "word", _QUOTATION, (("'", "''"), *_BRACES[:2]))
 ICU = Syntax("ICU's quotation", "No ⟦'}'⟧ here", "word", _QUOTATION, _BRACES)
 COUNT = Syntax("ICU's count", "⟦#⟧ files", "number", r"'\#[^']{0,500}+'? | \#", (("#", "\N{FULLWIDTH NUMBER SIGN}"),))
@@ -142,5 +143,7 @@ DECLARED: dict[str, tuple[Syntax, ...]] = {
     **dict.fromkeys(["lisp", "scheme"], (_LISP,)),
     **dict.fromkeys(["python-brace", "csharp", "c++", "rust"], (_DOUBLED,)),
     "boost": (_BOOST, _C),
+    "sh": (_SHELL,),
+    "perl-brace": tuple(syntax for syntax in SYNTAXES if syntax.name == "braces"),
     "java": (QUOTED,),
 }
