@@ -50,7 +50,7 @@ def test_what_is_not_spelt_as_a_word_is_a_code_though_no_row_has_it(example):
     [
         "The U.S.-based firm's Ph.D. students (e.g. McDonald) can't come and/or won’t--not yet...really.",
         'On the 19th, at 5pm or 4:30p.m., a 3-year-old paid $5m, £2bn and 20% for "file(s)" in the 1990s!',
-        "Wait,what?No: COVID-19 ran at 50km/h — l'été, Lehrer*innen, 14h30.",
+        "*Note:Wait,what?No: COVID-19 ran at 50km/h — l'été, Lehrer*innen, 14h30.",
         "В 1990-х, 3개, ราคา100บาท, नमस्ते।",
     ],
 )

@@ -97,11 +97,13 @@ def test_a_span_goes_where_the_model_puts_it_or_else_as_near_as_may_be():
         "Use v{version} at {w}x{h} now",
         "One\\nTwo and→or un<b>believ</b>able",
         "I don`t and can`t",
+        "Hi,<br>there",
         "It is 100%s of %.*s here",
     ],
 )
 def test_a_model_that_copies_changes_nothing(text):
     assert translate(text, str) == text
+    assert translate(text, lambda line: line.replace("e", "E")).lower() == text.lower()
 
 
 def test_a_sign_stays_with_its_number_and_a_tag_with_its_word():

@@ -57,7 +57,7 @@ class ChunkedTranslator:
     def languages(self) -> tuple[list[str], list[str]]:
         return self._model.languages
 
-    def translate(self, texts: list[str], **options: Any) -> list[str]:
+    def translate(self, texts: list[str], /, **options: Any) -> list[str]:
         return self._in_chunks(lambda chunk: self._model.translate(chunk, **options), texts, options)
 
     def translate_segments(self, segments: list[Segment], **options: Any) -> list[Result]:

@@ -99,8 +99,8 @@ class Flow:
             # The file's line breaks at either end are kept apart, in case they turn out to be layout.
             words = text.strip(_SPACE)
             before, _, after = text.partition(words) if words else (text, "", "")
-            before, after = (Code(own, name="layout") if "\n" in own else own for own in (before, after))
-            self._pieces += filter(None, [before, re.sub(f"[{_SPACE}]+", " ", words), after])
+            first, last = (Code(own, name="layout") if "\n" in own else own for own in (before, after))
+            self._pieces += filter(None, [first, re.sub(f"[{_SPACE}]+", " ", words), last])
 
     def code(self, code: Markup) -> None:
         if not self.in_text:

@@ -64,28 +64,28 @@ class Job:
     def fill(self, parts: Sequence[Part]) -> str:
         writer = self._translate(parts)
         text = writer.written(parts)
-        self._report(writer.faults)
+        self._report(writer)
         return text
 
     def fill_each(self, passages: Sequence[Passage]) -> list[str | None]:
         """None for each that stays untranslated."""
         writer = self._translate(passages)
         texts = list(map(writer.translation, passages))
-        self._report(writer.faults)
+        self._report(writer)
         return texts
 
     def _translate(self, parts: Sequence[Part]) -> "_Writer":
         segments = {own: _without_parts(own.segment) for own in prose_in(parts)}
         distinct = [own for own in dict.fromkeys(segments.values()) if any(map(str.isalpha, own.written()))]
-        if not distinct:
-            warnings.warn(f"{self.name} has no text that needs a translation.", ZooWarning, stacklevel=3)
         results = dict(zip(distinct, results_of(self.model, distinct, self.options) if distinct else [], strict=True))
         return _Writer({own: results.get(segment, Result(segment.text)) for own, segment in segments.items()})
 
-    def _report(self, faults: list[str]) -> None:
-        if faults := list(dict.fromkeys(faults)):
+    def _report(self, writer: "_Writer") -> None:
+        if faults := list(dict.fromkeys(writer.faults)):
             lines = [f"In {self.name}, these stay untranslated ({len(faults):,}):", *faults]
             warnings.warn("\n  ".join(lines), ZooWarning, stacklevel=3)
+        elif not any(prose.segment.has_words for prose in writer.results):
+            warnings.warn(f"{self.name} has no text that needs a translation.", ZooWarning, stacklevel=3)
 
 
 def _without_parts(segment: Segment) -> Segment:

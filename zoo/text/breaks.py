@@ -43,7 +43,7 @@ def with_breaks(translation: str, source: Segment) -> str:
         wanted = place * len(translation) / len(source)
         free = range(first, len(gaps) - (len(breaks) - number))  # each later break needs a gap too
         best = min(free, key=lambda gap: abs(gaps[gap][0] - wanted) + costs[gap])
-        edits.append((*gaps[best], source.text[place]))
+        edits.append((gaps[best][0], gaps[best][1], source.text[place]))
         first = best + 1
     return edited(translation, edits)
 

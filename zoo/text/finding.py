@@ -18,11 +18,11 @@ _TOKEN = regex.compile(r"(?:--+|\.{3,})(*SKIP)(*FAIL)|(?:(?!--|\.{3})[\p{Cased}\
 _OPENERS, _CLOSERS = "\"'’([,;:!?", "\"'’)].,;:!?"
 _CLOSING = regex.compile(r"""[)\]"']*""")
 _ORDINARY = regex.compile(
-    r"""-?(?P<part>
+    r"""(?:-|[.*](?=\p{Lu}\p{Ll}))?(?P<part>
             (?:\p{L}\.)++(?:\p{L}\b)? | \p{Lu}\p{Ll}\.\p{Lu}\b                  # U.S., Ph.D
           | (?:\p{Lu}{0,3}\$|[\#~+]|No\.)?\d++(?:[.,:h]\d++)*+[%+]?+(?:[ap]\.m|\p{L}*+)  # 19th, $5m, 14h30
           | [\p{L}\p{M}]++(?:\((?:e?[snr]|e)\b|[:*]in(?:nen)?\b)?                 # words, file(s
-        )(?:\.?[-/'’`,;!?")\]]++(?&part))*+[-*]?""",
+        )(?:(?:\.?[-/'’`,;!?")\]]++(?:\.(?=\p{Lu}))?|:(?=\p{Lu}\p{Ll}))(?&part))*+[-*]?""",
     regex.VERBOSE,
 )
 _WITH_ENDING = regex.compile(r"(.+)['’]s|([\p{L}\d]++)-\p{Ll}{4,}")  # G20's, CO2-neutral

@@ -130,7 +130,8 @@ def _insertions(
             at = _after_word(translation, theirs[count - 1].end(), shown, attempt.places[run])
             contents[0] = " " * (not left.strip() or (is_word and not left.isalnum())) + contents[0]
         earliest = max(earliest, at)
-        joins = left.isalnum() and right.isalnum() and translation[earliest : earliest + 1] == " "  # as in "and/or"
+        was_unspaced = (left.isalnum() or left == ",") and right.isalnum()  # as in "and→or"
+        joins = was_unspaced and translation[earliest : earliest + 1] == " "
         for place, content in zip(places, contents, strict=True):
             yield place, (earliest, earliest + joins, content)
 

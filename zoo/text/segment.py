@@ -12,6 +12,7 @@ from zoo.errors import CorpusError
 # Each code stands in the text as one character, from the planes that Unicode has not assigned.
 MARKER = regex.compile("[\U00040000-\U000dffff]")
 _FIRST_MARKER, _MOST_CODES = 0x40000, 0xA0000
+_NO_TEXT = regex.compile(rf"{MARKER.pattern}|\p{{Cs}}")
 _AROUND_MARKERS = regex.compile(f"({MARKER.pattern})")
 
 Role = Literal["word", "number", "open", "close", "mark", "boundary", "break"]
@@ -73,7 +74,7 @@ class Segment:
             if isinstance(piece, Code):
                 found.append((length, length, piece))
                 continue
-            found += [(length + own.start(), length + own.end(), Code(own[0])) for own in MARKER.finditer(piece)]
+            found += [(length + own.start(), length + own.end(), Code(own[0])) for own in _NO_TEXT.finditer(piece)]
             parts.append(piece)
             length += len(piece)
         return cls("".join(parts)).with_codes(found)

@@ -94,7 +94,11 @@ class Attempt:
             self.places[run] = len(shown)
             if self.is_ampersand(run):
                 shown += word_for_and(language)
-            elif shown[-1:].isalnum() and after.isalnum() and not self._is_inside_word(run):
+            elif (
+                (shown[-1:].isalnum() or self._is_after_comma(run))
+                and after.isalnum()
+                and not self._is_inside_word(run)
+            ):
                 shown += " "
         self.shown = shown + sentence.text[done:]
         self.left_out = [run for run in self.places if run not in stand_ins]
@@ -109,6 +113,9 @@ class Attempt:
     def is_ampersand(self, run: range) -> bool:
         code = self.sentence.code(self.markers(run)[0])
         return len(run) == 1 and code.text in _AMPERSANDS and all(map(str.isspace, self.neighbours(run)))
+
+    def _is_after_comma(self, run: range) -> bool:
+        return self.neighbours(run)[0] == "," and self.sentence.code(self.markers(run)[0]).role == "mark"
 
     def _is_inside_word(self, run: range) -> bool:
         """A direction mark is, and so is the tag in "<b>M</b>y". But a dash or an emoji between letters parts them."""
