@@ -353,6 +353,7 @@ def test_a_span_that_must_stay_may_cross_segments():
         ("a.po", TEMPLATE.replace("INTEGER", "2"), "line 6: .* no rule"),
         ("a.json", '{ // a\n"a": "b"\n"c"}', "line 3: this is not JSON"),
         ("a.xlf", XLIFF_1.replace("</note>", ""), "line 6: this is not well-formed"),
+        ("a.json", "{}\n/* open", "line 2: this is not JSON"),
         ("a.xlf", XLIFF_1.replace("en-GB", "ja"), "line 3: it says that it is in ja"),
         ("a.xlf", '<!DOCTYPE xliff [<!ENTITY a "b">]><xliff>&a;</xliff>', "declares XML entities"),
         ("a.xlf", unit_of("<source>Hi</source>", 'source-language="en" target-language="en-GB"'), "asks for en-GB"),

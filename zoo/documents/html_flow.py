@@ -32,7 +32,7 @@ _SEEN = ("alt", "title", "placeholder", "label", "aria-label", "aria-description
 _SEEN_META = re.compile(r"(?i)((og|twitter):)?(description|title|keywords)")
 # Classes: Google's for text that stays, Mastodon's for tags and names, and those of fonts that draw a word as an icon.
 _KEPT_CLASSES = {"notranslate", "hashtag", "mention", "h-card"}
-_ICON_CLASS = re.compile(r"\bmaterial-(icons|symbols)\b|\bmat-icon\b")
+_ICON = re.compile(r"\bmaterial-(icons|symbols)\b|\bmat-icon\b")
 
 
 class _Element(NamedTuple):
@@ -118,7 +118,7 @@ class Flow:
         while tag.name not in _INLINE and tag.name in _ENDED_BY.get(block := self._innermost_block(), "").split():
             self._close(block)
         was_text, is_text = self.in_text, self._is_for_translation(tag)
-        is_icon = bool(_ICON_CLASS.search(tag.attributes.get("class", "")))
+        is_icon = bool(_ICON.search(f"{tag.name} {tag.attributes.get('class')}"))
         parts: list[Part] = self._attribute_parts(tag) if is_text else [tag.original]
         holds_text = is_text and tag.name not in _NOT_TEXT and not is_icon
         is_empty = tag.name in _VOID or tag.kind == "empty"

@@ -84,6 +84,7 @@ SYNTAXES = (
     Syntax("e-mail address", "⟦a.b+c@d.org⟧'s", "word", r"(?<![\w.+%-])[\w.+%-]{1,64}+@[\w-]{1,63}(?:\.[\w-]{1,63})+"),
     Syntax("path", r"⟦C:\temp\Notes⟧", "word", r"(?<![\w.-])[A-Z]:\\[\w.\\-]*\w"),
     Syntax("escape", r"One⟦\n⟧Two", "mark", r"\\[nrt](?!\p{Ll})"),
+    Syntax("terminal's colour", "⟦\x1b[1;32m⟧Done", "mark", r"\x1b\[[\d;]{0,20}m"),
     Syntax("double braces", "⟦{{ user name }}⟧", "word", r"\$?\{\{\{?[^{}]{0,200}\}\}\}?", _BRACES[:2]),
     Syntax("Java's argument", "⟦{0}⟧", "word", r"\{\d\d?\}", (*_BRACES, ("'", "’"))),
     Syntax("quoted braces", "⟦'{name}'⟧ or ⟦'}'⟧", "word", r"(?<!\w)''?(?:\{[^{}']{0,200}\}|[{}]{1,9})''?"),

@@ -15,7 +15,7 @@ from zoo.documents.plurals import categories
 from zoo.text.segment import Edit, edited
 
 _STRING = r'"(?:[^"\\]++|\\.?)*+"?'
-_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_COMMENT = re.compile(rf"//[^\r\n]*|/\*.*?\*/|({_STRING}|/\*.*)", re.DOTALL)
 _LAST_COMMA = re.compile(rf"({_STRING}|[\[{{]\s*+,)|,(?=\s*+[\]}}])")
 _TOKEN = re.compile(rf'{_STRING}|[\[\]{{}}]|[^\s,:\[\]{{}}"]+')
 _COMMENT_AFTER = re.compile(r"[ \t]*,?([ \t]*//[^\r\n]*)")
