@@ -307,6 +307,8 @@ def test_a_corpus_is_held_to_the_language_that_it_states(tmp_path):
 def test_formatjs_ids_stay():
     text = '[{"id": "app.title", "defaultMessage": "Hi", "file": "a b"}, {"locale": "en-US"}]'
     assert through(capitals(), "a.json", text) == text.replace("Hi", "HI")
+    text = '{"title": "Hi", "defaultMessage": "Hi"}'
+    assert through(capitals(), "a.json", text) == text.replace("Hi", "HI")
 
 
 def test_a_region_is_written_and_a_header_may_be_spelt_oddly():

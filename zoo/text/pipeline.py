@@ -92,7 +92,8 @@ class Pipeline:
         # A prefix and a tag count too, and must leave room for some text.
         self.most_tokens = max(model.longest_source, model.count_tokens([""])[0] + 5)
         self.problems: dict[str, list[str]] = collections.defaultdict(list)
-        self.to_look_at: list[tuple[str, Outcome]] = []
+        self.warnings: list[str] = []
+        self.lost_terms: list[tuple[str, Draft]] = []
 
     def translate(self, segments: Sequence[Segment]) -> list[list[Outcome | Gap]]:
         prepared = list(map(self._split, segments))
@@ -110,10 +111,15 @@ class Pipeline:
                 outcomes[row] = outcome
 
         for sentence, outcome in zip(sentences, outcomes, strict=True):
+            source = sentence.written()
             if outcome.problem:
-                self.problems[outcome.problem].append(sentence.written())
-            if outcome.lost_numbers or outcome.draft.lost_terms:
-                self.to_look_at.append((sentence.written(), outcome))
+                self.problems[outcome.problem].append(source)
+            if numbers := " and ".join(dict.fromkeys(outcome.lost_numbers)):
+                self.warnings.append(
+                    f"The translation of {source[:60]!r} lacks {numbers}, or has another number for it."
+                )
+            if outcome.draft.lost_terms:
+                self.lost_terms.append((source, outcome.draft))
         remaining = iter(outcomes)
         return [self._joined(segment, parts, remaining) for segment, parts in prepared]
 
@@ -222,9 +228,8 @@ class Pipeline:
                 continue
             own = gap(between)
             if joined:
-                own = own._replace(
-                    text=typography.respaced(segment.with_text(own.text), joined[-1].source, joined[-1].text)
-                )
+                text = typography.respaced(segment.with_text(own.text), joined[-1].source, joined[-1].text)
+                own = own._replace(text=text)
             joined += [own, next(outcomes)]
             between = []
         last = gap(between)
@@ -233,34 +238,31 @@ class Pipeline:
         return [*joined, last]
 
     def note_faults(self, segment: Segment, parts: Sequence[Outcome | Gap]) -> None:
-        for part in parts:
-            if part.fault:
-                self.problems[f"{part.fault}, and is left as it was"].append(segment.with_text(part.source).written())
+        for part in (part for part in parts if part.fault):
+            source, problem = segment.with_text(part.source).written(), f"{part.fault}, and is left as it was"
+            if part.fault == _FOREIGN:
+                self.problems[problem].append(source)
+            else:
+                self.warnings.append(f"{source[:60]!r} {problem}.")
 
     def warn(self) -> None:
-        for source, outcome in self.to_look_at:  # one warning each, as each needs a look
-            if numbers := " and ".join(dict.fromkeys(outcome.lost_numbers)):
-                message = f"The translation of {source[:60]!r} lacks {numbers}, or has another number for it."
-                warnings.warn(message, ZooWarning, stacklevel=5)
-        warn_of_lost_terms((source, outcome.draft) for source, outcome in self.to_look_at)
+        """What needs a look gets a warning of its own. The other problems get one for each kind."""
         for problem, examples in self.problems.items():
-            more = f" The same goes for {len(examples) - 1:,} more." if len(examples) > 1 else ""
-            warnings.warn(f"{examples[0][:60]!r} {problem}.{more}", ZooWarning, stacklevel=5)
+            first, *others = dict.fromkeys(examples)
+            more = f" The same goes for {len(others):,} more." if others else ""
+            self.warnings.append(f"{first[:60]!r} {problem}.{more}")
+        for message in dict.fromkeys(self.warnings):
+            warnings.warn(message, ZooWarning, stacklevel=5)
+        warn_of_lost_terms(self.lost_terms)
 
 
 def _losses(sentence: Segment, outcome: Outcome) -> list[tuple[int, int, Role]]:
-    text, end = sentence.text, 0
+    text, end, lost = sentence.text, 0, outcome.lost_numbers + outcome.doubtful_numbers
     losses: list[tuple[int, int, Role]] = []
     for numeral in numerals(text):
-        if (
-            numeral.start >= end
-            and text[numeral.start : numeral.end] in outcome.lost_numbers + outcome.doubtful_numbers
-        ):
-            # With any letters of its own, as in "19th".
-            start, end = (
-                _LETTERS_BEFORE.match(text, end, numeral.start).start(),
-                _LETTERS_AFTER.match(text, numeral.end).end(),
-            )
+        if numeral.start >= end and text[numeral.start : numeral.end] in lost:
+            start = _LETTERS_BEFORE.match(text, end, numeral.start).start()  # with its own letters, as in "19th"
+            end = _LETTERS_AFTER.match(text, numeral.end).end()
             losses.append((start, end, "number" if (start, end) == numeral[:2] else "word"))
     if outcome.lost_quotes:
         losses += [(match.start(), match.end(), "mark") for match in typography.QUOTE.finditer(text)]

@@ -22,6 +22,7 @@ _COMMENT_AFTER = re.compile(r"[ \t]*,?([ \t]*//[^\r\n]*)")
 _LOCALE = re.compile(r"[a-z]{2,3}([-_][^\W_]+)*")
 _NOTE_STARTS = ("@", "$", "//", "_comment")
 _CHROMES_KEYS = {"message", "description", "placeholders", "meaning", "example", "hash"}
+_FORMATJS_KEYS = {"defaultMessage", "id", "description", "file", "key"}
 _DEEPEST = 100
 
 
@@ -138,7 +139,7 @@ class _Source:
             parts = Messages(self.job.language("target")).parts([value.string], counts)
             yield value.start, Passage(self.text[value.start : value.end], parts, f"key {path!r}", _literal)
         strings = {own.key for own in value.members if own.string is not None}
-        only = strings & ({"message", "defaultMessage"} if self.is_chromes else {"defaultMessage"})
+        only = strings & {"message" if self.is_chromes else "defaultMessage" if strings <= _FORMATJS_KEYS else None}
         for own in value.members:
             is_note = value.kind == "an object" and (
                 str(own.key).startswith(_NOTE_STARTS) or (only and own.key not in only)
