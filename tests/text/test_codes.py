@@ -67,6 +67,7 @@ def test_ordinary_prose_has_no_codes(text):
         ("<b>a</b> <i>b</i>", "0 a 2 b 1 3", "badly nested"),
         ("<b>a</b>", "1 a 0", "badly nested"),
         ("a</i> <b>b</b>", "1 a 0 b 2", "badly nested"),
+        ("<a>`b</a> <a>c`</a> d", "1 0 d 2", "badly nested"),
         ("a %s b %s", "1 a 0", "another order"),
         ('<a href="%s">a</a> %d', "2 0 a 1", "another order"),
         ("a %1$s b %2$s", "1 a 0", None),

@@ -43,7 +43,7 @@ MARKED_UP = st.recursive(
 @pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")
 @given(
     st.lists(MARKED_UP, max_size=5).map("".join),
-    st.sampled_from([backwards, str.upper, lambda line: "eins", lambda line: "zwei 2"]),
+    st.sampled_from([backwards, str.upper, lambda line: "eins", lambda line: "zwei 2", "<{}> & ]]>".format]),
 )
 def test_the_result_is_well_formed_and_each_tag_keeps_its_parent(text, model):
     def edges(markup):

@@ -1,6 +1,7 @@
 """Checks a translation against its source, before anything is written."""
 
 import collections
+from xml.etree import ElementTree
 
 import regex
 
@@ -14,6 +15,9 @@ def fault_of(translation: Segment, source: Segment) -> str | None:
         return "would lose or repeat a code"
     translation, source = (own.with_text(own.unhidden()) for own in (translation, source))
     if _nesting(translation) != _nesting(source):
+        return "would have its tags badly nested"
+    # A code such as `</a> b <a>` may hold tags that the pairs know nothing of.
+    if source.escapes and "</" in source.written() and _is_xml(source) and not _is_xml(translation):
         return "would have its tags badly nested"
     if _ordered(translation) != _ordered(source):
         return OUT_OF_ORDER
@@ -37,6 +41,14 @@ def _nesting(segment: Segment) -> tuple[set[str], list[str]]:
         elif code.role in ("open", "close"):
             loose.append(around[-1] + text[place])
     return paired, loose
+
+
+def _is_xml(segment: Segment) -> bool:
+    try:
+        ElementTree.fromstring(f"<root>{segment.written()}</root>")
+    except (ElementTree.ParseError, UnicodeError):
+        return False
+    return True
 
 
 def _ordered(segment: Segment) -> list[str]:
