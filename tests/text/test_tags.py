@@ -22,7 +22,7 @@ def backwards(line):
         ("<p><b>one</b> two <i>three</i></p>", "<p><i>three</i> two <b>one</b></p>"),
         ("**one** two [three four](http://a.b) five", "five [four three](http://a.b) two **one**"),
         ("one <b>{name}</b> two three", "three two <b>{name}</b> one"),
-        ("one <a>two</a>s three", "three s <a>two</a> one"),
+        ("one <a>two</a>s three", "three <a>two</a>s one"),
         ("<li>one two</li><li>three four</li>", "<li>two one</li><li>four three</li>"),
     ],
 )
@@ -43,7 +43,7 @@ MARKED_UP = st.recursive(
 @pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")
 @given(
     st.lists(MARKED_UP, max_size=5).map("".join),
-    st.sampled_from([backwards, str.upper, lambda line: "eins", lambda line: "zwei 2"]),
+    st.sampled_from([backwards, str.upper, lambda line: "eins", lambda line: "zwei 2", "<{}> & ]]>".format]),
 )
 def test_the_result_is_well_formed_and_each_tag_keeps_its_parent(text, model):
     def edges(markup):

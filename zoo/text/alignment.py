@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.text.stretches import Stretch, overlaps, spaced_words, stretches_of
+from zoo.text.stretches import Stretch, overlaps, spaced_words, stretches_of, words_and_marks
 
 _LINKED = 0.35
 # Names and numbers are mostly copied, which helps a small model's vague attention.
@@ -21,6 +21,17 @@ class TokenAlignment(NamedTuple):
     source: list[str]
     target: list[str]
     weights: np.ndarray
+
+    @classmethod
+    def by_spelling(cls, source: str, target: str) -> "TokenAlignment":
+        """For a model that shows no attention: each word has the nearest spelt alike, or else the one as far along."""
+        ours, theirs = ([text[start:end].lower() for start, end in words_and_marks(text)] for text in (source, target))
+        weights = np.zeros((len(theirs), len(ours)))
+        for row, word in enumerate(theirs if ours else []):
+            along = row * len(ours) // len(theirs)
+            alike = [place for place, own in enumerate(ours) if own == word]
+            weights[row, min(alike, key=lambda place: abs(place - along), default=along)] = 1 if alike else 0.5
+        return cls(ours, theirs, weights)
 
     def strengths(
         self, source: str, source_words: Sequence[Stretch], target: str, target_words: Sequence[Stretch]
