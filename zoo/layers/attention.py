@@ -13,10 +13,11 @@ from zoo.errors import ConfigError
 from zoo.layers.base import Layer, Shape, at_least_float32
 from zoo.layers.cache import Cache, KeysValues, output_spec
 from zoo.layers.dropout import Dropout
-from zoo.layers.heads import join_heads, repeat_heads, split_heads
+from zoo.layers.heads import join_heads, split_heads
 from zoo.layers.masks import Bias, Masks, with_padding
 from zoo.layers.positions import count_positions
 from zoo.layers.projection import BRANCH_GAIN, Initializer, projection
+from zoo.layers.variants.groups import attend_by_groups, repeat_heads
 from zoo.layers.variants.rotary import rotate
 from zoo.layers.variants.windows import WindowBlocks
 
@@ -202,8 +203,12 @@ class MultiHeadAttention(Layer):
         if masks.window and masks.fit_any_length and observe is None:
             blocks = WindowBlocks(queries, masks)
             return blocks.join(self._heads(*blocks.cut(queries, keys, values), None, training))
-        keys, values = repeat_heads(keys, self.num_heads), repeat_heads(values, self.num_heads)
         bias = masks.as_bias(queries, keys)
+        # A user's `attend` is promised a key for every head.
+        is_stock = getattr(self.attend, "__func__", None) is MultiHeadAttention.attend
+        if self.num_key_value_heads < self.num_heads and is_stock and not training and observe is None:
+            return attend_by_groups(self.attend, queries, keys, values, bias)
+        keys, values = repeat_heads(keys, self.num_heads), repeat_heads(values, self.num_heads)
         if observe is not None:
             # With the identity as its values, any `attend` gives back its weights.
             batch, heads, length, _ = ops.shape(keys)

@@ -15,11 +15,3 @@ def join_heads(x: Tensor) -> Tensor:
     """The paper's Concat: from `(batch, heads, length, dim)` to `(batch, length, heads * dim)`."""
     batch, heads, length, dim = ops.shape(x)
     return ops.reshape(ops.transpose(x, (0, 2, 1, 3)), (batch, length, heads * dim))
-
-
-def repeat_heads(x: Tensor, heads: int) -> Tensor:
-    """Gives each of `heads` the keys or values of its group (Ainslie et al. 2023). In the paper each has its own."""
-    groups = x.shape[1]
-    if groups == heads:
-        return x
-    return ops.take(x, [head * groups // heads for head in range(heads)], axis=1)
