@@ -64,7 +64,7 @@ def test_a_beam_of_one_is_greedy():
 
 
 def test_a_result_does_not_depend_on_its_neighbours():
-    limits, options = [3 + i % 9 for i in range(20)], {"end_id": END, "beam_size": 2, "alpha": 1.5, "n_best": 2}
+    limits, options = [3 + i % 9 for i in range(20)], {"end_ids": [END], "beam_size": 2, "alpha": 1.5, "n_best": 2}
     alone = [beam_search(ToyStep([i]), [limit], **options)[0] for i, limit in enumerate(limits)]
     assert beam_search(ToyStep(range(20)), limits, **options) == alone
 
