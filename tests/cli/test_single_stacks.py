@@ -69,7 +69,12 @@ def test_a_decoder_alone_learns_to_translate(tmp_path):
         "--set=extra_length=20",
     ]
     succeeds("train", "--preset=transformer_decoder_only_ende", *flags, "--set=learning_rate_scale=0.3")
-    assert zoo.from_preset(tmp_path / "run/preset").translate(SOURCES[:3]) == TARGETS[:3]
+    model = zoo.from_preset(tmp_path / "run/preset")
+    assert model.translate(SOURCES[:3]) == TARGETS[:3]
+    assert model.translate(f"<b>{SOURCES[1]}</b>") == f"<b>{TARGETS[1]}</b>"
+    (explained,) = model.explain(SOURCES[1])
+    assert (explained.text, explained.alignment) == (TARGETS[1], [])
+    assert explained.word_confidences[0] > 0.2
 
 
 def test_an_encoder_drops_the_pair_whose_sides_are_least_alike(folder, tmp_path):

@@ -164,7 +164,8 @@ def test_a_prompt_makes_a_translator(tmp_path):
     expected = reference.continuation_log_prob(model.backbone, [2, *prompt], [*target, 3])
     assert model.score("{one}", "eins") == pytest.approx([expected], abs=1e-4)
     assert model.search("one", prefix="eins")[0].text.startswith("eins")
-    assert model.align("one", "eins") == [(0, 0)]
+    with pytest.raises(ConfigError, match="a decoder alone has none"):
+        model.align("one", "eins")
     assert list(model.attention("one").views()) == ["decoder"]
     with pytest.raises(ConfigError, match="needs an encoder and a decoder"):
         model.export_to_transformers(tmp_path / "out")

@@ -53,10 +53,7 @@ class CompiledBackbone:
         return self._steps[count, beams]
 
     def mean_attention(self, heads: Heads) -> Callable[..., Any]:
-        """From a batch's inputs to these heads' attention over the source, `(batch, targets, sources)`.
-
-        A decoder alone has the source in its own row, so there it is self-attention.
-        """
+        """From a batch's inputs to these heads' attention over the source, `(batch, targets, sources)`."""
         if heads not in self._aligners:
             aligner = backend.compile_inference(self.backbone, functools.partial(self._mean_attention, heads))
             self._aligners.setdefault(heads, aligner)
@@ -76,7 +73,7 @@ class CompiledBackbone:
     def _mean_attention(self, heads: Heads, inputs: dict[str, Tensor]) -> Tensor:
         seen: list[Tensor] = []
         self.backbone.run_stacks(inputs, observe=seen.append)
-        over_source = seen[self.backbone.num_layers + 1 :: 2] if self.backbone.stacks == "both" else seen
+        over_source = seen[self.backbone.num_layers + 1 :: 2]
         return sum(ops.cast(over_source[layer][:, head], "float32") for layer, head in heads) / len(heads)
 
     def _target_log_probs(self, inputs: dict[str, Tensor], labels: Tensor) -> Tensor:

@@ -34,7 +34,7 @@ class Explainer:
         pairs = list(dict.fromkeys(map(_as_the_model_saw, sentences)))
         lines, drafts = [line for line, _ in pairs], [draft for _, draft in pairs]
         self._alignments: dict[tuple[str, str], TokenAlignment]
-        self._alignments = dict(zip(pairs, line_search.alignments(lines, drafts), strict=True))
+        self._alignments = dict(zip(pairs, line_search.token_alignments(lines, drafts), strict=True))
         self._log_probs = dict(zip(pairs, line_search.token_log_probs(lines, drafts), strict=True))
 
     def sentence(self, sentence: Translated) -> Explanation:

@@ -120,22 +120,34 @@ class LineSearch:
         return [own.sum() for own in self.engine.log_probs(*self._encode_drafts(lines, translations))]
 
     def token_log_probs(self, lines: list[str], translations: list[str]) -> list[np.ndarray]:
-        """Those of the tokens that `alignments` has, and then that of the end."""
+        """Those of the tokens that `token_alignments` has, and then that of the end."""
         given = len(self.preprocessor.start_ids(target=True))
         return [own[given:] for own in self.engine.log_probs(*self._encode_drafts(lines, translations))]
 
+    @property
+    def has_cross_attention(self) -> bool:
+        return self.engine.architecture.stacks == "both"
+
     def alignments(self, lines: list[str], translations: list[str]) -> list[TokenAlignment]:
+        """Where terms and tags should go."""
+        if not self.has_cross_attention:
+            return list(map(TokenAlignment.by_spelling, lines, translations))
+        return self.token_alignments(lines, translations)
+
+    def token_alignments(self, lines: list[str], translations: list[str]) -> list[TokenAlignment]:
+        """The model's own tokens and attention. Without cross-attention, that shows nothing of the source."""
         if not lines:
             return []
         sources, targets = self._encode_drafts(lines, translations)
         spellings, given = self.preprocessor.tokenizer.spellings, len(self.preprocessor.start_ids(target=True))
-        line, found = self.preprocessor.tokens_of_line(), []
-        for source, target, own in zip(sources, targets, self.engine.alignment_weights(sources, targets), strict=True):
-            weights = own[given:, line]
-            if self.engine.architecture.stacks == "decoder":  # most of its attention goes to the rest of its row
-                weights = weights / (weights.sum(axis=1, keepdims=True) + 1e-9)
-            found.append(TokenAlignment(spellings(source[line]), spellings(target[given:-1], target=True), weights))
-        return found
+        written = [spellings(target[given:-1], target=True) for target in targets]
+        if not self.has_cross_attention:
+            return [TokenAlignment([], tokens, np.zeros((len(tokens), 0))) for tokens in written]
+        prefix = self.count_tokens([""])[0] - 1  # such as T5's task, which is no part of the line
+        each = zip(sources, written, self.engine.alignment_weights(sources, targets), strict=True)
+        return [
+            TokenAlignment(spellings(source[prefix:]), tokens, own[given:, prefix:]) for source, tokens, own in each
+        ]
 
     def count_tokens(self, lines: list[str]) -> list[int]:
         return [len(ids) for ids in self.preprocessor.encode_sources(lines)]

@@ -128,11 +128,6 @@ class PromptPreprocessor(DecoderPreprocessor):
         has_space = self.prompt[-1].isspace() or _adds_a_space(self.tokenizer)
         return text if has_space or not text else f" {text}"
 
-    def tokens_of_line(self) -> slice:
-        before, after = self.prompt.split(_SOURCE)
-        head, tail, letter = self.tokenizer.encode([(before + self.whole_prefix()).rstrip(" "), f"a{after}", "a"])
-        return slice(len(self.start_ids(target=False)) + len(head), len(letter) - len(tail) or None)
-
     @property
     def end_token_ids(self) -> list[int]:
         """A model that was not trained to end there would go on to make up the next example."""

@@ -223,10 +223,6 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         """A translation, or its beginning, as the model writes it."""
         return text
 
-    def tokens_of_line(self) -> slice:
-        """The part of a source's ids that is the user's line, and not T5's task or the like."""
-        return slice(len(self.encode_sources([""])[0]) - 1, None)
-
     def split(self, x: Any, y: Any) -> tuple[Any, Any]:
         """The sources and the targets in `fit`'s arguments."""
         return split_text(x, y)

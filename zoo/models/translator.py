@@ -218,6 +218,8 @@ class Translating:
 
         Words are what spaces separate, from 0. By default the target is the best that `search` finds.
         """
+        if not self._line_search().has_cross_attention:
+            raise ConfigError("align reads the cross-attention, and a decoder alone has none.")
         sources, single = as_strings(source, "source")
         languages = {"source_language": source_language, "target_language": target_language}
         sources, targets = as_pairs(sources, self.best_translations(sources, **languages) if target is None else target)
