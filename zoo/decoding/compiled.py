@@ -24,7 +24,7 @@ class CompiledBackbone:
         self.backbone = backbone
         self._sublayers = keras_internals.sublayers(backbone)
         self._compiled_for = self._kinds_of_layers()
-        self.read = backend.compile_inference(backbone, self._read)
+        self.read = backend.compile_inference(backbone, backbone.read)
         self.last_output = backend.compile_inference(backbone, backbone.last_output)
         self.select_source = backend.compile_inference(backbone, _select)
         self.select_cache = backend.compile_inference(backbone, _select)
@@ -58,9 +58,6 @@ class CompiledBackbone:
             aligner = backend.compile_inference(self.backbone, functools.partial(self._mean_attention, heads))
             self._aligners.setdefault(heads, aligner)
         return self._aligners[heads]
-
-    def _read(self, ids: Tensor, mask: Tensor) -> Any:
-        return self.backbone.read(ids, mask)
 
     def _step(
         self, count: int | None, beams: int, state: DecoderState, tokens: Tensor, parents: Tensor, banned: Tensor

@@ -1,7 +1,6 @@
 """A model's scores on a corpus."""
 
 import collections
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +8,7 @@ from zoo.corpora.corpus import Corpus
 from zoo.languages import language_code
 from zoo.metrics.bleu import References
 from zoo.metrics.brackets import Rules, bracket_scores
+from zoo.metrics.perplexity import perplexity_of
 from zoo.text.glossary import Glossary
 from zoo.text.stretches import runs_spelt_as
 from zoo.text.terms import COMPOUND
@@ -17,7 +17,6 @@ from zoo.trees import Tree
 if TYPE_CHECKING:
     from zoo.models import Translator
 
-_LARGEST_EXPONENT = 700
 # For each task, the scores that a card keeps. The first decides which model is better.
 MAIN_SCORES = {
     "translation": ("bleu", "chrf", "perplexity"),
@@ -35,7 +34,7 @@ def perplexity(model: Any, corpus: Corpus, **languages: str | None) -> float:
     direction = languages.get("source_language"), languages.get("target_language")
     preprocessor, _ = directed(model.preprocessor, model.recipe, *direction)
     tokens = sum(map(len, preprocessor.encode_pairs(*corpus)[1]))
-    return math.exp(min(-model.score(*corpus, **languages).sum() / tokens, _LARGEST_EXPONENT))
+    return perplexity_of(model.score(*corpus, **languages).sum() / tokens)
 
 
 def evaluate(

@@ -1,6 +1,5 @@
 """The language modelling task: a decoder alone, which goes on from a prompt."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from zoo.decoding.line_search import LineSearch
 from zoo.decoding.results import hypotheses
 from zoo.errors import ConfigError, CorpusError
+from zoo.metrics.perplexity import perplexity_of
 from zoo.models.attention_maps import Attention, attention_of
 from zoo.models.backbones import DecoderBackbone
 from zoo.models.decoder_preprocessors import LanguageModelPreprocessor
@@ -22,7 +22,6 @@ from zoo.settings.sampling import MOST_SAMPLES, Sampling
 from zoo.tokenizers.strings import as_pairs, as_strings
 
 _MOST_NEW_TOKENS = 1_000_000
-_LARGEST_EXPONENT = 700
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -129,7 +128,7 @@ class LanguageModel(DecodingTask, keras_hub.models.CausalLM):
         """Per token, over all that `score` counts."""
         if not (log_probs := self._log_probs(texts, completions)):
             raise CorpusError("There are no texts, and so no perplexity.")
-        return math.exp(min(-np.concatenate(log_probs).mean(), _LARGEST_EXPONENT))
+        return perplexity_of(np.concatenate(log_probs).mean())
 
     def _log_probs(self, texts: Any, completions: Any) -> list[np.ndarray]:
         engine = self._scoring_engine()

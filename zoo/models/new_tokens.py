@@ -123,5 +123,5 @@ def _is_small_letter(piece: str) -> bool:
 
 
 def _leanings(token: str, tokenizer: Any) -> tuple[float, float]:
-    was_unknown = not TAG.fullmatch(token) and tokenizer.unknown_token_id not in tokenizer.banned_token_ids
+    was_unknown = not TAG.fullmatch(token) and not tokenizer.spells_anything
     return _TOWARDS_KIN_AND_UNKNOWN if was_unknown else (_TOWARDS_KIN, 0.0)
