@@ -10,7 +10,7 @@ JAX ?= jax==0.10.2
 # The tests start many processes, and each would compile the zoo anew.
 unexport PYTHONDONTWRITEBYTECODE
 BARE_TEST_TOOLS := pytest hypothesis matplotlib playwright ctranslate2 "transformers>=5.27,<5.28" \
-	libretranslatepy openpyxl pysubs2 translate-toolkit
+	libretranslatepy soundfile soxr openpyxl pysubs2 translate-toolkit
 # Each test process keeps to one core, so that two can run side by side.
 PYTEST = TF_CPP_MIN_LOG_LEVEL=3 OMP_NUM_THREADS=1 $(BIN)/pytest -q
 # The slowest of the tests that run once are a job of their own.

@@ -10,7 +10,7 @@ from keras import ops
 from zoo.backends import Tensor, backend, keras_internals
 from zoo.backends.users_code import runs_users_code
 from zoo.decoding.best_tokens import best_tokens, every_token, take_rows
-from zoo.layers.cache import DecoderState
+from zoo.layers.cache import DecoderState, KeysValues
 from zoo.optimization import SmoothedCrossEntropy
 
 # Each is a layer of the decoder, and one of its heads.
@@ -24,7 +24,7 @@ class CompiledBackbone:
         self.backbone = backbone
         self._sublayers = keras_internals.sublayers(backbone)
         self._compiled_for = self._kinds_of_layers()
-        self.read = backend.compile_inference(backbone, backbone.read)
+        self.read = backend.compile_inference(backbone, self._read)
         self.last_output = backend.compile_inference(backbone, backbone.last_output)
         self.select_source = backend.compile_inference(backbone, _select)
         self.select_cache = backend.compile_inference(backbone, _select)
@@ -58,6 +58,9 @@ class CompiledBackbone:
             aligner = backend.compile_inference(self.backbone, functools.partial(self._mean_attention, heads))
             self._aligners.setdefault(heads, aligner)
         return self._aligners[heads]
+
+    def _read(self, source: Tensor, mask: Tensor) -> tuple[list[KeysValues], Tensor]:
+        return self.backbone.read(source, mask)  # looked up late, as an encoder alone has none
 
     def _step(
         self, count: int | None, beams: int, state: DecoderState, tokens: Tensor, parents: Tensor, banned: Tensor

@@ -104,7 +104,7 @@ class Pipeline:
         doubted = [
             row for row, own in enumerate(outcomes) if own.lost_numbers or own.doubtful_numbers or own.lost_quotes
         ]
-        guarded = {row: sentences[row].hiding(_losses(sentences[row], outcomes[row])) for row in doubted}
+        guarded = {row: sentences[row].hiding(_what_was_lost(sentences[row], outcomes[row])) for row in doubted}
         guarded = {row: sentence for row, sentence in guarded.items() if sentence.has_words}
         for row, outcome in zip(guarded, self._outcomes(list(guarded.values()), _is_whole), strict=True):
             if not outcome.fault:
@@ -256,7 +256,7 @@ class Pipeline:
         warn_of_lost_terms(self.lost_terms)
 
 
-def _losses(sentence: Segment, outcome: Outcome) -> list[tuple[int, int, Role]]:
+def _what_was_lost(sentence: Segment, outcome: Outcome) -> list[tuple[int, int, Role]]:
     text, end, lost = sentence.text, 0, outcome.lost_numbers + outcome.doubtful_numbers
     losses: list[tuple[int, int, Role]] = []
     for numeral in numerals(text):
