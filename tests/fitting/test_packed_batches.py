@@ -24,7 +24,7 @@ PAIRS = (SOURCES[::6], TARGETS[::6])
 WEIGHTS = np.linspace(0.5, 2, len(PAIRS[0]), dtype="float32")
 # The other backends take seconds to trace each, and tests/layers holds all their packed logits to the formulas.
 VARIANTS = reference.VARIANTS if keras.config.backend() == "torch" else ["modern, windowed"]
-FILLERS = {"start_id": 1, "pad_id": 0, "source_pad_id": 0}
+FILLERS = {"start_id": 1, "pad_id": 0}
 
 
 def corpus_of(lengths):
@@ -105,7 +105,7 @@ def test_each_pair_is_whole_and_in_one_row(lengths, batch_tokens, replicas):
     plan = packed_plan(corpus, batch_tokens)
     assume(plan.shape)
     for rows in plan.epoch(0):
-        packed = pack(make_batch(corpus, rows, **FILLERS), plan.shape)
+        packed = pack(make_batch(corpus, rows, *corpus.sources.padded(rows, 0), **FILLERS), plan.shape)
         inputs, labels, weights = cut(packed, replicas=replicas, tokens_at_once=200, few_shapes=False)
         assert len(labels) % replicas == 0
         assert all(len(x) // replicas * x.shape[2] <= max(200, x.shape[2]) for x in inputs.values())
@@ -130,7 +130,7 @@ def test_a_run_has_one_shape_and_little_padding(batch_tokens, replicas):
     sources = np.minimum(random.gamma(4, 7, 20_000), 130) + 1
     corpus = corpus_of(np.stack([sources, sources * random.uniform(0.9, 1.4, 20_000) + 1], axis=1).astype(int))
     plans = [packed_plan(corpus, batch_tokens, seed) for seed in (0, 1)]
-    batches = [pack(make_batch(corpus, pairs, **FILLERS), plan.shape) for plan in plans for pairs in plan.epoch(1)]
+    batches = [pack(make_batch(corpus, pairs, *corpus.sources.padded(pairs, 0), **FILLERS), plan.shape) for plan in plans for pairs in plan.epoch(1)]
     batches = [cut(batch, replicas=replicas, tokens_at_once=4096, few_shapes=False)[0] for batch in batches]
     masks = [(batch["encoder_padding_mask"], batch["decoder_padding_mask"]) for batch in batches]
     assert len({(source.shape, target.shape) for source, target in masks}) == 1

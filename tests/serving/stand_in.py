@@ -42,7 +42,7 @@ class _EchoEngine:
         self.tokenizer, self.searched, self.may_search = tokenizer, [], threading.Event()
         self.may_search.set()
 
-    def check_length(self, length):
+    def check_lengths(self, source, target):
         pass
 
     def search(self, requests, recipe, n_best):

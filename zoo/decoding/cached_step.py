@@ -6,6 +6,7 @@ from keras import ops
 from zoo.backends import Tensor, backend
 from zoo.decoding.compiled import CompiledBackbone
 from zoo.decoding.guides import Guide
+from zoo.sequences import padded_to
 
 # Beams that share a row of the cache all attend to one another's slots. More than so many get a row each.
 _MOST_SHARING = 8
@@ -25,9 +26,9 @@ class CachedStep:
         self.few_shapes = len(ids) <= backend.FIXED_SHAPES_UP_TO
         self.size = self._size_for(len(ids))
         self.rows = np.arange(self.size)  # of the sentences that are still searched
-        width = compiled.backbone.architecture.within_limit(self._width_for(len(ids), max(1, ids.shape[1])))
-        blanks = ((0, self.size - len(ids)), (0, width - ids.shape[1]))
-        source = compiled.read(np.pad(ids, blanks), np.pad(mask, blanks))
+        needed = max(1, ids.shape[1])
+        width = compiled.backbone.architecture.source_width(needed, self._width_for(len(ids), needed))
+        source = compiled.read(padded_to(ids, self.size, width), padded_to(mask, self.size, width))
         rows = self.size * beams // self.sharing
         self.state = compiled.backbone.decoder.start(*source, rows=rows, length=self._room_for(1), beams=self.sharing)
         self.first_slot = int(self.state.length)  # a prompt has the slots before it

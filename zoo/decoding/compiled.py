@@ -73,7 +73,7 @@ class CompiledBackbone:
     def _mean_attention(self, heads: Heads, inputs: dict[str, Tensor]) -> Tensor:
         seen: list[Tensor] = []
         self.backbone.run_stacks(inputs, observe=seen.append)
-        over_source = seen[self.backbone.num_layers + 1 :: 2]
+        over_source = seen[1 - 2 * self.backbone.decoder.num_layers :: 2]
         return sum(ops.cast(over_source[layer][:, head], "float32") for layer, head in heads) / len(heads)
 
     def _target_log_probs(self, inputs: dict[str, Tensor], labels: Tensor) -> Tensor:

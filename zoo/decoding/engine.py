@@ -5,16 +5,16 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from zoo.decoding.starts import Start
-from zoo.sequences import Ids
+from zoo.sequences import Ids, Source
 from zoo.settings.architecture import Architecture
 from zoo.settings.recipe import Recipe
 from zoo.settings.sampling import Sampling
 
 
 class Request(NamedTuple):
-    """A source's ids, the most tokens that its translation may have, and how that must begin."""
+    """A source, the most tokens that its translation may have, and how that must begin."""
 
-    source: list[int]
+    source: Source
     limit: int
     start: Start
 
@@ -36,8 +36,8 @@ class Engine(Protocol):
     def length_limit(self) -> int | None:
         """The most tokens that it can read or write, if there is a most."""
 
-    def check_length(self, length: int) -> None:
-        """Refuses a source over the limit, with the reason for it."""
+    def check_lengths(self, source: int, target: int) -> None:
+        """Refuses a pair over the limit, with the reason for it."""
 
     def search(self, requests: list[Request], recipe: Recipe, n_best: int) -> list[list[Finished]]:
         """Each request's `n_best` hypotheses, best first, by the recipe's search."""

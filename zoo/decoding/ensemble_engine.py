@@ -19,9 +19,9 @@ class EnsembleEngine(StepEngine):
         self.architecture = max((member.architecture for member in members), key=lambda own: own.parameters)
         self.length_limit = min((member.length_limit for member in members if member.length_limit), default=None)
 
-    def check_length(self, length: int) -> None:
+    def check_lengths(self, source: int, target: int) -> None:
         for member in self.members:
-            member.check_length(length)
+            member.check_lengths(source, target)
 
     def bytes_for(self, source: int, limit: int, beams: int) -> int:
         return sum(member.bytes_for(source, limit, beams) for member in self.members)

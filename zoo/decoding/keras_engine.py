@@ -28,8 +28,8 @@ class KerasEngine(StepEngine):
         self.architecture = compiled.backbone.architecture
         self.length_limit = self.architecture.length_limit
 
-    def check_length(self, length: int) -> None:
-        self.architecture.check_length(length)
+    def check_lengths(self, source: int, target: int) -> None:
+        self.architecture.check_lengths(source, target)
 
     def step(self, requests: list[Request], beams: int) -> CachedStep:
         sources, limits, starts = map(list, zip(*requests, strict=True))
@@ -38,7 +38,8 @@ class KerasEngine(StepEngine):
             guide = ForcedStart(guide, starts)
         if self.architecture.stacks == "decoder":  # its first step reads the prompt's last token
             sources = [source[:-1] for source in sources]
-        return CachedStep(self.compiled, *Sequences.of(sources).padded(np.arange(len(sources)), 0), guide, beams)
+        padded = self.preprocessor.padded_sources(Sequences.of(sources), np.arange(len(sources)))
+        return CachedStep(self.compiled, *padded, guide, beams)
 
     def log_probs(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
         padded = self._for_each_pair(self.compiled.target_log_probs, sources, targets)

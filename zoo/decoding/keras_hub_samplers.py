@@ -39,7 +39,7 @@ class SamplerEngine:
     def __init__(self, task: Any, engine: KerasEngine) -> None:
         self.task, self.backbone, self.preprocessor = task, task.backbone, engine.preprocessor
         self.architecture, self.length_limit = engine.architecture, engine.length_limit
-        self.check_length, self.search = engine.check_length, engine.search
+        self.check_lengths, self.search = engine.check_lengths, engine.search
         self.log_probs, self.alignment_weights = engine.log_probs, engine.alignment_weights
         banned = self.preprocessor.banned_logits(self.architecture.target_vocabulary_size)
         self.penalty = ops.convert_to_tensor(np.maximum(banned, np.float32(-1e9)))
@@ -59,8 +59,9 @@ class SamplerEngine:
         source: tuple[Tensor, ...] = ()
         heads = sources
         if self.architecture.stacks == "both":
-            ids, mask = Sequences.of(sources).padded(rows, 0)
-            source = (ops.stop_gradient(self.backbone.encode(ids, mask)), ops.convert_to_tensor(mask))
+            padded = map(ops.convert_to_tensor, self.preprocessor.padded_sources(Sequences.of(sources), rows))
+            memory, mask = self.backbone.encode_with_mask(*padded)
+            source = (ops.stop_gradient(memory), mask)
             heads = [[token] for token in self.preprocessor.first_inputs(sources)]
         each = list(zip(heads, requests, strict=True))
         given = Sequences.of([[*head, *request.start.ids] for head, request in each])

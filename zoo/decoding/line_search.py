@@ -47,15 +47,17 @@ class LineSearch:
 
     def requests(self, lines: list[str], prefixes: Sequence[str] = ()) -> list[Request]:
         sources = self.preprocessor.encode_sources(lines)
-        self.engine.check_length(max(map(len, sources), default=0))
+        self.engine.check_lengths(max(map(len, sources), default=0), 1)
         tag, tokenizer = self.preprocessor.start_ids(target=True), self.preprocessor.tokenizer
         requests = []
         for source, prefix in zip(sources, prefixes or [""] * len(lines), strict=True):
             bounds = [bound for bound in (self._room_after(source), self.most_tokens) if bound is not None]
             prefix = prefix and self.preprocessor.as_target(prefix)
             start = start_with(prefix, tag, tokenizer, most_tokens=min([self.recipe.max_length, *bounds]))
-            longer = max(len(source), len(start.ids))
-            requests.append(Request(source, min([longer + self.recipe.extra_length, *bounds]), start))
+            # An array's length says nothing of its text's.
+            longer = max(len(source), len(start.ids)) + self.recipe.extra_length
+            limit = longer if self.preprocessor.reads_text else self.recipe.max_length
+            requests.append(Request(source, min([limit, *bounds]), start))
         limits = [request.limit for request in requests]
         check_work(self.engine.architecture, lines, list(map(len, sources)), limits, beams=self.recipe.beam_size)
         return requests
@@ -86,7 +88,7 @@ class LineSearch:
         """The text of each line's translation, with the letters for which the model wrote its unknown token."""
         texts = [self.preprocessor.text_of(ids, line) for ids, line in zip(translations, lines, strict=True)]
         unknown = self.preprocessor.tokenizer.unknown_token_id
-        rows = [row for row, ids in enumerate(translations) if unknown in ids]
+        rows = [row for row, ids in enumerate(translations) if unknown in ids and self.preprocessor.reads_text]
         restored = restore_letters([lines[row] for row in rows], [texts[row] for row in rows], self)
         for row, text in zip(rows, restored, strict=True):
             texts[row] = text
@@ -107,7 +109,8 @@ class LineSearch:
         """Refuses pairs that are too long to score."""
         sources, targets = self.preprocessor.encode_pairs(lines, translations)
         lengths = list(map(len, sources)), list(map(len, targets))
-        self.engine.check_length(max(map(self.engine.architecture.tokens_read, *lengths), default=0))
+        for pair in set(zip(*lengths, strict=True)):
+            self.engine.check_lengths(*pair)
         check_work(self.engine.architecture, lines, *lengths)
         return sources, targets
 
@@ -144,16 +147,18 @@ class LineSearch:
         if not self.has_cross_attention:
             return [TokenAlignment([], tokens, np.zeros((len(tokens), 0))) for tokens in written]
         prefix = self.count_tokens([""])[0] - 1  # such as T5's task, which is no part of the line
+        source_spellings = self.preprocessor.source_vocabulary.spellings
         each = zip(sources, written, self.engine.alignment_weights(sources, targets), strict=True)
         return [
-            TokenAlignment(spellings(source[prefix:]), tokens, own[given:, prefix:]) for source, tokens, own in each
+            TokenAlignment(source_spellings(source[prefix:]), tokens, own[given:, prefix:])
+            for source, tokens, own in each
         ]
 
     def count_tokens(self, lines: list[str]) -> list[int]:
         return [len(ids) for ids in self.preprocessor.encode_sources(lines)]
 
     def knows(self, character: str) -> bool:
-        return self.preprocessor.tokenizer.knows(character)
+        return self.preprocessor.source_vocabulary.knows(character)
 
     def writes(self, character: str) -> bool:
         return not self.preprocessor.tokenizer.unknown_characters(character, target=True)
@@ -174,4 +179,5 @@ class LineSearch:
     def longest_source(self) -> int:
         # Positions bound the translation too, and that may be the longer side.
         longest = min(self.recipe.max_length, (self.engine.length_limit or sys.maxsize) * 2 // 3)
+        longest = min(longest, self.engine.architecture.max_source_length or longest)
         return longest // 2 if self.engine.architecture.stacks == "decoder" else longest  # one row holds both

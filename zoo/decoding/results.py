@@ -29,7 +29,8 @@ def translations_of(
 
 def hypotheses(line_search: LineSearch, lines: Any, prefix: Any) -> Any:
     """What `search` and `sample` give."""
-    (lines, single), (prefixes, for_all) = as_strings(lines, "lines"), as_strings(prefix, "prefix")
+    lines, single = line_search.preprocessor.as_sources(lines, "lines")
+    prefixes, for_all = as_strings(prefix, "prefix")
     if for_all:
         prefixes *= len(lines)
     if len(prefixes) != len(lines):

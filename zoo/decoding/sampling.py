@@ -17,7 +17,7 @@ def generators_for(sources: Ids, seed: int | None) -> list[np.random.Generator]:
     entropy, seen = np.random.SeedSequence(seed).entropy, collections.Counter[int]()
     generators = []
     for ids in sources:
-        source = zlib.crc32(np.array(ids, "<i4").tobytes())
+        source = zlib.crc32(np.ascontiguousarray(ids, getattr(ids, "dtype", "<i4")).data)
         generators.append(np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=(source, seen[source]))))
         seen[source] += 1
     return generators

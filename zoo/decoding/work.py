@@ -22,6 +22,7 @@ def check_work(
         return
     row = max(range(len(lines)), key=lambda row: max(sources[row], targets[row]))
     source, target = sources[row], targets[row]
+    shown = repr(lines[row][:40]) if isinstance(lines[row], str) else "an array"
     need = bytes_to_search(architecture, source, target, beams) if beams else _to_score(architecture, source, target)
     if need > (most := max(MOST_BYTES, _FLOAT * architecture.parameters)):
         what = (
@@ -30,7 +31,7 @@ def check_work(
             else f"{max(source, target):,} tokens, and its score"
         )
         raise CorpusError(
-            f"Line {row + 1:,} ({lines[row][:40]!r}) has {what} would take about {need / 1e9:.1f} GB; the limit is "
+            f"Line {row + 1:,} ({shown}) has {what} would take about {need / 1e9:.1f} GB; the limit is "
             f"{most / 1e9:.1f} GB. Give one sentence a line{', or a smaller beam' if beams else ''}."
         )
 
@@ -42,6 +43,7 @@ def _attention(heads: int, queries: int, keys: int) -> int:
 def _to_score(architecture: Architecture, source: int, target: int) -> int:
     if architecture.stacks == "decoder":
         target += source
+    source = architecture.encoded_length(source)
     logits = _FLOAT * target * architecture.target_vocabulary_size
     return max(
         _to_encode(architecture, source),
@@ -56,6 +58,7 @@ def _to_encode(architecture: Architecture, source: int) -> int:
 
 
 def bytes_to_search(architecture: Architecture, source: int, target: int, beams: int) -> int:
+    source = architecture.encoded_length(source)
     decoder, vocabulary = architecture.decoder, architecture.target_vocabulary_size
     width = decoder.num_key_value_heads * (decoder.key_dim + decoder.value_dim)
     source_slots = source * beams if architecture.stacks == "decoder" else source  # a wide beam copies the prompt

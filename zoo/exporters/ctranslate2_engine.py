@@ -85,8 +85,8 @@ class CTranslate2Engine:
         self._target_pieces = tokenizer.get_vocabulary(target=True)
         self._target_ids = {piece: index for index, piece in enumerate(self._target_pieces)}
 
-    def check_length(self, length: int) -> None:
-        if length > self.length_limit:
+    def check_lengths(self, source: int, target: int) -> None:
+        if (length := max(source, target)) > self.length_limit:
             raise CorpusError(
                 f"A sentence has {length} tokens, but on CTranslate2 this model takes {self.length_limit}."
             )

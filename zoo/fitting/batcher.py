@@ -14,17 +14,17 @@ import numpy as np
 from zoo.backends import tf_values
 from zoo.errors import ConfigError, CorpusError, ZooWarning
 from zoo.fitting.batch_plan import BatchPlan, RowShape
-from zoo.fitting.batches import Batch, map_arrays, round_up, stack_examples, token_ids_of, width_of
+from zoo.fitting.batches import Batch, map_arrays, round_up, stack_examples, widths_of
 from zoo.fitting.encoded import EncodedCorpus
 from zoo.fitting.epochs import Epochs, Layout
-from zoo.fitting.inputs import as_array, as_pair_weights, checked_ids, holds_ids
+from zoo.fitting.inputs import as_array, as_pair_weights, checked_ids, holds_ids, holds_numbers
 from zoo.fitting.micro_batches import cut
 from zoo.fitting.packing import pack
 from zoo.fitting.planner import Planner
 from zoo.fitting.streams import Item, Stream, is_stream
 from zoo.fitting.unspellable import Unspellable
+from zoo.sequences import padded_to
 from zoo.settings.architecture import Architecture
-from zoo.tokenizers.strings import as_pairs
 
 _ID_BATCH_SIZE = 32  # Keras's default
 # A stream of single examples is shuffled and batched so many at a time.
@@ -62,7 +62,7 @@ class Batcher:
         """One batch of text or ids, checked and cut."""
         if holds_ids(x):
             return self._for_devices(checked_ids(x, y, sample_weight, self.architecture))
-        sources, targets = as_pairs(*self._text_preprocessor().split(x, y))
+        sources, targets = self._text_preprocessor().pairs(x, y)
         corpus = self.preprocessor.encode_corpus(sources, targets, sample_weight)
         if self.training and self.preprocessor.tokenizer.unknown_token_id in corpus.targets.ids:
             Unspellable(self.preprocessor.tokenizer).add(targets).warn()
@@ -89,7 +89,8 @@ class Batcher:
         stream = Stream(x, shuffle=self.shuffle, replay=replay, texts_alone=texts_alone)
         if stream.is_batched:
             return Epochs(lambda _: itertools.starmap(self.batch, stream), stream.count, self._layout(), x)
-        if stream.holds_text and tf_values.is_dataset(x) and stream.count:
+        is_text = stream.holds_text and not self.architecture.source_embedding  # arrays may not stack
+        if is_text and tf_values.is_dataset(x) and stream.count:
             return self._of_text(*Item.of(tf_values.datasets().columns(x), texts_alone))
         if stream.holds_text and stream.count:
             return self._of_text(*_columns(list(stream)))
@@ -136,10 +137,11 @@ class Batcher:
     def _id_pool(self, pool: list[Item]) -> Iterator[Batch]:
         examples = []
         for x, y, sample_weight in pool:
-            inputs = {name: as_array(value, "int32")[None] for name, value in x.items()}
+            inputs = {name: as_array(value)[None] for name, value in x.items()}
             examples.append(checked_ids(inputs, as_array(y, "int32")[None], sample_weight, self.architecture))
-        lengths = np.array([(token_ids_of(example)[0].size, example[1].size) for example in examples])
-        kept = np.flatnonzero(lengths.max(axis=1) <= (self.max_length or np.inf))
+        lengths = np.array(list(map(widths_of, examples)))
+        in_tokens = lengths[:, 1] if self.architecture.reads_features else lengths.max(axis=1)
+        kept = np.flatnonzero(in_tokens <= (self.max_length or np.inf))
         if len(kept) < len(pool):
             message = f"{len(pool) - len(kept):,} pairs over {self.max_length} tokens (max_length) are left out."
             warnings.warn(message, ZooWarning, stacklevel=2)
@@ -157,25 +159,39 @@ class Batcher:
 
     def _encoded(self, x: Any, y: Any, sample_weight: Any) -> EncodedCorpus:
         preprocessor = self._text_preprocessor()
-        sources, targets = as_pairs(*preprocessor.split(x, y))
+        sources, targets = preprocessor.pairs(x, y)
         if self.max_length is None:
             corpus = preprocessor.encode_corpus(sources, targets, sample_weight)
         else:
             weights = as_pair_weights(sample_weight, len(sources))
             corpus = preprocessor.encode_for_training(sources, targets, self.max_length, weights)
             Unspellable(preprocessor.tokenizer).add(targets).warn()
-        self.architecture.check_length(max(side.max(initial=0) for side in self._lengths(corpus)))
+        self._check_widths(*(side.max(initial=0) for side in self._lengths(corpus)))
         if corpus.left_out:
             warnings.warn(corpus.report(), ZooWarning, stacklevel=5)
         return corpus
 
     def _for_devices(self, batch: Batch) -> Batch:
         """A batch with a row for each pair."""
-        self.architecture.check_length(width_of(batch))
-        if self.few_shapes:
-            width = self.architecture.within_limit(round_up(width_of(batch)))
-            batch = map_arrays(lambda array: np.pad(array, ((0, 0), (0, width - array.shape[1]))), batch)
-        return self._cut(batch, few_shapes=self.few_shapes)
+        self._check_widths(*widths_of(batch))
+        return self._cut(self._widened(batch) if self.few_shapes else batch, few_shapes=self.few_shapes)
+
+    def _check_widths(self, source: int, target: int) -> None:
+        self.architecture.check_source_length(source)
+        self.architecture.check_length(target)
+
+    def _widened(self, batch: Batch) -> Batch:
+        """Text gets one width for both sides, which makes for fewer shapes still."""
+        (inputs, labels, weights), (source, target) = batch, widths_of(batch)
+        if not self.architecture.source_embedding:
+            source = target = max(source, target)
+        source = self.architecture.source_width(source, round_up(source))
+        target, rows = self.architecture.within_limit(round_up(target)), len(labels)
+        inputs = {
+            name: padded_to(array, rows, source if name.startswith("encoder_") else target)
+            for name, array in inputs.items()
+        }
+        return inputs, padded_to(labels, rows, target), padded_to(weights, rows, target)
 
     def _cut(self, batch: Batch, *, few_shapes: bool) -> Batch:
         tokens_at_once = self.tokens_at_once or sys.maxsize
@@ -183,7 +199,8 @@ class Batcher:
         return batch if self.tokens_at_once else map_arrays(lambda array: array[:, 0], batch)
 
     def _layout(self, *, packed: bool = False) -> Layout:
-        return Layout(self.architecture.input_prefixes, axes=3 if self.tokens_at_once else 2, packed=packed)
+        features = self.architecture.input_shapes.get("encoder_features", (None,))[1:]
+        return Layout(self.architecture.input_prefixes, 3 if self.tokens_at_once else 2, packed, features)
 
     def _text_preprocessor(self) -> Any:
         if self.preprocessor is None:
@@ -195,7 +212,7 @@ class Batcher:
 
 def _columns(pairs: list[Item]) -> Item:
     """Single pairs of text, as one batch."""
-    sources = [tf_values.to_python(pair.x) for pair in pairs]
+    sources = [pair.x if holds_numbers(pair.x) else tf_values.to_python(pair.x) for pair in pairs]
     targets = [tf_values.to_python(pair.y) for pair in pairs]
     weights = [1.0 if pair.sample_weight is None else tf_values.to_python(pair.sample_weight) for pair in pairs]
     return Item(sources, targets, np.ravel(weights))

@@ -6,18 +6,20 @@ import keras
 import numpy as np
 
 from zoo.fitting.encoded import EncodedCorpus
+from zoo.sequences import padded_to
 
 # The model's inputs, the labels, and each label's weight.
 Batch = tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]
 
 
-def make_batch(corpus: EncodedCorpus, rows: np.ndarray, *, start_id: int, pad_id: int, source_pad_id: int) -> Batch:
+def make_batch(
+    corpus: EncodedCorpus, rows: np.ndarray, sources: np.ndarray, source_mask: np.ndarray, *, start_id: int, pad_id: int
+) -> Batch:
     """The decoder reads the start token and the target, and predicts the target and the end token."""
-    source_ids, source_mask = corpus.sources.padded(rows, source_pad_id)
     labels, target_mask = corpus.targets.padded(rows, pad_id)
     shifted = np.concatenate([np.full((len(rows), 1), start_id, "int32"), labels[:, :-1]], axis=1)
     inputs = {
-        "encoder_token_ids": source_ids,
+        "encoder_features" if sources.ndim > 2 else "encoder_token_ids": sources,
         "encoder_padding_mask": source_mask,
         "decoder_token_ids": np.where(target_mask, shifted, np.int32(pad_id)),
         "decoder_padding_mask": target_mask,
@@ -46,10 +48,8 @@ def stack_examples(examples: list[Batch]) -> Batch:
     """Batches of one row each, as one batch that is padded with zeros."""
 
     def stack(*rows: np.ndarray) -> np.ndarray:
-        stacked = np.zeros((len(rows), max(row.size for row in rows)), rows[0].dtype)
-        for place, row in enumerate(rows):
-            stacked[place, : row.size] = row[0]
-        return stacked
+        width = max(row.shape[1] for row in rows)
+        return np.concatenate([padded_to(row, 1, width) for row in rows])
 
     return keras.tree.map_structure(stack, *examples)
 
@@ -62,12 +62,13 @@ def round_up(size: int) -> int:
 
 def width_of(batch: Batch) -> int:
     """That of its wider side."""
-    return max(ids.shape[-1] for ids in token_ids_of(batch))
+    return max(widths_of(batch))
 
 
-def token_ids_of(batch: Batch) -> list[np.ndarray]:
-    """What each stack reads."""
-    return [array for name, array in batch[0].items() if name.endswith("token_ids")]
+def widths_of(batch: Batch) -> tuple[int, int]:
+    """Those of what the first stack reads, and of the labels."""
+    inputs, labels, _ = batch
+    return inputs.get("encoder_padding_mask", labels).shape[-1], labels.shape[-1]
 
 
 def map_arrays(function: Callable[[np.ndarray], np.ndarray], batch: Batch) -> Batch:

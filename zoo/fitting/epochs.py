@@ -32,6 +32,7 @@ class Layout(NamedTuple):
     prefixes: tuple[str, ...]
     axes: int
     packed: bool
+    features: tuple[int | None, ...]  # the shape of one step of a source that is not ids
 
 
 class Epochs:

@@ -10,11 +10,16 @@ from zoo.backends import tf_values
 from zoo.errors import ConfigError, CorpusError
 from zoo.fitting.batches import Batch
 from zoo.settings.architecture import Architecture
-from zoo.tokenizers.strings import as_pairs, as_strings
+from zoo.tokenizers.strings import as_strings
 
 
 def holds_ids(x: Any) -> bool:
     return isinstance(x, Mapping) and "encoder_text" not in x
+
+
+def holds_numbers(x: Any) -> bool:
+    """Whether it is an array or a tensor, and not of strings."""
+    return hasattr(x, "dtype") and as_array(x).dtype.kind in "biuf"
 
 
 def split_text(x: Any, y: Any) -> tuple[Any, Any]:
@@ -55,7 +60,9 @@ def checked_inputs(x: Mapping[str, Any], architecture: Architecture) -> dict[str
     inputs = {name: as_array(x[name], dtype) for name, dtype in dtypes.items()}
     sizes = (architecture.vocabulary_size, architecture.target_vocabulary_size)
     for prefix, size in zip(architecture.input_prefixes, sizes, strict=False):
-        _check_range(inputs[f"{prefix}token_ids"], size)
+        if prefix != "encoder_" or not architecture.source_embedding:
+            ids = inputs[f"{prefix}token_ids"]
+            _check_range(ids[ids >= 0] if architecture.point_at_source else ids, size)
     return inputs
 
 
@@ -84,14 +91,13 @@ def checked_ids(x: Mapping[str, Any], y: Any, sample_weight: Any, architecture: 
     return inputs, labels, weights
 
 
-def as_array(value: Any, dtype: str) -> np.ndarray:
+def as_array(value: Any, dtype: str | None = None) -> np.ndarray:
     return np.asarray(keras.ops.convert_to_numpy(value) if keras.ops.is_tensor(value) else value, dtype)
 
 
 def hold_out(x: Any, y: Any, sample_weight: Any, fraction: float) -> tuple[Any, Any]:
-    """Splits the last `fraction` of the examples off, as Keras's `validation_split` does."""
+    """Splits the last `fraction` of the examples off, as Keras's `validation_split` does. They are lists, or ids."""
     if not holds_ids(x):
-        x, y = as_pairs(*split_text(x, y))
         sample_weight = as_pair_weights(sample_weight, len(y))
     cut = int(len(y) * (1 - fraction))
     if not 0 < cut < len(y):

@@ -6,6 +6,7 @@ import numpy as np
 
 from zoo.backends import backend
 from zoo.fitting.batches import Batch, map_arrays, round_up, width_of
+from zoo.sequences import padded_to
 from zoo.settings.architecture import Architecture, StackShape
 
 # On a CPU, larger micro-batches are no faster.
@@ -30,7 +31,7 @@ def cut(batch: Batch, *, replicas: int, tokens_at_once: int, few_shapes: bool) -
     rows_at_once = math.ceil(rows / count) * replicas
 
     def in_micro_batches(array: np.ndarray) -> np.ndarray:
-        return np.pad(array, ((0, rows_at_once * count - len(array)), (0, 0))).reshape(rows_at_once, count, -1)
+        return padded_to(array, rows_at_once * count, array.shape[1]).reshape(rows_at_once, count, *array.shape[1:])
 
     return map_arrays(in_micro_batches, batch)
 
@@ -60,7 +61,9 @@ def memory_per_device(architecture: Architecture, tokens: int, *, half_precision
         return shape.num_layers * ((sublayers + heads + inner) * activation_bytes + scores)
 
     logits = 2 * architecture.target_vocabulary_size * _BYTES
-    stacks = per_token(architecture.encoder, 1)
+    # A source_embedding that is the whole encoder is taken to be as deep as the decoder.
+    encoder = architecture.encoder._replace(num_layers=architecture.num_layers or architecture.decoder.num_layers)
+    stacks = per_token(encoder, 1)
     if architecture.stacks == "both":
         stacks += per_token(architecture.decoder, 2)
     return _COPIES * _BYTES * architecture.parameters + tokens * (stacks + logits)

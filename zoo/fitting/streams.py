@@ -11,7 +11,8 @@ import numpy as np
 
 from zoo.backends import tf_values
 from zoo.errors import CorpusError
-from zoo.fitting.inputs import as_array, check_has_labels, holds_ids, split_text, with_blank_prompts
+from zoo.fitting.inputs import as_array, check_has_labels, holds_ids, holds_numbers, split_text, with_blank_prompts
+from zoo.trees import Tree
 
 
 class Item(NamedTuple):
@@ -42,12 +43,13 @@ class Item(NamedTuple):
     def is_batch(self) -> bool:
         if isinstance(self.x, Mapping):
             return as_array(self.y, "int32").ndim != 1
-        return not isinstance(tf_values.to_python(self.x), str | bytes)
+        return not isinstance(tf_values.to_python(self.y), str | bytes | Tree)
 
 
 def _without_extra_axis(texts: Any) -> Any:
     """A batch of text may be a column, `(batch, 1)`."""
-    return texts[:, 0] if isinstance(texts, np.ndarray) and texts.shape[1:] == (1,) else texts
+    is_column = isinstance(texts, np.ndarray) and texts.shape[1:] == (1,) and not holds_numbers(texts)
+    return texts[:, 0] if is_column else texts
 
 
 def is_dataset(x: Any) -> bool:

@@ -99,7 +99,7 @@ class DecodingTask(Task, TrainableTask):
         if validation_split and validation_data is None:
             if is_stream(x, y):
                 raise ConfigError("validation_split needs lists or arrays; with a Dataset, give validation_data.")
-            x, y = (x, y) if holds_ids(x) else self._text_preprocessor().split(x, y)
+            x, y = (x, y) if holds_ids(x) else self._text_preprocessor().pairs(x, y)
             (x, y, sample_weight), validation_data = hold_out(x, y, sample_weight, validation_split)
         least_batches = LEAST_FINETUNING_BATCHES if self._finetuning and batch_tokens is None else 1
         if batch_tokens is None:

@@ -14,7 +14,7 @@ from zoo.decoding.starts import Start
 from zoo.decoding.work import check_work
 from zoo.errors import ConfigError, CorpusError
 from zoo.fitting.inputs import checked_inputs
-from zoo.sequences import Ids, Sequences
+from zoo.sequences import Ids, Sequences, Source
 from zoo.settings.recipe import Recipe
 
 
@@ -28,6 +28,9 @@ class _Tokens:
 
     def first_inputs(self, sources: Ids) -> list[int]:
         return [source[-1] if self.start_id is None else self.start_id for source in sources]
+
+    def padded_sources(self, sources: Sequences, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return sources.padded(rows, 0)
 
     def banned_logits(self, table_size: int) -> np.ndarray:
         return np.where(np.isin(np.arange(table_size), self.banned), -np.inf, 0).astype("float32")
@@ -84,8 +87,8 @@ def generate_ids(
     else:
         if len({prompt[0] for prompt in prompts}) > 1:
             raise CorpusError("Every row of decoder_token_ids must begin with the same start token.")
-        sources = _real_ids(arrays, "encoder_")
-        architecture.check_length(max(map(len, sources)))
+        sources = _real_features(arrays) if architecture.reads_features else _real_ids(arrays, "encoder_")
+        architecture.check_source_length(max(map(len, sources)))
         each = zip(sources, prompts, strict=True)
         requests = [Request(source, max_length - 1, Start(prompt[1:])) for source, prompt in each]
         found = continuations(task, requests, stop_token_ids, recipe, start_id=prompts[0][0])
@@ -95,6 +98,11 @@ def generate_ids(
     ids, mask = Sequences.of(rows).padded(np.arange(len(rows)), 0)
     room = ((0, 0), (0, max_length - ids.shape[1]))
     return {f"{side}token_ids": np.pad(ids, room), f"{side}padding_mask": np.pad(mask, room)}
+
+
+def _real_features(arrays: Mapping[str, np.ndarray]) -> list[Source]:
+    rows = zip(arrays["encoder_features"], arrays["encoder_padding_mask"], strict=True)
+    return [row[is_real] for row, is_real in rows]
 
 
 def _real_ids(arrays: Mapping[str, np.ndarray], side: str) -> list[list[int]]:

@@ -16,6 +16,8 @@ _COMMANDS = {"tf_saved_model": "saved_model", "onnx": "onnx"}
 
 def export_options(format: str, architecture: Architecture) -> dict[str, Any]:
     """Refuses a format that needs another backend, and says how to get it."""
+    if architecture.source_embedding:
+        raise ConfigError("A model with a source_embedding cannot be exported. Save it with save_to_preset.")
     current = keras.config.backend()
     if current not in (backends := _BACKENDS.get(format, (current,))):
         command = (

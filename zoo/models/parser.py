@@ -56,9 +56,14 @@ class Parser(Translator):
         if preprocessor is not None and not isinstance(preprocessor, TreePreprocessor):
             if preprocessor.tokenizer.has_vocabulary:
                 raise ConfigError("This preprocessor's vocabulary has no symbols for trees; give a new Preprocessor().")
-            preprocessor = TreePreprocessor()
+            preprocessor = TreePreprocessor(source_tokenizer=preprocessor.source_tokenizer)
         recipe = recipe if isinstance(recipe, Recipe) else _PAPERS_RECIPE.replace(**recipe or {})
         super().__init__(backbone, preprocessor, recipe=recipe, **kwargs)
+        if backbone.architecture.source_embedding and preprocessor is not None:
+            if preprocessor.source_tokenizer is None:
+                raise ConfigError("A parser reads words, so over a source_embedding it needs a source_tokenizer.")
+            if recipe.feed_words and not backbone.architecture.point_at_source:
+                raise ConfigError("Over a source_embedding, feed_words needs a backbone with point_at_source=True.")
         if preprocessor is not None:
             preprocessor.feed_words = recipe.feed_words
 

@@ -12,11 +12,12 @@ def check_fits_float16(backbone: Any, preprocessor: Any) -> None:
     """Tries one sentence. A model that overflows only now and then fails later, in the search or the loss."""
     if backbone.compute_dtype != "float16" or preprocessor is None or not preprocessor.tokenizer.has_vocabulary:
         return
-    (ids,) = preprocessor.encode_sources(["Good morning."])
-    source = np.array([ids[: backbone.architecture.length_limit]], "int32")
-    inputs: dict[str, np.ndarray] = {}
-    for prefix, token_ids in zip(backbone.architecture.input_prefixes, (source, source[:, :1] * 0), strict=False):
-        inputs |= {f"{prefix}token_ids": token_ids, f"{prefix}padding_mask": np.ones(token_ids.shape, bool)}
+    inputs = backbone.smallest_inputs()
+    if not backbone.architecture.source_embedding:
+        (ids,) = preprocessor.encode_sources(["Good morning."])
+        source = np.array([ids[: backbone.architecture.length_limit]], "int32")
+        for prefix, token_ids in zip(backbone.architecture.input_prefixes, (source, source[:, :1] * 0), strict=False):
+            inputs |= {f"{prefix}token_ids": token_ids, f"{prefix}padding_mask": np.ones(token_ids.shape, bool)}
     hidden = backbone.last_output(inputs)
     if not ops.all(ops.isfinite(hidden)):
         raise ConfigError(

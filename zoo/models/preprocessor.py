@@ -2,6 +2,7 @@
 
 import collections
 import os
+import tempfile
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
@@ -16,10 +17,11 @@ from zoo.decoding.guides import FreeText, Guide
 from zoo.errors import ConfigError, CorpusError, ZooWarning
 from zoo.fitting.batches import Batch, make_batch
 from zoo.fitting.encoded import EncodedCorpus
-from zoo.fitting.inputs import as_pair_weights, split_text
+from zoo.fitting.inputs import as_pair_weights, split_text, with_blank_prompts
 from zoo.languages import language_code
 from zoo.models.backbones import TransformerBackbone
-from zoo.sequences import Ids, Sequences
+from zoo.models.preset_configs import SOURCE_TOKENIZER_FILE
+from zoo.sequences import Ids, Sequences, Source
 from zoo.settings.framing import LANGUAGE, Framing
 from zoo.tokenizers import SubwordTokenizer
 from zoo.tokenizers.base import Tokenizer
@@ -35,6 +37,8 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
 
     Args:
         tokenizer: By default a `SubwordTokenizer` that has yet to learn its vocabulary.
+        source_tokenizer: That of a pretrained encoder which is the backbone's `source_embedding`. It reads the
+            sources, and `tokenizer` the targets.
         source_prefix: Text put before every source, such as T5's task or a Marian model's `">>deu<< "`.
         framing: For an imported model, the tokens that begin each side and the languages that it is set to.
 
@@ -49,16 +53,19 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
     backbone_cls = TransformerBackbone
     tokenizer_cls = SubwordTokenizer
     takes_texts_alone = False
+    reads_text = True
 
     def __init__(
         self,
         tokenizer: Tokenizer | None = None,
         *,
+        source_tokenizer: Tokenizer | None = None,
         source_prefix: str = "",
         framing: Framing | Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(self.tokenizer_cls() if tokenizer is None else tokenizer, None, None, **kwargs)
+        self.source_tokenizer = source_tokenizer and _saved_apart(source_tokenizer)
         self.source_prefix = source_prefix
         self.framing = framing if isinstance(framing, Framing) else Framing.from_config(framing or {})
         self.built = True
@@ -75,10 +82,14 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
     def like(cls, other: "Preprocessor", **options: Any) -> Self:
         """One of this class, with the other's tokenizer, prefix and framing."""
         options.setdefault("framing", other.framing)
+        if other.source_tokenizer is not None:
+            options["source_tokenizer"] = other.source_tokenizer
         return cls(other.tokenizer, source_prefix=other.source_prefix, **options)
 
     def learn(self, pairs: Iterable[tuple[str, str]], **options: Any) -> None:
         """Learns the tokenizer's vocabulary from a sample of the pairs."""
+        if self.source_tokenizer is not None:
+            pairs = (("", target) for _, target in pairs)
         self.tokenizer.learn(sample_text(pairs), **options)
 
     def add_languages(self, sources: Sequence[str], targets: Sequence[str]) -> None:
@@ -125,8 +136,19 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
             return self.source_prefix
         return f"{require_tag(language, self.tokenizer.language_tags, 'target')} {self.source_prefix}"
 
-    def encode_sources(self, sources: Sequence[str]) -> Ids:
+    def as_sources(self, value: Any, name: str = "sources") -> tuple[list[Any], bool]:
+        """One source or several, as a list; and whether it was one."""
+        return as_strings(value, name)
+
+    def pairs(self, x: Any, y: Any) -> tuple[list[Any], list[str]]:
+        """`fit`'s arguments as two lists of one length."""
+        return as_pairs(*self.split(x, y), self.as_sources)
+
+    def encode_sources(self, sources: Sequence[str]) -> list[Source]:
         prefix, tokenizer = self.whole_prefix(), self.tokenizer
+        if (pretrained := self.source_tokenizer) is not None:
+            encoded = pretrained.encode([prefix + source for source in sources])
+            return [[pretrained.start_token_id, *ids, pretrained.end_token_id] for ids in encoded]
         if self.framing.target_start == LANGUAGE or not (tags := tokenizer.language_tags):
             return self._encode([prefix + source for source in sources], target=False)
         # A source's own tag takes the place of the prefix's.
@@ -163,7 +185,7 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
 
     def encode_corpus(self, sources: Any, targets: Any, sample_weight: Any = None) -> EncodedCorpus:
         """Every pair, whatever its length."""
-        source_ids, target_ids = self.encode_pairs(*as_pairs(sources, targets))
+        source_ids, target_ids = self.encode_pairs(*as_pairs(sources, targets, self.as_sources))
         weights = as_pair_weights(sample_weight, len(source_ids))
         return EncodedCorpus(Sequences.of(source_ids), Sequences.of(target_ids), weights)
 
@@ -174,7 +196,8 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         kept_sources, kept_targets, origins = [], [], []
         left_out: collections.Counter[str] = collections.Counter()
         for index, pair in enumerate(zip(*self.encode_pairs(sources, targets), strict=True)):
-            if not targets[index].strip() or not (sources[index].strip() or self.takes_texts_alone):
+            lacks_source = self.reads_text and not self.takes_texts_alone and not sources[index].strip()
+            if lacks_source or not targets[index].strip():
                 left_out["with an empty side"] += 1
             elif not (parts := self._parts_within(*pair, max_length)):
                 left_out[f"over {max_length} tokens (max_length)"] += 1
@@ -190,11 +213,25 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         return [(source, target)] if max(len(source), len(target)) <= max_length else []
 
     def batch(self, corpus: EncodedCorpus, rows: np.ndarray) -> Batch:
-        return make_batch(corpus, rows, **self._filler_ids())
+        return make_batch(corpus, rows, *self.padded_sources(corpus.sources, rows), **self._filler_ids())
+
+    def padded_sources(self, sources: Sequences, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What the backbone reads of these sources, and its mask."""
+        return sources.padded(rows, self._source_pad_id() if self.reads_text else 0)
+
+    def source_tokens(self, source: Source) -> list[str]:
+        """A label for each of the encoder's places, if they have any."""
+        return self.source_vocabulary.readable_tokens(source)
+
+    @property
+    def source_vocabulary(self) -> Tokenizer:
+        return self.tokenizer if self.source_tokenizer is None else self.source_tokenizer
+
+    def _source_pad_id(self) -> int:
+        return self.source_vocabulary.boundary_ids(target=False)[1]
 
     def _filler_ids(self) -> dict[str, int]:
-        tokenizer, (_, source_pad_id) = self.tokenizer, self.tokenizer.boundary_ids(target=False)
-        return {"start_id": tokenizer.start_token_id, "pad_id": tokenizer.pad_token_id, "source_pad_id": source_pad_id}
+        return {"start_id": self.tokenizer.start_token_id, "pad_id": self.tokenizer.pad_token_id}
 
     def banned_token_ids(self, table_size: int) -> list[int]:
         """The ids that search never emits: the tokenizer's own, and the spare rows of the model's table."""
@@ -244,10 +281,12 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         else:
             corpus = self.encode_corpus(sources, targets, sample_weight)
             batch = self.batch(corpus, np.arange(len(corpus)))
-            single = isinstance(tf_values.to_python(sources), str | bytes)
+            single = isinstance(tf_values.to_python(sources if self.reads_text else targets), str | bytes)
         return keras.tree.map_structure(lambda array: array[0], batch) if single else batch
 
     def _batch_in_graph(self, sources: Any, targets: Any, weights: Any) -> Any:
+        if self.source_tokenizer is not None:
+            return self._batch_in_python(sources, targets, weights, ("encoder_", "decoder_"))
         graph = tf_values.text_graph()
 
         def encode(texts: Any, target: bool) -> Any:
@@ -257,7 +296,7 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
             return graph.append(ids, self.tokenizer.boundary_ids(target=target)[0])
 
         sides = encode(self.whole_prefix() + sources, False), encode(targets, True)
-        return graph.make_batch(*sides, weights, **self._filler_ids())
+        return graph.make_batch(*sides, weights, source_pad_id=self._source_pad_id(), **self._filler_ids())
 
     def _batch_in_python(self, sources: Any, targets: Any, weights: Any, prefixes: tuple[str, ...]) -> Any:
         """`_batch_in_graph`, for a subclass whose work TensorFlow has no operations for."""
@@ -269,7 +308,10 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         """The model's inputs, with the decoder at its start token or at the end of `"decoder_text"`."""
         sources = x["encoder_text"] if isinstance(x, Mapping) else x
         prompts = x.get("decoder_text") if isinstance(x, Mapping) else None
-        return self(sources, _blanks_like(sources) if prompts is None else prompts)[0]
+        if prompts is None and not self.reads_text:
+            sources, single = self.as_sources(sources)
+            prompts = "" if single else [""] * len(sources)
+        return self(sources, with_blank_prompts(sources, None)[0] if prompts is None else prompts)[0]
 
     def generate_postprocess(self, x: Mapping[str, Any]) -> Any:
         ids, mask = (keras.ops.convert_to_numpy(x[key]) for key in ("decoder_token_ids", "decoder_padding_mask"))
@@ -277,11 +319,21 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
 
     def get_config(self) -> dict[str, Any]:
         framing = {} if self.framing == Framing() else {"framing": self.framing.get_config()}
-        return super().get_config() | {"source_prefix": self.source_prefix} | framing
+        config = super().get_config() | {"source_prefix": self.source_prefix} | framing
+        if self.source_tokenizer is not None:
+            config["source_tokenizer"] = keras.layers.serialize(self.source_tokenizer)
+        return config
 
 
-def _blanks_like(texts: Any) -> Any:
-    if tf_values.is_tracing():
-        return tf_values.text_graph().replace(texts, "(?s).+", "")
-    strings, single = as_strings(texts, "sources")
-    return "" if single else [""] * len(strings)
+def _saved_apart(tokenizer: Tokenizer | dict[str, Any]) -> Tokenizer:
+    """A copy that a preset keeps in files of its own."""
+    if isinstance(tokenizer, dict):
+        return keras.layers.deserialize(tokenizer)
+    if tokenizer.config_file == SOURCE_TOKENIZER_FILE:
+        return tokenizer
+    tokenizer.require_vocabulary()
+    copy = type(tokenizer).from_config(tokenizer.get_config() | {"config_file": SOURCE_TOKENIZER_FILE, "name": None})
+    with tempfile.TemporaryDirectory() as folder:
+        tokenizer.save_assets(folder)
+        copy.load_assets(folder)
+    return copy

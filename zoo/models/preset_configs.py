@@ -12,6 +12,7 @@ from zoo.settings.architecture import Architecture
 from zoo.settings.recipe import Recipe
 
 TASK_FILE = "task.json"
+SOURCE_TOKENIZER_FILE = "source_tokenizer.json"
 # By a recipe's `task`.
 TASKS = {
     "translation": "zoo>Translator",
@@ -19,12 +20,13 @@ TASKS = {
     "language_modelling": "zoo>LanguageModel",
     "embedding": "zoo>TextEncoder",
 }
-_PREPROCESSORS = ("", "Tree", "LanguageModel", "Prompt", "Encoder")
+_PREPROCESSORS = ("", "Tree", "LanguageModel", "Prompt", "Encoder", "Array")
 CLASSES = {
     TASK_FILE: tuple(TASKS.values()),
     "config.json": ("zoo>TransformerBackbone", "zoo>DecoderBackbone", "zoo>EncoderBackbone"),
     "preprocessor.json": tuple(f"zoo>{kind}Preprocessor" for kind in _PREPROCESSORS),
     "tokenizer.json": tuple(f"zoo>{name}" for name in tokenizers.__all__),
+    SOURCE_TOKENIZER_FILE: tuple(f"zoo>{name}" for name in tokenizers.__all__),
 }
 _ALLOWED = {name for names in CLASSES.values() for name in names}
 _KERAS_KEYS = ("name", "trainable", "dtype", "config_file")
@@ -72,9 +74,14 @@ def _check_names(value: Any, path: Path) -> None:
                     f"{path} names the class {value.get('module')}.{named[1]} ({named[2]}), "
                     "which a preset may not build."
                 )
-        if value.get("config_file", "tokenizer.json") not in ("tokenizer.json", "preprocessor.json"):
+        if value.get("config_file", "tokenizer.json") not in (
+            "tokenizer.json",
+            SOURCE_TOKENIZER_FILE,
+            "preprocessor.json",
+        ):
             raise PresetError(f"{path} points to {value['config_file']!r}, outside the files of a preset's folder.")
-        value = list(value.values())
+        # The backbone checks this one as it builds it, whichever loader asks.
+        value = [part for key, part in value.items() if key != "source_embedding" or "vocabulary_size" not in value]
     for item in value if isinstance(value, list) else ():
         _check_names(item, path)
 

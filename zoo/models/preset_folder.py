@@ -14,14 +14,24 @@ from zoo.errors import ConfigError, PresetError, ZooWarning
 from zoo.layers.large_tables import tables_to_be_filled
 from zoo.layers.own_classes import STOCK_CLASSES, config_with_names, find_subclass
 from zoo.models.backbones import backbone_for
+from zoo.models.backbones.source_config import check_classes
 from zoo.models.precision import check_fits_float16
 from zoo.models.preprocessor import Preprocessor
-from zoo.models.preset_configs import CLASSES, TASK_FILE, blaming, inside, read_config, read_settings
+from zoo.models.preset_configs import (
+    CLASSES,
+    SOURCE_TOKENIZER_FILE,
+    TASK_FILE,
+    blaming,
+    inside,
+    read_config,
+    read_settings,
+)
 from zoo.models.preset_weights import TASK_WEIGHTS_FILE, WEIGHTS_FILE, load_backbone_weights, load_task_weights
 from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_keys
 from zoo.settings.card import ASSETS, CARD_FILE, Card, check_asset
 from zoo.settings.framing import Framing
+from zoo.tokenizers.base import Tokenizer
 
 _TOKENIZER_OPTIONS = ["learned", "separate_vocabularies", "added_tokens", "added_pieces", "control_tokens"]
 _TOKENIZER_OPTIONS += ["pad_token_id", "start_token_id", "end_token_id", "source_language", "target_language"]
@@ -75,6 +85,7 @@ def load(
     class_name, task_config = read_config(folder, TASK_FILE)
     architecture = saved.replace(**overrides)
     with _needed_by(folder):
+        check_classes(architecture.source_embedding)
         for option, name in saved.own_classes.items():
             if option not in overrides:
                 find_subclass(name, STOCK_CLASSES[option], option)
@@ -128,17 +139,26 @@ def _check_table_sizes(tokenizer: Any, architecture: Architecture, folder: Path)
 
 
 def load_preprocessor(folder: Path) -> Preprocessor:
-    class_name, options = read_config(folder, "tokenizer.json")
-    with blaming(folder / "tokenizer.json"):
-        check_keys(options, _TOKENIZER_OPTIONS)
-        tokenizer = keras.saving.get_registered_object(class_name)(**options)
-    for name in tokenizer.file_assets if options.get("learned", True) else ():
-        inside(folder, ASSETS / name)
-        check_asset(folder, name)
-    tokenizer.load_assets(str(folder / ASSETS))
+    tokenizer = _load_tokenizer(folder, "tokenizer.json")
     class_name, options = read_config(folder, "preprocessor.json")
     preprocessor_class = keras.saving.get_registered_object(class_name)
+    parts = (
+        {"source_tokenizer": _load_tokenizer(folder, SOURCE_TOKENIZER_FILE)} if "source_tokenizer" in options else {}
+    )
     with blaming(folder / "preprocessor.json"):
         framing = Framing.from_config(options.get("framing", {}))
         texts = {key: str(options[key]) for key in ("source_prefix", "prompt") if key in options}
-        return preprocessor_class(tokenizer, framing=framing, **texts)
+        return preprocessor_class(tokenizer, framing=framing, **texts, **parts)
+
+
+def _load_tokenizer(folder: Path, config_file: str) -> Tokenizer:
+    class_name, options = read_config(folder, config_file)
+    with blaming(folder / config_file):
+        check_keys(options, _TOKENIZER_OPTIONS)
+        tokenizer = keras.saving.get_registered_object(class_name)(**options, config_file=config_file)
+    assets = ASSETS.with_name(Path(config_file).stem)
+    for name in tokenizer.file_assets if options.get("learned", True) else ():
+        inside(folder, assets / name)
+        check_asset(folder, assets / name)
+    tokenizer.load_assets(str(folder / assets))
+    return tokenizer

@@ -24,6 +24,7 @@ from zoo.fitting.inputs import holds_ids, split_text
 from zoo.fitting.streams import is_stream
 from zoo.languages import target_language_of
 from zoo.models import new_tokens
+from zoo.models.array_preprocessor import ArrayPreprocessor
 from zoo.models.attention_maps import Attention, attention_of
 from zoo.models.backbones import Backbone, TransformerBackbone
 from zoo.models.decoder_preprocessors import PromptPreprocessor
@@ -104,9 +105,14 @@ class Translating:
             glossary: The terms to use: a dict, or the path of a TSV, CSV or TBX file.
             mbr: In place of the search, takes the consensus of so many samples.
         """
-        texts, single = as_strings(text)
         line_search = self._line_search(beam_size, length_penalty, source_language, target_language, mbr=mbr)
-        results = [one.text for one in translations_of(texts, line_search, split_sentences, glossary)]
+        texts, single = self.preprocessor.as_sources(text, "text")
+        if self.preprocessor.reads_text or glossary is not None:
+            results = [
+                one.text for one in translations_of(as_strings(texts)[0], line_search, split_sentences, glossary)
+            ]
+        else:
+            results = [found[0].text for found in hypotheses(line_search, texts, "")]
         return results[0] if single else results
 
     def translate_segments(
@@ -204,7 +210,7 @@ class Translating:
         self, sources: Any, targets: Any, *, source_language: str | None = None, target_language: str | None = None
     ) -> np.ndarray:
         """Each pair's summed log-probability, end token included."""
-        pairs, engine = as_pairs(sources, targets), self._scoring_engine()
+        engine, pairs = self._scoring_engine(), as_pairs(sources, targets, self.preprocessor.as_sources)
         line_search = LineSearch(engine, *directed(self.preprocessor, self.recipe, source_language, target_language))
         return np.array([own.sum() for own in engine.log_probs(*line_search.encode_pairs(*pairs))])
 
@@ -274,6 +280,12 @@ class Translator(DecodingTask, Translating, keras_hub.models.Seq2SeqLM):
 
     @classmethod
     def preprocessor_for(cls, given: Preprocessor, architecture: Architecture, prompt: str | None) -> Preprocessor:
+        if given.source_tokenizer is not None and (not architecture.source_embedding or architecture.reads_features):
+            raise ConfigError("A source_tokenizer needs a backbone whose source_embedding reads its ids.")
+        if architecture.source_embedding and given.source_tokenizer is None and cls.task_name != "parsing":
+            arrays = given if isinstance(given, ArrayPreprocessor) else ArrayPreprocessor.like(given)
+            arrays.source_shape = architecture.source_shape and tuple(architecture.source_shape)
+            return super().preprocessor_for(arrays, architecture, prompt)
         if architecture.stacks != "decoder":
             return super().preprocessor_for(given, architecture, prompt)
         if isinstance(given, PromptPreprocessor) and prompt is None:
@@ -318,13 +330,27 @@ class Translator(DecodingTask, Translating, keras_hub.models.Seq2SeqLM):
     def adapt(self, sources: Any, targets: Any, *, target_language: Any = ()) -> None:
         """Learns a vocabulary from the pairs. The token table keeps its size, and spare rows are never emitted.
 
-        If `target_language` lists several, as it may for `fit`, the vocabulary gets a tag for each.
+        If `target_language` lists several, as it may for `fit`, the vocabulary gets a tag for each. If the sources
+        are arrays, it also builds the backbone's `source_embedding` for them.
         """
         tags = sorted(set(map(written_tag, as_strings(target_language, "target_language")[0])))
         tags = tags if len(tags) > 1 else []
-        self._learn_vocabulary(zip(*as_pairs(sources, targets), strict=True), spare_rows=len(tags))
+        sources, targets = as_pairs(sources, targets, self._text_preprocessor().as_sources)
+        if self.backbone.architecture.reads_features and not self.backbone.architecture.source_shape and sources:
+            self._build_for(sources[0].shape)
+        self._learn_vocabulary(zip(sources, targets, strict=True), spare_rows=len(tags))
         if tags:
             self.preprocessor.tokenizer.add_control_tokens(tags)
+
+    def _build_for(self, shape: tuple[int, ...]) -> None:
+        if len(shape) != 2:
+            raise ConfigError(
+                f"A source is (length, features) by default, but the first has the shape {shape}. Give the backbone "
+                f"source_shape={(None, *shape[1:])}, or the whole shape if every source has it."
+            )
+        self.preprocessor.source_shape = (None, shape[1])
+        self.backbone.build_source(self.preprocessor.source_shape)
+        self._after_new_weights()
 
     def extend_vocabulary(
         self, sources: Any, targets: Any, *, source_language: str | None = None, target_language: str | None = None
@@ -344,17 +370,17 @@ class Translator(DecodingTask, Translating, keras_hub.models.Seq2SeqLM):
             self._after_new_weights()
         return added
 
-    def attention(self, source: str, target: Any = None) -> Attention:
+    def attention(self, source: Any, target: Any = None) -> Attention:
         """The tokens, and every layer's and head's attention weights. By default the target is the model's own."""
-        lines, single = as_strings(source, "source")
+        lines, single = self._text_preprocessor().as_sources(source, "source")
         if not single:
-            raise CorpusError("attention takes one sentence, as a string.")
+            raise CorpusError("attention takes one source, such as a string, and no list of them.")
         line_search = LineSearch(self.engine(), self.preprocessor, self.recipe)
         source_ids = line_search.requests(lines)[0].source
         if target is None:
             target_ids = line_search.search(lines)[0][0].ids
         else:
-            (target_ids,) = self.preprocessor.encode_pairs(*as_pairs(lines, target))[1]
+            (target_ids,) = self.preprocessor.encode_pairs(*as_pairs(lines, target, self.preprocessor.as_sources))[1]
         return attention_of(self, source_ids, target_ids)
 
     def generate(
@@ -378,10 +404,11 @@ class Translator(DecodingTask, Translating, keras_hub.models.Seq2SeqLM):
         if max_length is not None and max_length < 2:
             raise ConfigError(f"max_length must leave room for a token after the start token, but is {max_length}.")
 
-        (texts, single), (prompts, for_all) = as_strings(inputs), as_strings(prompts, "decoder_text")
+        texts, single = self._text_preprocessor().as_sources(inputs, "text")
+        prompts, for_all = as_strings(prompts, "decoder_text")
         engine, sampling = (self.engine(), None) if self.sampler is None else sampler_engine(self, self.engine())
         line_search = LineSearch(engine, self.preprocessor, self.recipe, max_length and max_length - 1, sampling)
-        if any(prompts):
+        if any(prompts) or not self.preprocessor.reads_text:
             prompts = prompts * len(texts) if for_all else prompts
             found = zip(hypotheses(line_search, texts, prompts), prompts, strict=True)
             results = [best.text.removeprefix(prompt if strip_prompt else "") for (best,), prompt in found]

@@ -62,8 +62,8 @@ class _SharedEngine:
         self._engine, self._turns = engine, Turns()
         self.architecture, self.length_limit = engine.architecture, engine.length_limit
 
-    def check_length(self, length: int) -> None:
-        self._engine.check_length(length)
+    def check_lengths(self, source: int, target: int) -> None:
+        self._engine.check_lengths(source, target)
 
     def search(self, requests: list[Request], recipe: Recipe, n_best: int) -> list[list[Finished]]:
         kind = recipe.beam_size, recipe.length_penalty, n_best

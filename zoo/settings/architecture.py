@@ -77,13 +77,17 @@ class StackSettings(BlockSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         sizes = [field.name for field in dataclasses.fields(self) if field.type in (int, int | None)]
-        self._require_positive(*(name for name in sizes if name != "first_position"), "norm_epsilon", "rotary_base")
-        self._require_not_negative("first_position")
+        may_be_zero = self._may_be_zero()
+        self._require_positive(*(name for name in sizes if name not in may_be_zero), "norm_epsilon", "rotary_base")
+        self._require_not_negative(*may_be_zero)
         if self.first_position and self.position_encoding != "sinusoidal":
             raise ConfigError("first_position applies only to position_encoding='sinusoidal'.")
         self._require_fraction("dropout", "attention_dropout", "activation_dropout")
         if not 4 <= self.relative_buckets < 2 * self.relative_max_distance:
             raise ConfigError("relative_buckets must be at least 4, and less than twice relative_max_distance.")
+
+    def _may_be_zero(self) -> list[str]:
+        return ["first_position"]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -109,12 +113,21 @@ class Architecture(StackSettings):
     decoder_hidden_dim: int | None = None
     decoder_intermediate_dim: int | None = None
 
+    # Keras's config of the layer. The backbone fills in the next three from that layer.
+    source_embedding: dict[str, Any] | None = None
+    source_shape: list[int | None] | None = None
+    source_stride: int = 1
+    max_source_length: int | None = None
+    point_at_source: bool = False
+
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._check_source()
         for shape in (self.encoder, self.decoder):
             self._check_stack(shape)
         target_table = (self.target_vocabulary_size, self.decoder.hidden_dim)
-        if self.share_embeddings and target_table != (self.vocabulary_size, self.hidden_dim):
+        has_one_table = self.share_embeddings and not self.source_embedding
+        if has_one_table and target_table != (self.vocabulary_size, self.hidden_dim):
             raise ConfigError("A decoder with its own vocabulary size or hidden_dim needs share_embeddings=False.")
         if self.stacks != "both":
             for name in self.names():
@@ -128,6 +141,29 @@ class Architecture(StackSettings):
             )
         if self.token_types and self.stacks != "encoder":
             raise ConfigError("token_types is for an encoder alone.")
+
+    def _may_be_zero(self) -> list[str]:
+        return ["first_position", "num_layers"] if self.source_embedding else ["first_position"]
+
+    def _check_source(self) -> None:
+        if not self.source_embedding:
+            if self.source_shape or self.source_stride != 1 or self.max_source_length or self.point_at_source:
+                raise ConfigError("source_shape and point_at_source are for a backbone with a source_embedding.")
+            return
+        if self.stacks != "both":
+            raise ConfigError("source_embedding is for a TransformerBackbone.")
+        if not self.share_embeddings or self.decoder_vocabulary_size:
+            raise ConfigError("With a source_embedding the only token table is the decoder's, of vocabulary_size rows.")
+        if not self.decoder.num_layers:
+            raise ConfigError("With num_layers=0 there is no encoder; give decoder_num_layers for the decoder.")
+        if self.point_at_source and self.decoder.hidden_dim != self.hidden_dim:
+            raise ConfigError("point_at_source needs a decoder as wide as the encoder.")
+        if self.source_shape is not None:
+            length, *others = self.source_shape or [0]
+            if not all(isinstance(size, int) and size > 0 for size in (1 if length is None else length, *others)):
+                raise ConfigError(
+                    f"source_shape is that of one source, such as (None, 80) for any length; not {self.source_shape}."
+                )
 
     def _check_stack(self, shape: StackShape) -> None:
         if self.key_dim is None and shape.hidden_dim % shape.num_heads:
@@ -177,7 +213,41 @@ class Architecture(StackSettings):
     @property
     def input_dtypes(self) -> dict[str, str]:
         parts = {"token_ids": "int32", "padding_mask": "bool"}
-        return {prefix + name: dtype for prefix in self.input_prefixes for name, dtype in parts.items()}
+        dtypes = {prefix + name: dtype for prefix in self.input_prefixes for name, dtype in parts.items()}
+        if self.reads_features:
+            del dtypes["encoder_token_ids"]
+            return {"encoder_features": "float32"} | dtypes
+        return dtypes
+
+    @property
+    def input_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        """Each without the batch's axis."""
+        features = tuple(self.source_shape or (None, None))
+        return {name: features if name == "encoder_features" else (None,) for name in self.input_dtypes}
+
+    @property
+    def reads_features(self) -> bool:
+        """Whether a source is an array of numbers other than ids."""
+        return bool(self.source_embedding) and len(self.source_shape or (None, None)) > 1
+
+    def encoded_length(self, source: Any) -> Any:
+        """The most vectors that a source of this length becomes. It may be an array of lengths."""
+        return -(-source // self.source_stride)
+
+    def source_width(self, needed: int, rounded: int) -> int:
+        """The width of a batch of sources that needs so many steps, and for a compiler would be `rounded` up."""
+        if not self.source_embedding:
+            return self.within_limit(rounded)
+        is_fixed = self.source_shape and self.source_shape[0]
+        return needed if is_fixed else min(rounded, self.max_source_length or rounded)
+
+    def check_source_length(self, length: int) -> None:
+        if not self.source_embedding:
+            self.check_length(length)
+        elif length > (self.max_source_length or length):
+            raise CorpusError(
+                f"A source has the length {length}, but the model takes {self.max_source_length} at most."
+            )
 
     def tokens_read(self, sources: Any, targets: Any) -> Any:
         """The length of the longest sequence in a pair of these lengths. They may be arrays.
@@ -191,6 +261,11 @@ class Architecture(StackSettings):
         return self.decoder_vocabulary_size or self.vocabulary_size
 
     @property
+    def table_width(self) -> int:
+        """That of the first token table, which after a `source_embedding` is the decoder's."""
+        return self.decoder.hidden_dim if self.source_embedding else self.hidden_dim
+
+    @property
     def length_limit(self) -> int | None:
         """The longest sequence that the positions can express, if there is one."""
         return self.max_sequence_length if self.position_encoding == "learned" else None
@@ -201,7 +276,12 @@ class Architecture(StackSettings):
     @property
     def keeps_sentences_apart(self) -> bool:
         """Whether a row may hold several. A user's attention is told of them, but other layers might mix its tokens."""
-        return set(self.own_classes) <= {"attention_class"}
+        return set(self.own_classes) <= {"attention_class"} and not self.source_embedding
+
+    def check_lengths(self, source: int, target: int) -> None:
+        """Refuses a pair that is too long for the positions."""
+        self.check_source_length(source)
+        self.check_length(target if self.source_embedding else self.tokens_read(source, target))
 
     def check_length(self, length: int) -> None:
         if self.length_limit is not None and length > self.length_limit:
@@ -211,9 +291,9 @@ class Architecture(StackSettings):
 
     def stack_parameters(self, *, decoder: bool) -> int:
         """The number of weights in one stack, without the token tables."""
-        if self.stacks == ("encoder" if decoder else "decoder"):
-            return 0
         shape = self.decoder if decoder else self.encoder
+        if self.stacks == ("encoder" if decoder else "decoder") or not shape.num_layers:
+            return 0
         width = shape.hidden_dim
 
         def dense(inputs: int, outputs: int) -> int:
@@ -235,8 +315,8 @@ class Architecture(StackSettings):
 
     @property
     def parameters(self) -> int:
-        """The number of weights in the backbone, without building it. It cannot count what a user's class adds."""
+        """The number of weights in the backbone, without building it. It cannot count a user's own layers."""
         target_tables = (not self.share_embeddings) + (not self.tie_output)
-        tables = (self.vocabulary_size + (self.token_types or 0)) * self.hidden_dim
+        tables = (self.vocabulary_size + (self.token_types or 0)) * self.table_width
         tables += self.target_vocabulary_size * (target_tables * self.decoder.hidden_dim + self.output_bias)
         return tables + self.stack_parameters(decoder=False) + self.stack_parameters(decoder=True)

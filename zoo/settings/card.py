@@ -69,7 +69,8 @@ class Card(Settings):
 
     def write(self, folder: Path) -> None:
         """With the fingerprints of the folder's vocabulary and weights, which damage or a swap would otherwise pass."""
-        assets: dict[str, Any] = {path.name: storage.fingerprint(path) for path in sorted((folder / ASSETS).glob("*"))}
+        files = sorted((folder / ASSETS.parent).glob("*tokenizer/*"))
+        assets: dict[str, Any] = {_key(path.relative_to(folder)): storage.fingerprint(path) for path in files}
         assets |= {path.name: checksums.seal(path) for path in sorted(folder.glob("*.weights.h5"))}
         storage.write_json(
             folder / CARD_FILE, {"format_version": FORMAT_VERSION, **self.get_config(), "assets": assets}
@@ -97,9 +98,13 @@ def _recorded(folder: Path, name: str) -> Any:
     return assets.get(name) if isinstance(assets, dict) else None
 
 
-def check_asset(folder: Path, name: str) -> None:
+def _key(asset: Path) -> str:
+    return asset.name if asset.parent == ASSETS else asset.as_posix()
+
+
+def check_asset(folder: Path, asset: Path) -> None:
     """A card without fingerprints vouches for any file."""
-    if _recorded(folder, name) not in (None, storage.fingerprint(path := folder / ASSETS / name)):
+    if _recorded(folder, _key(asset)) not in (None, storage.fingerprint(path := folder / asset)):
         raise PresetError(f"{path} is damaged, or is not the vocabulary that these weights were saved with.")
 
 

@@ -1,6 +1,6 @@
 """The forms in which users pass text."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from zoo.backends import tf_values
@@ -27,8 +27,10 @@ def as_strings(value: Any, name: str = "text") -> tuple[list[str], bool]:
     return strings, single
 
 
-def as_pairs(sources: Any, targets: Any) -> tuple[list[str], list[str]]:
-    sources, targets = as_strings(sources, "sources")[0], as_strings(targets, "targets")[0]
+def as_pairs(
+    sources: Any, targets: Any, as_sources: Callable[[Any, str], tuple[list[Any], bool]] = as_strings
+) -> tuple[list[Any], list[str]]:
+    sources, targets = as_sources(sources, "sources")[0], as_strings(targets, "targets")[0]
     if len(sources) != len(targets):
         raise CorpusError(f"There are {len(sources)} sources but {len(targets)} targets; each source needs one target.")
     return sources, targets

@@ -34,7 +34,7 @@ class TreeTokenizer(SubwordTokenizer):
     def learn(self, texts: Iterable[str], *, trees: Iterable[str] = (), **options: Any) -> None:
         """Learns pieces from the sentences, and takes every symbol of the `trees`."""
         symbols = {f"({_UNKNOWN}", f"){_UNKNOWN}", _UNKNOWN}.union(*map(_symbols, trees))
-        super().learn(map(_spelt_one_way, texts), reserved=[f"<{symbol}>>" for symbol in sorted(symbols)], **options)
+        super().learn(map(spelt_one_way, texts), reserved=[f"<{symbol}>>" for symbol in sorted(symbols)], **options)
 
     def set_proto(self, proto: bytes, name: str = "The vocabulary") -> None:
         super().set_proto(proto, name)
@@ -51,7 +51,7 @@ class TreeTokenizer(SubwordTokenizer):
 
     def encode(self, texts: Sequence[str], *, target: bool = False) -> list[list[int]]:
         if not target:
-            return super().encode([_spelt_one_way(text) for text in texts])
+            return super().encode([spelt_one_way(text) for text in texts])
         ids, sequences = self.symbol_ids, [_symbols(text) for text in texts]
         if unknown := sorted(set().union(*sequences) - set(ids)):
             labels = ", ".join(dict.fromkeys(symbol.lstrip("()") for symbol in unknown))
@@ -81,5 +81,5 @@ def _symbols(tree: str) -> list[str]:
     return Tree.from_string(tree).simplified().symbols() if tree.strip() else []
 
 
-def _spelt_one_way(sentence: str) -> str:
+def spelt_one_way(sentence: str) -> str:
     return _SPELT.sub(lambda match: _SPELLINGS[match[0]], " ".join(split_at_spaces(sentence)))

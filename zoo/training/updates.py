@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from zoo.fitting.batch_plan import BatchPlan
 from zoo.fitting.batcher import Batcher
-from zoo.fitting.batches import Batch, token_ids_of
+from zoo.fitting.batches import Batch
 from zoo.fitting.encoded import EncodedCorpus
 from zoo.training.cost import training_flops
 
@@ -46,4 +46,5 @@ def batches_of(
         sources, targets = (int(side.lengths[pairs].sum()) for side in (corpus.sources, corpus.targets))
         flops = training_flops(batcher.architecture, len(pairs), sources, targets)
         tokens = sources + targets - (len(pairs) if batcher.architecture.stacks == "decoder" else 0)
-        yield batch, Account(targets, tokens, sum(ids.size for ids in token_ids_of(batch)), flops)
+        slots = sum(mask.size for name, mask in batch[0].items() if name.endswith("padding_mask"))
+        yield batch, Account(targets, tokens, slots, flops)

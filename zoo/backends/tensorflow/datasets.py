@@ -9,10 +9,14 @@ import tensorflow as tf
 from zoo.sequences import Sequences
 
 
-def batch_spec(prefixes: tuple[str, ...], axes: int = 2, packed: bool = False) -> Any:
+def batch_spec(prefixes: tuple[str, ...], axes: int = 2, packed: bool = False, features: tuple[int, ...] = ()) -> Any:
     ids, mask, weights = (tf.TensorSpec([None] * axes, dtype) for dtype in (tf.int32, tf.bool, tf.float32))
     parts = {"token_ids": ids, "padding_mask": mask} | ({"segment_ids": ids, "positions": ids} if packed else {})
-    return {prefix + name: spec for prefix in prefixes for name, spec in parts.items()}, ids, weights
+    inputs = {prefix + name: spec for prefix in prefixes for name, spec in parts.items()}
+    if features:
+        del inputs["encoder_token_ids"]
+        inputs["encoder_features"] = tf.TensorSpec([*[None] * axes, *features], tf.float32)
+    return inputs, ids, weights
 
 
 def length(dataset: Any) -> int | None:

@@ -45,6 +45,7 @@ def trace(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Callable[
 
 
 def _of_any_size(x: Any) -> tf.TensorSpec:
-    """Keys and values, `(batch, heads, length, dim)`, keep their heads and their width."""
-    shape = [None, x.shape[1], None, x.shape[3]] if len(x.shape) == 4 else [None] * len(x.shape)
+    """Keys and values, `(batch, heads, length, dim)`, keep their heads and their width. No array is one of those."""
+    is_cached = isinstance(x, tf.Tensor) and len(x.shape) == 4
+    shape = [None, x.shape[1], None, x.shape[3]] if is_cached else [None] * len(x.shape)
     return tf.TensorSpec(shape, tf.as_dtype(x.dtype))

@@ -27,18 +27,21 @@ class Backbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
 
     stacks: str
     quantization: str | None
+    source_embedding: keras.Layer | None = None
 
     def __init__(self, *, dtype: Any = None, name: str | None = None, trainable: bool = True, **options: Any) -> None:
         config = with_classes(Architecture.from_config({"stacks": self.stacks} | options))
         if config.stacks != self.stacks:
             raise ConfigError(f"A {type(self).__name__} has stacks={self.stacks!r}, not {config.stacks!r}.")
         self._make_layers(config, dtype)
-        inputs = {key: keras.Input((None,), dtype=kind, name=key) for key, kind in config.input_dtypes.items()}
+        shapes = config.input_shapes
+        inputs = {key: keras.Input(shapes[key], dtype=kind, name=key) for key, kind in config.input_dtypes.items()}
         super().__init__(inputs=inputs, outputs=self.run_stacks(inputs), dtype=dtype, name=name)
         self.architecture = config
         for key, value in config.get_config().items():
-            setattr(self, key, value)
-        if config.own_classes:
+            if not key.startswith("source_"):
+                setattr(self, key, value)
+        if config.own_classes and not config.source_embedding:
             self._run_once()
         if config.quantization:
             self._quantize_layers()
@@ -60,7 +63,15 @@ class Backbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
 
     def _run_once(self) -> None:
         """A user's layer may make its weights at its first call, and they must exist before training or loading."""
-        self({name: ops.ones((1, 1), dtype) for name, dtype in self.architecture.input_dtypes.items()})
+        self(self.smallest_inputs())
+
+    def smallest_inputs(self) -> Inputs:
+        """A batch of one pair, of ones."""
+        architecture = self.architecture
+        shapes = {name: [size or 1 for size in shape] for name, shape in architecture.input_shapes.items()}
+        if architecture.reads_features:
+            shapes["encoder_padding_mask"] = shapes["encoder_features"][:1]
+        return {name: ops.ones((1, *shapes[name]), dtype) for name, dtype in architecture.input_dtypes.items()}
 
     @classmethod
     def from_preset(cls, preset: str | os.PathLike[str], load_weights: bool = True, **kwargs: Any) -> Self:
@@ -163,7 +174,7 @@ class Backbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
 def token_table(config: Architecture, dtype: Any) -> TiedEmbedding:
     """The table that the first stack reads. If the stacks share it, it gives the logits too."""
     options = output_options(config) if config.share_embeddings else {"scale_embeddings": config.scale_embeddings}
-    return TiedEmbedding(config.vocabulary_size, config.hidden_dim, name="token_embedding", dtype=dtype, **options)
+    return TiedEmbedding(config.vocabulary_size, config.table_width, name="token_embedding", dtype=dtype, **options)
 
 
 def output_options(config: Architecture) -> dict[str, bool]:

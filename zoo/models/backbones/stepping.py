@@ -36,5 +36,8 @@ class SteppingBackbone(Backbone):
         """
         if None not in (given := tokens.shape[1], beams := state.ancestors.shape[1]) and given != beams:
             raise ConfigError(f"step takes one token for each of the state's {beams} beams, but got {given}.")
-        hidden, state = self.decoder.step(self.decoder_embedding(tokens), state, parents)
+        hidden, state = self._decoder_step(tokens, state, parents)
         return self.logits(hidden), state
+
+    def _decoder_step(self, tokens: Tensor, state: DecoderState, parents: Tensor) -> tuple[Tensor, DecoderState]:
+        return self.decoder.step(self.decoder_embedding(tokens), state, parents)
