@@ -9,8 +9,14 @@ import numpy as np
 # What stands in a text for the unknown token.
 GAP = "\ufffd"
 Ids = list[list[int]]
-# A list of ids, or an array whose first axis is its length.
+# A list of ids, an array whose first axis is its length, or a `Deferred` one.
 Source = Any
+
+
+class Deferred:
+    """A source that has a length, and whose array is made only when NumPy asks for it. All are equally long."""
+
+    dtype = "float32"
 
 
 class Sequences:
@@ -26,6 +32,8 @@ class Sequences:
         lengths = np.fromiter(map(len, sequences), "int32")
         if len(sequences) and isinstance(sequences[0], np.ndarray):
             return cls(np.concatenate(sequences), lengths)
+        if len(sequences) and isinstance(sequences[0], Deferred):
+            return cls(np.fromiter(sequences, object), lengths)
         return cls(np.fromiter(itertools.chain.from_iterable(sequences), "int32"), lengths)
 
     def __len__(self) -> int:
@@ -36,6 +44,8 @@ class Sequences:
         lengths = self.lengths[rows]
         columns = np.arange(lengths.max(initial=0))
         mask = columns < lengths[:, None]
+        if self.ids.dtype == object:
+            return np.stack([np.asarray(source) for source in self.ids[rows]]), mask
         ids = np.full((*mask.shape, *self.ids.shape[1:]), pad_id, "float32" if self.ids.dtype.kind == "f" else "int32")
         ids[mask] = self.ids[((self._ends[rows] - lengths)[:, None] + columns)[mask]]
         return ids, mask

@@ -130,7 +130,11 @@ def test_a_run_has_one_shape_and_little_padding(batch_tokens, replicas):
     sources = np.minimum(random.gamma(4, 7, 20_000), 130) + 1
     corpus = corpus_of(np.stack([sources, sources * random.uniform(0.9, 1.4, 20_000) + 1], axis=1).astype(int))
     plans = [packed_plan(corpus, batch_tokens, seed) for seed in (0, 1)]
-    batches = [pack(make_batch(corpus, pairs, *corpus.sources.padded(pairs, 0), **FILLERS), plan.shape) for plan in plans for pairs in plan.epoch(1)]
+    batches = [
+        pack(make_batch(corpus, pairs, *corpus.sources.padded(pairs, 0), **FILLERS), plan.shape)
+        for plan in plans
+        for pairs in plan.epoch(1)
+    ]
     batches = [cut(batch, replicas=replicas, tokens_at_once=4096, few_shapes=False)[0] for batch in batches]
     masks = [(batch["encoder_padding_mask"], batch["decoder_padding_mask"]) for batch in batches]
     assert len({(source.shape, target.shape) for source, target in masks}) == 1

@@ -24,7 +24,7 @@ from zoo.messages import say
 from zoo.settings.card import CARD_FILE
 
 # Raise it when the same folder is converted otherwise, so that kept conversions are made anew.
-_REVISION = 3
+_REVISION = 4
 
 # The source's and the target's, where the user has named them.
 Languages = tuple[str | None, str | None]

@@ -21,6 +21,8 @@ from zoo.settings.recipe import Recipe
 _SETTINGS = ("source_language", "target_language", "beam_size", "length_penalty", "mbr", "quantize", "prompt")
 _USES = {
     "translation": "use `zoo translate`",
+    "text_to_text": "use `zoo translate`",
+    "transcription": "use `zoo transcribe`",
     "parsing": "use `zoo parse`",
     "language_modelling": "use `zoo generate`, or give --prompt to make it a translator",
     "embedding": "it writes no text, but `zoo inspect` and `zoo attention` take it",
@@ -48,11 +50,13 @@ def load_model(values: flags.FlagValues, preset: str | None = None, **options: A
 
 def load_translator(values: flags.FlagValues, preset: str, **options: Any) -> Any:
     model = load_model(values, preset, **options)
-    require_task(model, preset, "translation")
+    require_task(model, preset, "translation", "text_to_text")
     return model
 
 
 def require_task(model: Any, preset: str, *tasks: str) -> None:
+    if model.recipe.task != "transcription" and model.preprocessor and not model.preprocessor.reads_text:
+        raise ConfigError(f"The sources of {preset} are arrays, so it is used from Python.")
     if model.recipe.task not in tasks:
         raise ConfigError(f"{preset} is {model.recipe.kind}; {_USES[model.recipe.task]}.")
 

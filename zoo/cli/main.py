@@ -25,6 +25,7 @@ COMMANDS = {
     "serve": "Serve presets over LibreTranslate's API, with a page.",
     "parse": "Parse files or a pipe into trees, one sentence a line.",
     "generate": "Continue prompts with a language model, one a line.",
+    "transcribe": "Write down speech, as text or as subtitles.",
     "train": "Train or fine-tune a preset.",
     "eval": "Score a preset, or a file of translations or trees.",
     "inspect": "Report on a corpus, or clean it.",
@@ -34,7 +35,7 @@ COMMANDS = {
     "export": "Convert a preset for CTranslate2, transformers, TensorFlow Serving or ONNX.",
     "presets": "List the presets.",
 }
-_WITH_FILES = ("translate", "parse", "generate", "inspect")
+_WITH_FILES = ("translate", "parse", "generate", "transcribe", "inspect")
 _BROKEN_PIPE = 128 + 13  # as a shell reports SIGPIPE, which Windows does not have
 _HELP = ("-h", "--help", "--helpfull", "--helpshort")
 

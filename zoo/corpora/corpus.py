@@ -1,5 +1,6 @@
 """The one reader of corpora. It tells a file's format from its content."""
 
+import dataclasses
 import itertools
 import os
 import re
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from zoo.corpora import treebank
+from zoo.corpora.audio_table import audio_pairs
 from zoo.corpora.files import existing_file, peek_text, read_text
 from zoo.corpora.formats.aligned import SGML_START, aligned_pairs
 from zoo.corpora.formats.cells import read_rows
@@ -85,6 +87,11 @@ def stream_pairs(corpus: CorpusSpec, reading: Reading | None = None) -> Iterator
     if reading.texts_alone:
         yield from _texts_in(paths, reading)
         return
+    if reading.audio:
+        yield from _clips_in(paths, reading)
+        return
+    if reading.has_one_language:  # it cannot choose the sides
+        reading = dataclasses.replace(reading, languages=None)
     if len(paths) == 2 and reading.trees:
         raise CorpusError(f"A parser's corpus is one file or folder of trees, but {name} is two files.")
     if len(paths) == 2:
@@ -113,6 +120,21 @@ def _texts_in(paths: list[Path], reading: Reading) -> Iterator[Pair]:
     if (first := next(texts, None)) is None:
         raise CorpusError(f"{path} holds no text.")
     yield from (("", text) for text in itertools.chain([first], texts))
+
+
+def _clips_in(paths: list[Path], reading: Reading) -> Iterator[Pair]:
+    path = paths[0]
+    if len(paths) == 2 or path.is_dir():
+        raise CorpusError("A speech corpus is one table, with a column of sound files and a column of text.")
+    if is_workbook(path):
+        rows = workbook_rows(path)
+    else:
+        lines = itertools.chain.from_iterable(line_arrivals(read_text(path, reading.encoding), str(path)))
+        rows = read_rows(lines, str(path), [suffix.lower() for suffix in path.suffixes])
+    pairs = audio_pairs(rows, path, reading)
+    if (first := next(pairs, None)) is None:
+        raise CorpusError(f"{path} holds no clips.")
+    yield from itertools.chain([first], pairs)
 
 
 def holds_trees(target: str) -> bool:

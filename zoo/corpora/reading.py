@@ -21,15 +21,25 @@ class Reading:
     trees: bool | None = None
     quiet: bool = False
     texts_alone: bool = False
+    audio: bool = False
 
     @classmethod
     def of(cls, *, languages: Any = None, columns: Any = None, encoding: str | None = None, **others: Any) -> Self:
         check_encoding(encoding)
-        return cls(_two("languages", languages, "en,de"), _two("columns", columns, "1,2"), encoding, **others)
+        columns = _two("columns", columns, "1,2")
+        if columns and columns[0].lower() == columns[1].lower():
+            raise ConfigError(f"--columns takes a source and a target, as in --columns=1,2, not {','.join(columns)!r}.")
+        return cls(_two("languages", languages, "en,de"), columns, encoding, **others)
+
+    @property
+    def has_one_language(self) -> bool:
+        return self.languages is not None and self.languages[0].lower() == self.languages[1].lower()
 
     def for_recipe(self, recipe: Any) -> Self:
         """With a preset's task, and its languages unless others were given or it does not know its own."""
         own = (recipe.source_language, recipe.target_language)
+        if recipe.task == "transcription":
+            return dataclasses.replace(self, languages=self.languages or (None if "und" in own else own), audio=True)
         languages = self.languages or (None if "und" in own or own[0] == own[1] else own)
         kinds = {"trees": recipe.task == "parsing", "texts_alone": recipe.task == "language_modelling"}
         return dataclasses.replace(self, languages=languages, **kinds)
@@ -50,6 +60,6 @@ def _two(name: str, value: str | Sequence[Any] | None, example: str) -> Pair | N
     if value is None:
         return None
     parts = [str(part).strip() for part in (value.split(",") if isinstance(value, str) else value)]
-    if len(parts) != 2 or not all(parts) or parts[0].lower() == parts[1].lower():
+    if len(parts) != 2 or not all(parts):
         raise ConfigError(f"--{name} takes a source and a target, as in --{name}={example}, not {','.join(parts)!r}.")
     return parts[0], parts[1]

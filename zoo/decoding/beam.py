@@ -26,15 +26,40 @@ class WholeStep(Step, Protocol):
         """The same step, for every token: `(sentences, beams, vocabulary)`."""
 
 
+def best_of(log_probs: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """What a `Step` gives, from what a `WholeStep` does."""
+    count = min(count, log_probs.shape[-1])
+    best = np.argpartition(log_probs, -count, axis=-1)[..., -count:].astype("int32")
+    return np.take_along_axis(log_probs, best, axis=-1), best
+
+
 def length_penalty(length: Any, alpha: float) -> Any:
     """The divisor that keeps short hypotheses from winning (Wu et al. 2016)."""
     return ((5.0 + length) / 6.0) ** alpha
 
 
 def beam_search(
-    step: Step, limits: Sequence[int], *, end_ids: Sequence[int], beam_size: int, alpha: float, n_best: int = 1
+    step: Step,
+    limits: Sequence[int],
+    *,
+    end_ids: Sequence[int],
+    beam_size: int,
+    alpha: float,
+    n_best: int = 1,
+    rule: str = "paper",
+    force_end: bool = False,
 ) -> list[list[Finished]]:
-    """Each sentence's `n_best` hypotheses, best first. `limits` gives each sentence's most tokens."""
+    """Each sentence's `n_best` hypotheses, best first. `limits` gives each sentence's most tokens.
+
+    The paper's `rule` goes on until no live hypothesis can win. The two others are transformers': they divide by the
+    plain length to the power `alpha`, and stop sooner. With `force_end`, the last token before a limit is the end.
+    """
+    is_papers = rule == "paper"
+    most_kept = n_best if is_papers else beam_size
+
+    def penalty(length: Any) -> Any:
+        return length_penalty(length, alpha) if is_papers else length**alpha
+
     finished: list[list[Finished]] = [[] for _ in limits]
     active = np.arange(len(limits))
     limit = np.asarray(limits)
@@ -46,28 +71,35 @@ def beam_search(
     live = np.zeros((len(active), 1))  # log-probabilities, (sentences, beams)
     while len(active):
         log_probs, tokens = step(kept, parents, prefixes, count)
+        if force_end:
+            is_last = (prefixes.shape[-1] + 1 >= limit[active])[:, None, None]
+            only_one = np.where(np.arange(tokens.shape[-1]) == 0, 0.0, -np.inf)
+            log_probs, tokens = np.where(is_last, only_one, log_probs), np.where(is_last, end_ids[0], tokens)
         totals, tokens, parents = _best_candidates(live, log_probs, tokens, count)  # (sentences, candidates)
         rows = np.arange(len(active))[:, None]
         prefixes = np.concatenate([prefixes[rows, parents], tokens[..., None]], axis=-1)
         length = prefixes.shape[-1]
 
         ends = np.isin(tokens, end_ids) | (length >= limit[active, None])
-        for row, column in zip(*np.nonzero(ends & np.isfinite(totals)), strict=True):
+        may_finish = (ends & np.isfinite(totals))[:, : count if is_papers else beam_size]
+        for row, column in zip(*np.nonzero(may_finish), strict=True):
             total, best = float(totals[row, column]), finished[active[row]]
-            best.append(Finished(prefixes[row, column].tolist(), total, total / length_penalty(length, alpha)))
+            best.append(Finished(prefixes[row, column].tolist(), total, total / penalty(length)))
             best.sort(key=lambda hypothesis: -hypothesis.score)
-            del best[n_best:]
+            del best[most_kept:]
 
         totals = np.where(ends, -np.inf, totals)
         beams = np.argsort(-totals, axis=1, kind="stable")[:, :beam_size]
         live, parents, prefixes = totals[rows, beams], parents[rows, beams], prefixes[rows, beams]
 
         # Log-probability only falls, so the most that a live hypothesis can score is at the limit.
-        bound = live[:, 0] / length_penalty(limit[active], alpha)
-        to_beat = [finished[index][-1].score if len(finished[index]) == n_best else -np.inf for index in active]
+        bound = live[:, 0] / penalty(limit[active] if is_papers else length)
+        to_beat = np.array([finished[i][-1].score if len(finished[i]) == most_kept else -np.inf for i in active])
+        if rule == "first_finished":
+            to_beat[np.isfinite(to_beat)] = np.inf
         kept = np.flatnonzero(bound > to_beat)
         active, live, parents, prefixes = active[kept], live[kept], parents[kept], prefixes[kept]
-    return finished
+    return [hypotheses[:n_best] for hypotheses in finished]
 
 
 def _best_candidates(

@@ -1,11 +1,14 @@
 """The `Step` that beam search takes over one batch: the decoder, with its cache."""
 
+import keras
 import numpy as np
 from keras import ops
 
 from zoo.backends import Tensor, backend
 from zoo.decoding.compiled import CompiledBackbone
 from zoo.decoding.guides import Guide
+from zoo.decoding.work import is_read_alone
+from zoo.layers.cache import KeysValues
 from zoo.sequences import padded_to
 
 # Beams that share a row of the cache all attend to one another's slots. More than so many get a row each.
@@ -28,12 +31,19 @@ class CachedStep:
         self.rows = np.arange(self.size)  # of the sentences that are still searched
         needed = max(1, ids.shape[1])
         width = compiled.backbone.architecture.source_width(needed, self._width_for(len(ids), needed))
-        source = compiled.read(padded_to(ids, self.size, width), padded_to(mask, self.size, width))
+        source = self._read(padded_to(ids, self.size, width), padded_to(mask, self.size, width), len(ids))
         rows = self.size * beams // self.sharing
         self.state = compiled.backbone.decoder.start(*source, rows=rows, length=self._room_for(1), beams=self.sharing)
         self.first_slot = int(self.state.length)  # a prompt has the slots before it
         self._banned: np.ndarray | None = None
         self._banned_tensor: Tensor = None
+
+    def _read(self, ids: np.ndarray, mask: np.ndarray, count: int) -> tuple[list[KeysValues], Tensor]:
+        """The rows after the first `count` are blanks."""
+        if self.size == 1 or not is_read_alone(self.compiled.backbone.architecture, ids.shape[1]):
+            return self.compiled.read(ids, mask)
+        each = [self.compiled.read(ids[row : row + 1], mask[row : row + 1]) for row in range(count)]
+        return keras.tree.map_structure(lambda *rows: ops.concatenate(rows), *each, *each[:1] * (self.size - count))
 
     def __call__(
         self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray, count: int

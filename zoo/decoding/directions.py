@@ -15,6 +15,8 @@ def directed(preprocessor: Any, recipe: Recipe, source: str | None, target: str 
     """The preprocessor and the recipe for these languages. One that the model lacks is refused."""
     if source is None and target is None:
         return preprocessor, recipe
+    if recipe.task == "transcription":
+        return preprocessor.set_to(recipe, source, target)
     tokenizer, framing = preprocessor.tokenizer, preprocessor.framing
     tags = tokenizer.language_tags if tokenizer.has_vocabulary else []
     if source is not None:
@@ -48,6 +50,8 @@ def directed_if_multilingual(
 ) -> tuple[Any, Recipe]:
     """For the languages of a corpus, on which any other model may be scored or trained as it is."""
     tokenizer = preprocessor.tokenizer
+    if recipe.task == "transcription":
+        return directed(preprocessor, recipe, source, target)
     if not tokenizer.has_vocabulary or not tokenizer.language_tags or tokenizer.leading_tag(preprocessor.source_prefix):
         return preprocessor, recipe
     is_imported = not preprocessor.framing.target_start and not preprocessor.framing.source_languages

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zoo.decoding.beam import WholeStep
+from zoo.decoding.beam import WholeStep, best_of
 from zoo.decoding.engine import Request
 from zoo.decoding.keras_engine import KerasEngine
 from zoo.decoding.step_engine import StepEngine
 from zoo.sequences import Ids
+from zoo.settings.recipe import Recipe
 
 
 class EnsembleEngine(StepEngine):
@@ -26,8 +27,8 @@ class EnsembleEngine(StepEngine):
     def bytes_for(self, source: int, limit: int, beams: int) -> int:
         return sum(member.bytes_for(source, limit, beams) for member in self.members)
 
-    def step(self, requests: list[Request], beams: int) -> WholeStep:
-        return _EnsembleStep([member.step(requests, beams) for member in self.members])
+    def step(self, requests: list[Request], recipe: Recipe) -> WholeStep:
+        return _EnsembleStep([member.step(requests, recipe) for member in self.members])
 
     def log_probs(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
         each = [member.log_probs(sources, targets) for member in self.members]
@@ -50,10 +51,7 @@ class _EnsembleStep:
     def __call__(
         self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray, count: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        log_probs = self.log_probs(sentences, parents, prefixes)
-        count = min(count, log_probs.shape[-1])
-        best = np.argpartition(log_probs, -count, axis=-1)[..., -count:].astype("int32")
-        return np.take_along_axis(log_probs, best, axis=-1), best
+        return best_of(self.log_probs(sentences, parents, prefixes), count)
 
 
 def _log_of_mean(log_probs: Sequence[np.ndarray]) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from zoo.decoding.starts import Start
+from zoo.settings.recipe import Recipe
 from zoo.trees import MAX_DEPTH
 
 
@@ -24,10 +25,13 @@ class FreeText:
 
     Args:
         first_inputs: What the decoder reads first, for each sentence.
-        not_first: Tokens that may come anywhere else.
+        not_first: Tokens that may not begin the text, which comes after so many `given` tokens.
     """
 
-    def __init__(self, banned: np.ndarray, first_inputs: Sequence[int], not_first: Sequence[int] = ()) -> None:
+    def __init__(
+        self, banned: np.ndarray, first_inputs: Sequence[int], not_first: Sequence[int] = (), given: int = 0
+    ) -> None:
+        self.given = given
         self.banned, self.first_inputs = banned[None], np.array(first_inputs)[:, None]
         self.banned_first = self.banned.copy()
         self.banned_first[:, list(not_first)] = -np.inf
@@ -35,7 +39,44 @@ class FreeText:
     def __call__(
         self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        return (prefixes[..., -1], self.banned) if prefixes.size else (self.first_inputs, self.banned_first)
+        banned = self.banned_first if prefixes.shape[-1] == self.given else self.banned
+        return prefixes[..., -1] if prefixes.size else self.first_inputs, banned
+
+
+class Limited:
+    """Adds the recipe's bans to a guide's: no end before the least length, and no n-gram twice.
+
+    Args:
+        before: For each sentence, earlier tokens whose n-grams count too.
+    """
+
+    def __init__(self, guide: Guide, recipe: Recipe, end_ids: Sequence[int], before: Sequence[Sequence[int]]) -> None:
+        self.guide, self.end_ids, self.before = guide, list(end_ids), before
+        self.least, self.size = recipe.min_output_length, recipe.no_repeat_ngram_size
+
+    def __call__(
+        self, sentences: np.ndarray, parents: np.ndarray, prefixes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        inputs, banned = self.guide(sentences, parents, prefixes)
+        self.before = [self.before[sentence] for sentence in sentences]
+        if 1 + prefixes.shape[-1] < self.least:  # the start token counts
+            banned = banned.copy()
+            banned[:, self.end_ids] = -np.inf
+        if not self.size:
+            return inputs, banned
+        rows = [[*before, *ids] for before, beams in zip(self.before, prefixes.tolist(), strict=True) for ids in beams]
+        repeats = [[token for token in _repeating(ids, self.size) if token not in self.end_ids] for ids in rows]
+        if any(repeats):
+            banned = np.broadcast_to(banned, (len(rows), banned.shape[-1])).copy()
+            for row, tokens in enumerate(repeats):
+                banned[row, tokens] = -np.inf
+        return inputs, banned
+
+
+def _repeating(ids: list[int], size: int) -> list[int]:
+    """The tokens that would end an n-gram which `ids` hold already."""
+    last = ids[len(ids) - size + 1 :]
+    return [ids[end] for end in range(size - 1, len(ids)) if ids[end - size + 1 : end] == last]
 
 
 class ForcedStart:

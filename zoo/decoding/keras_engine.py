@@ -10,10 +10,11 @@ from zoo.backends import Tensor
 from zoo.decoding.cached_step import CachedStep
 from zoo.decoding.compiled import CompiledBackbone
 from zoo.decoding.engine import Request
-from zoo.decoding.guides import ForcedStart
+from zoo.decoding.guides import ForcedStart, Limited
 from zoo.decoding.step_engine import StepEngine
 from zoo.sequences import Ids, Sequences, group_by_length
 from zoo.settings.card import Card
+from zoo.settings.recipe import Recipe
 
 _SCORING_TOKENS = 2000
 
@@ -31,15 +32,19 @@ class KerasEngine(StepEngine):
     def check_lengths(self, source: int, target: int) -> None:
         self.architecture.check_lengths(source, target)
 
-    def step(self, requests: list[Request], beams: int) -> CachedStep:
+    def step(self, requests: list[Request], recipe: Recipe) -> CachedStep:
         sources, limits, starts = map(list, zip(*requests, strict=True))
         guide = self.preprocessor.guide(sources, limits, self.architecture.target_vocabulary_size)
+        if recipe.min_output_length or recipe.no_repeat_ngram_size:
+            # A decoder alone repeats nothing of its prompt either.
+            before = sources if self.architecture.stacks == "decoder" else [[] for _ in sources]
+            guide = Limited(guide, recipe, self.preprocessor.end_token_ids, before)
         if any(start.ids for start in starts):
             guide = ForcedStart(guide, starts)
         if self.architecture.stacks == "decoder":  # its first step reads the prompt's last token
             sources = [source[:-1] for source in sources]
         padded = self.preprocessor.padded_sources(Sequences.of(sources), np.arange(len(sources)))
-        return CachedStep(self.compiled, *padded, guide, beams)
+        return CachedStep(self.compiled, *padded, guide, recipe.beam_size)
 
     def log_probs(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
         padded = self._for_each_pair(self.compiled.target_log_probs, sources, targets)

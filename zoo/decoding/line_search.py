@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from zoo.decoding.engine import Engine, Finished, Request
-from zoo.decoding.starts import start_with
 from zoo.decoding.work import check_work
 from zoo.languages import language_code, target_language_of
 from zoo.metrics.consensus import by_consensus
@@ -48,16 +47,15 @@ class LineSearch:
     def requests(self, lines: list[str], prefixes: Sequence[str] = ()) -> list[Request]:
         sources = self.preprocessor.encode_sources(lines)
         self.engine.check_lengths(max(map(len, sources), default=0), 1)
-        tag, tokenizer = self.preprocessor.start_ids(target=True), self.preprocessor.tokenizer
-        requests = []
+        recipe, requests = self.recipe, []
         for source, prefix in zip(sources, prefixes or [""] * len(lines), strict=True):
-            bounds = [bound for bound in (self._room_after(source), self.most_tokens) if bound is not None]
-            prefix = prefix and self.preprocessor.as_target(prefix)
-            start = start_with(prefix, tag, tokenizer, most_tokens=min([self.recipe.max_length, *bounds]))
-            # An array's length says nothing of its text's.
-            longer = max(len(source), len(start.ids)) + self.recipe.extra_length
-            limit = longer if self.preprocessor.reads_text else self.recipe.max_length
-            requests.append(Request(source, min([limit, *bounds]), start))
+            most = recipe.max_output_length and recipe.max_output_length - 1  # it counts the start token
+            bounds = [bound for bound in (self._room_after(source), self.most_tokens, most) if bound is not None]
+            start = self.preprocessor.start_with(prefix, min([recipe.max_length, *bounds]))
+            usual = max(len(source), len(start.ids), recipe.min_output_length) + recipe.extra_length
+            if not self.preprocessor.reads_text:  # an array's length says nothing of its text's
+                usual = max(recipe.max_length, recipe.min_output_length)
+            requests.append(Request(source, min([most or usual, *bounds]), start))
         limits = [request.limit for request in requests]
         check_work(self.engine.architecture, lines, list(map(len, sources)), limits, beams=self.recipe.beam_size)
         return requests

@@ -10,7 +10,7 @@ from zoo.backends import backend
 from zoo.decoding.beam import Step, WholeStep, beam_search
 from zoo.decoding.engine import Finished, Request
 from zoo.decoding.sampling import SampledStep, generators_for
-from zoo.decoding.work import bytes_to_search
+from zoo.decoding.work import bytes_to_decode, bytes_to_search, is_read_alone
 from zoo.errors import UntrainedError
 from zoo.sequences import group_by_length
 from zoo.settings.architecture import Architecture
@@ -30,14 +30,16 @@ class StepEngine:
     preprocessor: Any
     architecture: Architecture
 
-    def step(self, requests: list[Request], beams: int) -> WholeStep:
+    def step(self, requests: list[Request], recipe: Recipe) -> WholeStep:
         raise NotImplementedError
 
     def bytes_for(self, source: int, limit: int, beams: int) -> int:
+        if is_read_alone(self.architecture, source):
+            return bytes_to_decode(self.architecture, source, limit, beams)
         return bytes_to_search(self.architecture, source, limit, beams)
 
     def search(self, requests: list[Request], recipe: Recipe, n_best: int) -> list[list[Finished]]:
-        return self._search(requests, recipe, n_best, lambda step, rows: step)
+        return self.search_with(requests, recipe, n_best, lambda step, rows: step)
 
     def sample(self, requests: list[Request], recipe: Recipe, sampling: Sampling) -> list[Finished]:
         generators = generators_for([request.source for request in requests], sampling.seed)
@@ -45,21 +47,24 @@ class StepEngine:
         def sampled(step: WholeStep, rows: np.ndarray) -> Step:
             return SampledStep(step, sampling, [generators[row] for row in rows])
 
-        return [drawn for (drawn,) in self._search(requests, recipe.replace(beam_size=1), 1, sampled)]
+        return [drawn for (drawn,) in self.search_with(requests, recipe.replace(beam_size=1), 1, sampled)]
 
-    def _search(
+    def search_with(
         self, requests: list[Request], recipe: Recipe, n_best: int, wrap: Callable[[WholeStep, np.ndarray], Step]
     ) -> list[list[Finished]]:
+        """`wrap` makes the search's step from the model's, for the batch of the requests with these numbers."""
         results: list[list[Finished]] = [[] for _ in requests]
         for rows in self._batches(requests, recipe.beam_size):
             batch = [requests[row] for row in rows]
             found = beam_search(
-                wrap(self.step(batch, recipe.beam_size), rows),
+                wrap(self.step(batch, recipe), rows),
                 [request.limit for request in batch],
                 end_ids=self.preprocessor.end_token_ids,
                 beam_size=recipe.beam_size,
                 alpha=recipe.length_penalty,
                 n_best=n_best,
+                rule=recipe.beam_rule,
+                force_end=recipe.force_end and bool(self.preprocessor.end_token_ids),
             )
             for row, hypotheses in zip(rows, found, strict=True):
                 results[row] = hypotheses

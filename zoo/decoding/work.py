@@ -7,6 +7,7 @@ from zoo.settings.architecture import Architecture
 
 MOST_BYTES = 2 * 10**9
 _FLOAT = 4
+_LONG_ARRAY = 2048
 
 
 def check_work(
@@ -22,7 +23,7 @@ def check_work(
         return
     row = max(range(len(lines)), key=lambda row: max(sources[row], targets[row]))
     source, target = sources[row], targets[row]
-    shown = repr(lines[row][:40]) if isinstance(lines[row], str) else "an array"
+    shown = repr(lines[row][:40]) if isinstance(lines[row], str) else "not text"
     need = bytes_to_search(architecture, source, target, beams) if beams else _to_score(architecture, source, target)
     if need > (most := max(MOST_BYTES, _FLOAT * architecture.parameters)):
         what = (
@@ -57,11 +58,21 @@ def _to_encode(architecture: Architecture, source: int) -> int:
     return _attention(architecture.num_heads, source, min(source, 3 * window) if window else source)
 
 
+def is_read_alone(architecture: Architecture, source: int) -> bool:
+    """A long array fills a device by itself, so a batch of them is encoded one by one, and then decoded together."""
+    return architecture.reads_features and source >= _LONG_ARRAY
+
+
 def bytes_to_search(architecture: Architecture, source: int, target: int, beams: int) -> int:
+    to_encode = _to_encode(architecture, architecture.encoded_length(source))
+    return to_encode + bytes_to_decode(architecture, source, target, beams)
+
+
+def bytes_to_decode(architecture: Architecture, source: int, target: int, beams: int) -> int:
     source = architecture.encoded_length(source)
     decoder, vocabulary = architecture.decoder, architecture.target_vocabulary_size
     width = decoder.num_key_value_heads * (decoder.key_dim + decoder.value_dim)
     source_slots = source * beams if architecture.stacks == "decoder" else source  # a wide beam copies the prompt
     cache = _FLOAT * (beams * target + source_slots) * decoder.num_layers * width
     choices = beams * (2 * _FLOAT * vocabulary + 8 * _FLOAT * min(2 * beams, vocabulary))
-    return _to_encode(architecture, source) + cache + choices
+    return cache + choices

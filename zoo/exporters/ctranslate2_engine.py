@@ -102,7 +102,9 @@ class CTranslate2Engine:
 
     def alignment_weights(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
         """It shows its attention only while it searches, so the whole target is forced."""
-        results = self._translate(sources, targets, max(map(len, targets)), beam_size=1, return_attention=True)
+        results = self._translate(
+            sources, targets, max(map(len, targets)), beam_size=1, min_decoding_length=0, return_attention=True
+        )
         first = int(self.card.aligns_at_input(self.architecture.decoder.num_layers))
         each = zip(results, targets, strict=True)
         return [np.array(result.attention[0])[first : first + len(ids) - 1] for result, ids in each]
@@ -129,7 +131,6 @@ class CTranslate2Engine:
             target_prefix=_pieces(starts, self._target_pieces) if any(starts) else None,
             max_batch_size=_BATCH_SIZE,
             max_input_length=0,  # never truncate
-            min_decoding_length=0,
             max_decoding_length=limit,
             return_end_token=True,
             **options,
@@ -140,6 +141,8 @@ class CTranslate2Engine:
             return []
         sources, limits, starts = map(list, zip(*requests, strict=True))
         options |= {"length_penalty": recipe.length_penalty, "return_scores": True}
+        options["min_decoding_length"] = min(max(0, recipe.min_output_length - 1), max(limits))
+        options["no_repeat_ngram_size"] = recipe.no_repeat_ngram_size
         results = self._translate(sources, [start.ids for start in starts], max(limits), **options)
         found = []
         for result, limit in zip(results, limits, strict=True):

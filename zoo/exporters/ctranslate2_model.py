@@ -34,6 +34,7 @@ def library() -> Any:
 def check_expressible(config: Architecture, recipe: Recipe) -> None:
     stacks = (config.encoder, config.decoder)
     refusals = {
+        "a source_embedding": bool(config.source_embedding),
         "a model with one stack": config.stacks != "both",
         "key_dim different from value_dim": any(shape.key_dim != shape.value_dim for shape in stacks),
         "a preset in int8, as it quantizes by itself": config.quantization is not None,

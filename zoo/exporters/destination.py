@@ -11,6 +11,8 @@ NOTES_FILE = "zoo.json"
 
 
 def check_has_both_stacks(model: Any, library: str) -> None:
+    if model.backbone.architecture.source_embedding:
+        raise ConfigError(f"{library} cannot express a source_embedding.")
     if (stack := model.backbone.architecture.stacks) != "both":
         raise ConfigError(
             f"An export for {library} needs an encoder and a decoder, and this model has only the {stack}."

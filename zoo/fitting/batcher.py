@@ -47,6 +47,7 @@ class Batcher:
     least_batches: int = 1
     batch_size: int | None = None
     max_length: int | None = None
+    truncate_sources: bool = False
     training: bool = False
     shuffle: bool = False
     seed: int = 0
@@ -164,7 +165,9 @@ class Batcher:
             corpus = preprocessor.encode_corpus(sources, targets, sample_weight)
         else:
             weights = as_pair_weights(sample_weight, len(sources))
-            corpus = preprocessor.encode_for_training(sources, targets, self.max_length, weights)
+            corpus = preprocessor.encode_for_training(
+                sources, targets, self.max_length, weights, truncate=self.truncate_sources
+            )
             Unspellable(preprocessor.tokenizer).add(targets).warn()
         self._check_widths(*(side.max(initial=0) for side in self._lengths(corpus)))
         if corpus.left_out:

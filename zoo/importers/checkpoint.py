@@ -18,6 +18,12 @@ class Checkpoint:
         self.config = Config(storage.read_json(folder / "config.json", PresetError), folder / "config.json")
         self.tokenizer_config = Config(self.json("tokenizer_config.json"), folder / "tokenizer_config.json")
 
+    @property
+    def generation_config(self) -> Config:
+        """Older models keep these settings in their config."""
+        name = "generation_config.json"
+        return Config(self.json(name), self.folder / name) if self.has(name) else self.config
+
     def has(self, name: str) -> bool:
         return (self.folder / name).is_file()
 

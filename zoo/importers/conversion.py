@@ -8,6 +8,7 @@ from zoo.errors import ConfigError, PresetError
 from zoo.importers import fairseq
 from zoo.importers.checkpoint import Checkpoint
 from zoo.importers.fairseq_files import FairseqFiles
+from zoo.importers.generation import with_generation_settings
 from zoo.importers.registry import Converted, family_of
 from zoo.layers.large_tables import tables_to_be_filled
 from zoo.models.task import Task, task_class
@@ -18,6 +19,11 @@ def from_hugging_face(folder: Path, origin: str) -> Task:
     checkpoint = Checkpoint(folder)
     family = family_of(dict(checkpoint.config.values), folder / "config.json")
     model = _model(lambda: family.convert(checkpoint), family.model_type, folder, origin)
+    try:
+        limit = model.backbone.architecture.length_limit
+        model.recipe = with_generation_settings(model.recipe, checkpoint.generation_config, limit)
+    except ConfigError as error:
+        raise PresetError(f"{checkpoint.generation_config.where} cannot be converted: {error}") from None
     # transformers has no place for a prefix, so our export leaves it in a file of its own.
     model.preprocessor.source_prefix = str(checkpoint.json("zoo.json").get("source_prefix", ""))
     return model

@@ -19,8 +19,9 @@ WEIGHT_FILES = (
     "pytorch_model.bin.index.json",
 )
 # The README has the licence, and zoo.json the source prefix of one of our own exports.
-_OF_ANY_FAMILY = ("tokenizer_config.json", "added_tokens.json", "README.md", "zoo.json")
+_OF_ANY_FAMILY = ("tokenizer_config.json", "added_tokens.json", "generation_config.json", "README.md", "zoo.json")
 _PRESET_FILES = (CARD_FILE, "task.json", "metadata.json", "model.weights.h5")
+_SOURCE_ASSETS = "assets/source_tokenizer/"
 _FIRST_ASSETS = ("vocabulary.spm", "source.spm", "target.spm", "vocab.json", "target_vocab.json")
 _ADDRESS = re.compile(rf"{PREFIX}(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(\w[\w./-]*))?")
 _UNAUTHORISED, _FORBIDDEN, _NOT_FOUND, _TOO_MANY = 401, 403, 404, 429
@@ -65,16 +66,18 @@ def _download_preset(repository: "_Repository") -> None:
         repository.fetch_any("task.weights.h5")  # a user's subclass may have weights of its own
     if not task_config.get("config", {}).get("preprocessor"):
         return
-    repository.need("preprocessor.json")
+    if "source_tokenizer" in storage.read_json(repository.need("preprocessor.json"), PresetError).get("config", {}):
+        repository.need("source_tokenizer.json")
     repository.need("tokenizer.json")
     listed = storage.read_json(card, PresetError).get("assets")
     if listed is None:  # the first cards did not list them
         repository.fetch_any(*(f"{ASSETS.as_posix()}/{name}" for name in _FIRST_ASSETS))
     for name in listed or ():
-        if Path(name).name != name or name == "..":
+        own_name = name.removeprefix(_SOURCE_ASSETS)
+        if Path(own_name).name != own_name or own_name == "..":
             raise PresetError(f"{CARD_FILE} of {repository.address} points to {name!r}, outside the preset's folder.")
         if not name.endswith(".weights.h5"):
-            repository.need(f"{ASSETS.as_posix()}/{name}")
+            repository.need(name if name != own_name else f"{ASSETS.as_posix()}/{name}")
 
 
 class _Repository:

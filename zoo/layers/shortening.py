@@ -1,6 +1,7 @@
 """How a layer changes its input's length, so that a padding mask can follow it."""
 
 import bisect
+import math
 from typing import NamedTuple
 
 import keras
@@ -53,7 +54,10 @@ def shortening_of(layer: keras.Layer, inputs: keras.KerasTensor) -> Shortening |
             return Shortening(1, short // repeats - length, repeats)
         if 0 < short < long and length % (long - short) == 0:
             stride = length // (long - short)
-            # The fewest further steps that give one more output.
-            further = bisect.bisect(range(stride), False, key=lambda n: n > 0 and output_length(length + n) != short)
-            return Shortening(stride, (short + 1) * stride - length - further)
+            if output_length(length + 997 * stride) not in (0, short + 997):  # the two lengths agreed by chance
+                continue
+            # The first length that gives one more output.
+            longer = range(length + 1, length + stride)
+            first = longer.start + bisect.bisect(longer, short, key=lambda trial: output_length(trial) or math.inf)
+            return Shortening(stride, (short + 1) * stride - first)
     return None

@@ -9,6 +9,7 @@ from zoo.models.language_model import LanguageModel
 from zoo.models.parser import Parser
 from zoo.models.preprocessor import Preprocessor
 from zoo.models.text_encoder import TextEncoder
+from zoo.models.transcriber import Transcriber
 from zoo.models.translator import Translator
 from zoo.settings.recipe import Recipe
 
@@ -23,6 +24,7 @@ __all__ = [
     "Preprocessor",
     "Recipe",
     "TextEncoder",
+    "Transcriber",
     "TransformerBackbone",
     "Translator",
 ]

@@ -42,6 +42,9 @@ class DecoderPreprocessor(Preprocessor):
     def _parts_within(self, source: list[int], target: list[int], max_length: int) -> list[tuple[list[int], list[int]]]:
         return [(source, target)] if len(source) + len(target) - 1 <= max_length else []
 
+    def _truncated(self, source: list[int], max_length: int) -> list[int]:
+        raise ConfigError("truncate_sources would cut off the end of a decoder's prompt; shorten the sources yourself.")
+
     def batch(self, corpus: EncodedCorpus, rows: np.ndarray) -> Batch:
         return make_joined_batch(corpus, rows, pad_id=self.tokenizer.pad_token_id)
 

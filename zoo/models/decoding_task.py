@@ -114,6 +114,7 @@ class DecodingTask(Task, TrainableTask):
             training=True,
             least_batches=least_batches,
             max_length=max_length,
+            truncate_sources=self.recipe.truncate_sources,
             shuffle=shuffle,
             seed=seed,
         )

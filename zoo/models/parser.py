@@ -43,6 +43,7 @@ class Parser(Translator):
     backbone_cls: Any = None
     preprocessor_cls = TreePreprocessor
     task_name = "parsing"
+    other_task_names = ()
     backbone_stacks = ("both",)
 
     def __init__(
@@ -128,8 +129,9 @@ class Parser(Translator):
 
 
 def _checked(lines: Any, options: dict[str, Any]) -> Any:
-    if options.get("prefix"):
-        raise ConfigError("A prefix would break the trees; a parser takes none.")
+    for name in ("prefix", "min_length", "max_length", "no_repeat_ngram_size"):
+        if options.get(name):
+            raise ConfigError(f"A {name} would break the trees; a parser takes none.")
     strings, single = as_strings(lines, "lines")
     _check_word_counts(strings)
     return strings[0] if single else strings

@@ -14,11 +14,12 @@ import numpy as np
 from zoo.backends import tf_values
 from zoo.corpora.sample import sample_text
 from zoo.decoding.guides import FreeText, Guide
+from zoo.decoding.starts import Start, start_with
 from zoo.errors import ConfigError, CorpusError, ZooWarning
 from zoo.fitting.batches import Batch, make_batch
 from zoo.fitting.encoded import EncodedCorpus
 from zoo.fitting.inputs import as_pair_weights, split_text, with_blank_prompts
-from zoo.languages import language_code
+from zoo.languages import language_code, target_language_of
 from zoo.models.backbones import TransformerBackbone
 from zoo.models.preset_configs import SOURCE_TOKENIZER_FILE
 from zoo.sequences import Ids, Sequences, Source
@@ -111,6 +112,11 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         """Another preprocessor on the same tokenizer."""
         return self.like(self, framing=self.framing.replace(**changes))
 
+    def task_of_prefix(self) -> str | None:
+        """One of a T5's own prefixes that names no language, such as "summarize: ", asks for no translation."""
+        is_offered = self.source_prefix.strip() in map(str.strip, self.framing.offered_prefixes)
+        return "text_to_text" if is_offered and target_language_of(self.source_prefix, "und") == "und" else None
+
     def warn_without_prefix(self) -> None:
         if self.framing.offered_prefixes and not self.source_prefix:
             offered = ", ".join(map(repr, self.framing.offered_prefixes))
@@ -128,6 +134,11 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
             )
         token = require_tag(language, self.tokenizer.language_tags, side) if token == LANGUAGE else token
         return [self.tokenizer.token_to_id(token, target=target)] if token else []
+
+    def start_with(self, prefix: str, most_tokens: int) -> Start:
+        """The ways in which a search may begin."""
+        prefix = prefix and self.as_target(prefix)
+        return start_with(prefix, self.start_ids(target=True), self.tokenizer, most_tokens=most_tokens)
 
     def whole_prefix(self) -> str:
         """The source prefix; and before it the target language's tag, if that is written in the source."""
@@ -190,12 +201,20 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         return EncodedCorpus(Sequences.of(source_ids), Sequences.of(target_ids), weights)
 
     def encode_for_training(
-        self, sources: Sequence[str], targets: Sequence[str], max_length: int, weights: np.ndarray | None = None
+        self,
+        sources: Sequence[str],
+        targets: Sequence[str],
+        max_length: int,
+        weights: np.ndarray | None = None,
+        *,
+        truncate: bool = False,
     ) -> EncodedCorpus:
-        """The pairs, without those that have an empty side or too many tokens."""
+        """The pairs, without those that have an empty side or too many tokens. `truncate` cuts a source instead."""
         kept_sources, kept_targets, origins = [], [], []
         left_out: collections.Counter[str] = collections.Counter()
         for index, pair in enumerate(zip(*self.encode_pairs(sources, targets), strict=True)):
+            if truncate:
+                pair = self._truncated(pair[0], max_length), pair[1]
             lacks_source = self.reads_text and not self.takes_texts_alone and not sources[index].strip()
             if lacks_source or not targets[index].strip():
                 left_out["with an empty side"] += 1
@@ -207,6 +226,17 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
                 origins += [index] * len(parts)
         weights = None if weights is None else weights[origins]
         return EncodedCorpus(Sequences.of(kept_sources), Sequences.of(kept_targets), weights, left_out)
+
+    def _truncated(self, source: list[int], max_length: int) -> list[int]:
+        """It keeps its end token."""
+        return source if len(source) <= max_length else [*source[: max_length - 1], source[-1]]
+
+    def stored_sources(self, sources: Sequences) -> Sequences:
+        """The ids that a run's folder keeps for them."""
+        return sources
+
+    def restored_sources(self, stored: Sequences) -> Sequences:
+        return stored
 
     def _parts_within(self, source: list[int], target: list[int], max_length: int) -> list[tuple[list[int], list[int]]]:
         """What to train on. A translation cannot be cut, so here it is the pair or nothing."""

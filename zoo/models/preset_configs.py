@@ -16,13 +16,15 @@ SOURCE_TOKENIZER_FILE = "source_tokenizer.json"
 # By a recipe's `task`.
 TASKS = {
     "translation": "zoo>Translator",
+    "text_to_text": "zoo>Translator",
+    "transcription": "zoo>Transcriber",
     "parsing": "zoo>Parser",
     "language_modelling": "zoo>LanguageModel",
     "embedding": "zoo>TextEncoder",
 }
-_PREPROCESSORS = ("", "Tree", "LanguageModel", "Prompt", "Encoder", "Array")
+_PREPROCESSORS = ("", "Tree", "LanguageModel", "Prompt", "Encoder", "Array", "Speech")
 CLASSES = {
-    TASK_FILE: tuple(TASKS.values()),
+    TASK_FILE: tuple(dict.fromkeys(TASKS.values())),
     "config.json": ("zoo>TransformerBackbone", "zoo>DecoderBackbone", "zoo>EncoderBackbone"),
     "preprocessor.json": tuple(f"zoo>{kind}Preprocessor" for kind in _PREPROCESSORS),
     "tokenizer.json": tuple(f"zoo>{name}" for name in tokenizers.__all__),

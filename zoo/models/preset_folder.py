@@ -74,6 +74,7 @@ def load(
     load_weights: bool = True,
     dtype: Any = None,
     prompt: str | None = None,
+    task: str | None = None,
     source_prefix: str | None = None,
     source_language: str | None = None,
     target_language: str | None = None,
@@ -97,6 +98,9 @@ def load(
             preprocessor.source_prefix = source_prefix
         preprocessor, recipe = directed(preprocessor, recipe, source_language, target_language)
         preprocessor.warn_without_prefix()
+        task = task or preprocessor.task_of_prefix()
+    if task is not None:
+        recipe = (recipe if prompt is None else recipe.replace(task="translation")).for_task(task)
     card.warn_of_licence()
 
     with tables_to_be_filled() if load_weights and not architecture.quantization else contextlib.nullcontext():
@@ -116,10 +120,10 @@ def load(
     parts = {"backbone": backbone, "preprocessor": preprocessor, "recipe": recipe, "card": card}
     if class_name in CLASSES[TASK_FILE]:
         return task_class(**parts)
-    task = task_class.from_config(task_config | parts)  # a user's subclass may have arguments and weights of its own
-    if load_weights and task.has_task_weights():
-        load_task_weights(task, inside(folder, TASK_WEIGHTS_FILE))
-    return task
+    model = task_class.from_config(task_config | parts)  # a user's subclass may have arguments and weights of its own
+    if load_weights and model.has_task_weights():
+        load_task_weights(model, inside(folder, TASK_WEIGHTS_FILE))
+    return model
 
 
 @contextlib.contextmanager
@@ -148,7 +152,8 @@ def load_preprocessor(folder: Path) -> Preprocessor:
     with blaming(folder / "preprocessor.json"):
         framing = Framing.from_config(options.get("framing", {}))
         texts = {key: str(options[key]) for key in ("source_prefix", "prompt") if key in options}
-        return preprocessor_class(tokenizer, framing=framing, **texts, **parts)
+        others = {"suppressed_ids": options["suppressed_ids"]} if "suppressed_ids" in options else {}
+        return preprocessor_class(tokenizer, framing=framing, **texts, **parts, **others)
 
 
 def _load_tokenizer(folder: Path, config_file: str) -> Tokenizer:

@@ -37,6 +37,7 @@ class Task(SavesOnlyFiniteWeights, keras_internals.PartOfModel):
     """A backbone, a preprocessor, a recipe and a card. A subclass says what to make of the backbone's output."""
 
     task_name = ""
+    other_task_names: tuple[str, ...] = ()  # those that a recipe may choose instead
     backbone_stacks: tuple[str, ...]
     default_recipe = Recipe()
     presets = _Presets()
@@ -56,7 +57,8 @@ class Task(SavesOnlyFiniteWeights, keras_internals.PartOfModel):
         self.backbone = backbone
         self.preprocessor: Any = preprocessor and self.preprocessor_for(preprocessor, backbone.architecture, None)
         self.recipe = recipe if isinstance(recipe, Recipe) else self.default_recipe.replace(**recipe or {})
-        self.recipe = self.recipe.replace(task=self.task_name)
+        if self.recipe.task not in self.other_task_names:
+            self.recipe = self.recipe.replace(task=self.task_name)
         self.card = card if isinstance(card, Card) else Card.from_config(card or {})
         self._compiled_backbone: CompiledBackbone | None = None
         super().__init__(inputs=backbone.input, outputs=self._outputs_of(backbone), **kwargs)
@@ -177,13 +179,14 @@ class Task(SavesOnlyFiniteWeights, keras_internals.PartOfModel):
         *,
         dtype: Any = None,
         prompt: str | None = None,
+        task: str | None = None,
         source_prefix: str | None = None,
         source_language: str | None = None,
         target_language: str | None = None,
         **overrides: Any,
     ) -> Self:
         architecture, recipe = definition.settings()
-        architecture = architecture.replace(**overrides)
+        architecture, recipe = architecture.replace(**overrides), recipe.for_task(task)
         languages = {"source_language": source_language, "target_language": target_language}
         recipe = recipe.replace(**{key: language_code(given) for key, given in languages.items() if given})
         preprocessor = cls.preprocessor_for(

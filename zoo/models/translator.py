@@ -66,6 +66,15 @@ class Translating:
         """The codes of those that it translates from, and of those that it translates into. Empty if unknown."""
         return offered_languages(self.preprocessor, self.recipe)
 
+    @property
+    def translates_text(self) -> bool:
+        """If not, each source is taken whole, and nothing of it is put into the output."""
+        return self.preprocessor.reads_text and self.recipe.task != "text_to_text"
+
+    def _require_translator(self, what: str) -> None:
+        if not self.translates_text:
+            raise ConfigError(f"{what} is for translating text, and this model takes each source whole. Use search.")
+
     def _line_search(
         self,
         beam_size: int | None = None,
@@ -74,13 +83,14 @@ class Translating:
         target_language: str | None = None,
         n_best: int = 1,
         mbr: int | None = None,
+        limits: tuple[int | None, int | None, int | None] = (None, None, None),
     ) -> LineSearch:
         if mbr is not None:
             check_count("mbr", mbr, MOST_FOR_CONSENSUS)
             check_count("n_best", n_best, mbr)
             if beam_size is not None:
                 raise ConfigError("mbr chooses among samples, and has no beam; leave beam_size out.")
-        recipe = self.recipe.for_search(beam_size, length_penalty, 1 if mbr else n_best)
+        recipe = self.recipe.for_search(beam_size, length_penalty, 1 if mbr else n_best).with_limits(*limits)
         direction = directed(self.preprocessor, recipe, source_language, target_language)
         return LineSearch(self.engine(), *direction, mbr=mbr, n_best=n_best)
 
@@ -107,10 +117,9 @@ class Translating:
         """
         line_search = self._line_search(beam_size, length_penalty, source_language, target_language, mbr=mbr)
         texts, single = self.preprocessor.as_sources(text, "text")
-        if self.preprocessor.reads_text or glossary is not None:
-            results = [
-                one.text for one in translations_of(as_strings(texts)[0], line_search, split_sentences, glossary)
-            ]
+        if self.translates_text or glossary is not None:
+            self._require_translator("A glossary")
+            results = [one.text for one in translations_of(texts, line_search, split_sentences, glossary)]
         else:
             results = [found[0].text for found in hypotheses(line_search, texts, "")]
         return results[0] if single else results
@@ -125,6 +134,7 @@ class Translating:
     ) -> list[Result]:
         """`translate` for `zoo.documents`, whose formats have found their own codes."""
         line_search = self._line_search(**options)
+        self._require_translator("A document")
         terms = as_glossary(glossary, line_search.source_language, line_search.target_language(""))
         return translate_segments(segments, line_search, split_sentences=split_sentences, glossary=terms)
 
@@ -132,8 +142,9 @@ class Translating:
         self, text: Any, *, split_sentences: bool = True, glossary: GlossaryLike | None = None, **options: Any
     ) -> Any:
         """An `Explanation` of each sentence, or a list of them for each text. It has `translate`'s options."""
-        texts, single = as_strings(text)
         line_search = self._line_search(**options)
+        self._require_translator("explain")
+        texts, single = as_strings(text)
         translations = translations_of(texts, line_search, split_sentences, glossary)
         explainer = Explainer(translations, line_search)
         results = [list(map(explainer.sentence, translation.sentences)) for translation in translations]
@@ -152,8 +163,9 @@ class Translating:
 
         The nth has each sentence's nth hypothesis. It has `translate`'s options, and gives a list for each text.
         """
-        texts, single = as_strings(text)
         line_search = self._line_search(n_best=n_best, **options)
+        self._require_translator("A list of alternatives")
+        texts, single = as_strings(text)
         distinct: list[dict[str, Translation]] = [{} for _ in texts]
         for rank in range(n_best):
             ranked = translations_of(texts, dataclasses.replace(line_search, rank=rank), split_sentences, glossary)
@@ -173,13 +185,23 @@ class Translating:
         source_language: str | None = None,
         target_language: str | None = None,
         prefix: Any = "",
+        min_length: int | None = None,
+        max_length: int | None = None,
+        no_repeat_ngram_size: int | None = None,
     ) -> Any:
         """For each line its `n_best` `Hypothesis`, best first; for one string, one such list.
 
         The beam is the recipe's, widened to `n_best` if need be. `beam_size=1` is greedy decoding. Every hypothesis
         begins with `prefix`, which may end inside a word; give one for all lines, or one for each.
+
+        Args:
+            min_length, max_length: In tokens. As in transformers, they count the start token.
+            no_repeat_ngram_size: No run of so many tokens comes twice. 0 allows any.
         """
-        line_search = self._line_search(beam_size, length_penalty, source_language, target_language, n_best)
+        limits = min_length, max_length, no_repeat_ngram_size
+        line_search = self._line_search(
+            beam_size, length_penalty, source_language, target_language, n_best, limits=limits
+        )
         return hypotheses(line_search, lines, prefix)
 
     def sample(
@@ -195,6 +217,9 @@ class Translating:
         source_language: str | None = None,
         target_language: str | None = None,
         prefix: Any = "",
+        min_length: int | None = None,
+        max_length: int | None = None,
+        no_repeat_ngram_size: int | None = None,
     ) -> Any:
         """As `search`, but each line's `n` hypotheses are drawn at random, and come in no order.
 
@@ -203,7 +228,9 @@ class Translating:
         """
         check_count("n", n, MOST_SAMPLES)
         sampling = Sampling(temperature=temperature, top_k=top_k, top_p=top_p, epsilon=epsilon, seed=seed)
-        line_search = self._line_search(1, None, source_language, target_language)
+        line_search = self._line_search(
+            1, None, source_language, target_language, limits=(min_length, max_length, no_repeat_ngram_size)
+        )
         return hypotheses(dataclasses.replace(line_search, sampling=sampling, n_best=n), lines, prefix)
 
     def score(
@@ -269,6 +296,7 @@ class Translator(DecodingTask, Translating, keras_hub.models.Seq2SeqLM):
     backbone_cls = TransformerBackbone
     preprocessor_cls = Preprocessor
     task_name = "translation"
+    other_task_names: tuple[str, ...] = ("text_to_text",)
     backbone_stacks: tuple[str, ...] = ("both", "decoder")
 
     def __init__(
@@ -283,7 +311,8 @@ class Translator(DecodingTask, Translating, keras_hub.models.Seq2SeqLM):
         if given.source_tokenizer is not None and (not architecture.source_embedding or architecture.reads_features):
             raise ConfigError("A source_tokenizer needs a backbone whose source_embedding reads its ids.")
         if architecture.source_embedding and given.source_tokenizer is None and cls.task_name != "parsing":
-            arrays = given if isinstance(given, ArrayPreprocessor) else ArrayPreprocessor.like(given)
+            kind = cls.preprocessor_cls if issubclass(cls.preprocessor_cls, ArrayPreprocessor) else ArrayPreprocessor
+            arrays = given if isinstance(given, kind) else kind.like(given)
             arrays.source_shape = architecture.source_shape and tuple(architecture.source_shape)
             return super().preprocessor_for(arrays, architecture, prompt)
         if architecture.stacks != "decoder":
@@ -407,8 +436,9 @@ class Translator(DecodingTask, Translating, keras_hub.models.Seq2SeqLM):
         texts, single = self._text_preprocessor().as_sources(inputs, "text")
         prompts, for_all = as_strings(prompts, "decoder_text")
         engine, sampling = (self.engine(), None) if self.sampler is None else sampler_engine(self, self.engine())
-        line_search = LineSearch(engine, self.preprocessor, self.recipe, max_length and max_length - 1, sampling)
-        if any(prompts) or not self.preprocessor.reads_text:
+        recipe = self.recipe if self.translates_text else self.recipe.with_limits(None, max_length, None)
+        line_search = LineSearch(engine, self.preprocessor, recipe, max_length and max_length - 1, sampling)
+        if any(prompts) or not self.translates_text:
             prompts = prompts * len(texts) if for_all else prompts
             found = zip(hypotheses(line_search, texts, prompts), prompts, strict=True)
             results = [best.text.removeprefix(prompt if strip_prompt else "") for (best,), prompt in found]

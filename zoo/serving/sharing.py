@@ -15,7 +15,7 @@ from zoo.decoding.line_search import LineSearch
 from zoo.models.translator import Translating
 from zoo.sequences import Ids
 from zoo.serving.leaving import ClientLeft, check_client, client_left
-from zoo.settings.recipe import Recipe
+from zoo.settings.recipe import LIMITS, Recipe
 from zoo.settings.sampling import Sampling
 from zoo.text.glossary import Glossary
 from zoo.text.plain_text import translate_texts
@@ -66,7 +66,7 @@ class _SharedEngine:
         self._engine.check_lengths(source, target)
 
     def search(self, requests: list[Request], recipe: Recipe, n_best: int) -> list[list[Finished]]:
-        kind = recipe.beam_size, recipe.length_penalty, n_best
+        kind = recipe.beam_size, recipe.length_penalty, n_best, *(getattr(recipe, name) for name in LIMITS)
         sizes = [len(request.source) for request in requests]
         return self._turns.map(kind, lambda batch: self._engine.search(batch, recipe, n_best), requests, sizes)
 

@@ -113,10 +113,11 @@ class Architecture(StackSettings):
     decoder_hidden_dim: int | None = None
     decoder_intermediate_dim: int | None = None
 
-    # Keras's config of the layer. The backbone fills in the next three from that layer.
+    # Keras's config of the layer. The backbone fills in the next four from that layer.
     source_embedding: dict[str, Any] | None = None
     source_shape: list[int | None] | None = None
     source_stride: int = 1
+    source_parameters: int = 0
     max_source_length: int | None = None
     point_at_source: bool = False
 
@@ -143,7 +144,7 @@ class Architecture(StackSettings):
             raise ConfigError("token_types is for an encoder alone.")
 
     def _may_be_zero(self) -> list[str]:
-        return ["first_position", "num_layers"] if self.source_embedding else ["first_position"]
+        return ["first_position", "source_parameters", *(["num_layers"] if self.source_embedding else [])]
 
     def _check_source(self) -> None:
         if not self.source_embedding:
@@ -315,8 +316,9 @@ class Architecture(StackSettings):
 
     @property
     def parameters(self) -> int:
-        """The number of weights in the backbone, without building it. It cannot count a user's own layers."""
+        """The number of weights in the backbone, without building it. It cannot count what a user's class adds."""
         target_tables = (not self.share_embeddings) + (not self.tie_output)
         tables = (self.vocabulary_size + (self.token_types or 0)) * self.table_width
         tables += self.target_vocabulary_size * (target_tables * self.decoder.hidden_dim + self.output_bias)
-        return tables + self.stack_parameters(decoder=False) + self.stack_parameters(decoder=True)
+        stacks = self.stack_parameters(decoder=False) + self.stack_parameters(decoder=True)
+        return tables + self.source_parameters + stacks

@@ -9,8 +9,11 @@ from zoo.settings.base import Settings
 MAX_BEAM_SIZE = 10_000
 # A long sentence's length to a much higher power is more than a float holds.
 MAX_LENGTH_PENALTY = 50
+LIMITS = ("min_output_length", "max_output_length", "force_end", "no_repeat_ngram_size", "beam_rule")
 _KINDS = {
     "translation": "a translator",
+    "text_to_text": "a text-to-text model",
+    "transcription": "a speech model",
     "parsing": "a parser",
     "language_modelling": "a language model",
     "embedding": "an encoder",
@@ -29,7 +32,9 @@ class Recipe(Settings):
         8
     """
 
-    task: Literal["translation", "parsing", "language_modelling", "embedding"] = "translation"
+    task: Literal["translation", "text_to_text", "transcription", "parsing", "language_modelling", "embedding"] = (
+        "translation"
+    )
     source_language: str = "en"
     target_language: str = "de"
     dataset: str | None = None
@@ -41,6 +46,7 @@ class Recipe(Settings):
     steps: int = 100_000
     batch_tokens: int = 25_000
     max_length: int = 256
+    truncate_sources: bool = False
     warmup_steps: int = 4000
     learning_rate_scale: float = 1.0
     cooldown: float = 0.0
@@ -60,6 +66,11 @@ class Recipe(Settings):
     beam_size: int = 4
     length_penalty: float = 0.6
     extra_length: int = 50
+    min_output_length: int = 0
+    max_output_length: int | None = None
+    force_end: bool = False
+    no_repeat_ngram_size: int = 0
+    beam_rule: Literal["paper", "current_best", "first_finished"] = "paper"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -68,7 +79,14 @@ class Recipe(Settings):
         self._require_positive(
             "finetune_learning_rate", "lora_learning_rate", "finetune_batch_tokens", "finetune_epochs"
         )
-        self._require_not_negative("length_penalty", "extra_length")
+        self._require_not_negative("length_penalty", "extra_length", "min_output_length", "no_repeat_ngram_size")
+        if self.max_output_length is not None and self.max_output_length < max(2, self.min_output_length):
+            raise ConfigError(
+                f"The output's max_length counts its start token, so it must be at least 2, and at least its "
+                f"min_length ({self.min_output_length}); it is {self.max_output_length}."
+            )
+        if self.truncate_sources and self.task != "text_to_text":
+            raise ConfigError("truncate_sources applies only to task='text_to_text': a translation needs all of it.")
         self._require_fraction("cooldown", "adam_beta_1", "adam_beta_2", "label_smoothing")
         if self.feed_words and self.task != "parsing":
             raise ConfigError("feed_words applies only to task='parsing'.")
@@ -81,6 +99,29 @@ class Recipe(Settings):
     def kind(self) -> str:
         """What a message calls a model of this task."""
         return _KINDS[self.task]
+
+    def for_task(self, task: str | None) -> "Recipe":
+        """A translator's recipe as that of plain text to text, or the reverse. The former has one language."""
+        if task in (None, self.task):
+            return self
+        if {task, self.task} != {"translation", "text_to_text"}:
+            raise ConfigError(f"The weights of {self.kind} cannot take task={task!r}.")
+        if task == "text_to_text":
+            return self.replace(task=task, target_language=self.source_language)
+        search = {name: getattr(Recipe, name) for name in LIMITS}
+        return self.replace(task=task, truncate_sources=False, **search)
+
+    def with_limits(self, min_length: int | None, max_length: int | None, no_repeat_ngram_size: int | None) -> "Recipe":
+        """The recipe with one call's limits on the output. A limit that is given wins over the recipe's other one."""
+        changes = {"min_output_length": min_length, "max_output_length": max_length}
+        changes = {name: value for name, value in changes.items() if value is not None}
+        if isinstance(max_length, int) and min_length is None:
+            changes["min_output_length"] = max(0, min(self.min_output_length, max_length))
+        if isinstance(min_length, int) and max_length is None and min_length > (self.max_output_length or min_length):
+            changes["max_output_length"] = None
+        if no_repeat_ngram_size is not None:
+            changes["no_repeat_ngram_size"] = no_repeat_ngram_size
+        return self.replace(**changes) if changes else self
 
     def with_steps(self, steps: int) -> "Recipe":
         """The recipe for a run of `steps`; a shorter run spaces its snapshots in proportion."""

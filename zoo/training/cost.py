@@ -17,7 +17,8 @@ def training_flops(architecture: Architecture, rows: float, source_tokens: float
         return 6 * (tokens * per_token + attention(decoder, tokens, tokens))
 
     memory_projections = decoder.num_layers * encoder.hidden_dim * _key_value_width(decoder)
-    per_source = architecture.stack_parameters(decoder=False) + memory_projections
+    source_tokens = architecture.encoded_length(source_tokens) if architecture.source_embedding else source_tokens
+    per_source = architecture.source_parameters + architecture.stack_parameters(decoder=False) + memory_projections
     per_target = architecture.stack_parameters(decoder=True) - memory_projections + per_logit
     products = source_tokens * per_source + target_tokens * per_target
     products += attention(encoder, source_tokens, source_tokens)

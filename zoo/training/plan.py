@@ -13,6 +13,7 @@ from zoo.fitting.planner import LEAST_FINETUNING_BATCHES
 from zoo.languages import language_code
 from zoo.layers.own_classes import with_classes
 from zoo.models.preset_configs import read_settings
+from zoo.models.preset_folder import load_preprocessor
 from zoo.models.task import task_class
 from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_keys
@@ -25,6 +26,7 @@ from zoo.training.options import RunOptions
 DEMO_PRESET = "transformer_numbers_ende"
 DEFAULT_PRESET = "transformer_tiny_ende"
 _SCHEDULE_FIELDS = ("warmup_steps", "learning_rate_scale", "cooldown", "optimizer")
+_TEXT_TASKS = ("translation", "text_to_text")
 _VOCABULARY_FIELDS = ("vocabulary_algorithm", "task", "feed_words")
 # At a constant rate, a few batches of long targets make the output too long.
 # A mean over this share of the run evens that out.
@@ -87,7 +89,14 @@ def resolve(options: RunOptions) -> Plan:
     if options.prompt is not None and recipe.task == "language_modelling":
         recipe = recipe.replace(task="translation")
 
-    overrides = dict(options.overrides)
+    if architecture.source_embedding and start is None:
+        raise ConfigError(f"{preset} has a source_embedding, so a run starts from its weights; give --finetune.")
+
+    output_dir = Path(options.output_dir or Path("runs", short_name(preset))).expanduser()
+    overrides, begun_with = dict(options.overrides), folder.begun_with(output_dir)
+    task = overrides.get("task") or begun_with.get("task") or _implied_task(options, start)
+    if recipe.task in _TEXT_TASKS and task in _TEXT_TASKS:
+        recipe = recipe.for_task(overrides.pop("task", task))
     check_keys(overrides, Architecture.names() + Recipe.names())
     if "decoder_vocabulary_size" in overrides:
         raise ConfigError("A run's one vocabulary sizes both token tables, so decoder_vocabulary_size has no effect.")
@@ -105,6 +114,16 @@ def resolve(options: RunOptions) -> Plan:
     if recipe.task == "language_modelling" and (mix or options.dataset):
         raise ConfigError("A language model trains on files of text; give them with --train.")
 
+    if recipe.task == "transcription" and not options.train:
+        raise ConfigError("A speech model trains on tables of sound files and their text; give them with --train.")
+    if (
+        architecture.source_embedding
+        and start
+        and recipe.task != "transcription"
+        and not load_preprocessor(start).reads_text
+    ):
+        raise ConfigError(f"The sources of {preset} are arrays, so it is trained in Python, with fit.")
+
     dataset = None if options.train or mix else options.dataset or recipe.dataset
     if not (options.train or mix or dataset):
         raise ConfigError(f"{preset} names no dataset; give --train, --corpora or --dataset.")
@@ -118,16 +137,25 @@ def resolve(options: RunOptions) -> Plan:
             raise ConfigError(f"--languages does not turn {dataset} round or change it; give files with --train.")
         languages = codes
     recipe = recipe.replace(**{key: overrides.get(key, code) for key, code in languages.items()})
-    output_dir = Path(options.output_dir or Path("runs", short_name(preset))).expanduser()
     if start is not None and start.resolve().is_relative_to(output_dir.resolve()):
         raise ConfigError(f"The run would overwrite {start}, which it starts from; give another --output_dir.")
     recipe = recipe.replace(dataset=dataset)
     least = LEAST_FINETUNING_BATCHES if options.finetune and "finetune_batch_tokens" not in overrides else 1
-    begun_with = folder.begun_with(output_dir)
     options, least = decided(options, architecture, recipe, begun_with), begun_with.get("least_batches", least)
     if options.batching == "packed" and not architecture.keeps_sentences_apart:
         raise ConfigError("Your own feed-forward or norm might mix a row's tokens, so use --batching=like_length.")
     return Plan(options, preset, architecture, recipe, dataset, output_dir, start, output_dir / "corpus", least, mix)
+
+
+def _implied_task(options: RunOptions, start: Path | None) -> str | None:
+    """One language on both sides means no translation, and so does a prefix such as T5's "summarize: "."""
+    if options.reading().has_one_language:
+        return "text_to_text"
+    if start is None or not options.source_prefix:
+        return None
+    preprocessor = load_preprocessor(start)
+    preprocessor.source_prefix = options.source_prefix
+    return preprocessor.task_of_prefix()
 
 
 def _given_languages(options: RunOptions, mix: Mix | None) -> tuple[str | None, str | None]:

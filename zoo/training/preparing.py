@@ -1,5 +1,6 @@
 """From a run's data to its vocabulary, its ids and its batches."""
 
+import dataclasses
 import functools
 import warnings
 from collections.abc import Iterator, Sequence
@@ -46,7 +47,8 @@ def prepare(plan: Plan, corpora: Corpora) -> None:
 
     def encode(own: Preprocessor, sources: Sequence[str], targets: Sequence[str], max_length: int) -> EncodedCorpus:
         unspellable.add(targets)
-        return own.encode_for_training(sources, targets, max_length)
+        corpus = own.encode_for_training(sources, targets, max_length, truncate=plan.recipe.truncate_sources)
+        return dataclasses.replace(corpus, sources=own.stored_sources(corpus.sources))
 
     side = 1 if preprocessor.takes_texts_alone else 0
     held_out = {text.strip() for dev in corpora.dev.values() for text in dev.corpus[side]} - {""}
@@ -67,6 +69,11 @@ def prepare(plan: Plan, corpora: Corpora) -> None:
     if seen:
         message = f"{len(seen):,} of {len(held_out):,} dev sentences occur in the training data"
         warnings.warn(f"{message}, which flatters dev scores.", ZooWarning, stacklevel=2)
+
+
+def open_corpus(plan: Plan) -> EncodedCorpus:
+    corpus = prepared.open_prepared(plan.corpus_dir)
+    return dataclasses.replace(corpus, sources=load_preprocessor(plan).restored_sources(corpus.sources))
 
 
 def _several_targets(plan: Plan) -> list[str]:
@@ -111,18 +118,18 @@ def load_preprocessor(plan: Plan) -> Preprocessor:
 
 def check_held_out(plan: Plan, corpora: Corpora) -> None:
     """Held-out pairs are never left out, so one that is too long would stop the run at its first scoring."""
-    limit = plan.architecture.length_limit
+    architecture = plan.architecture
     for name, (corpus, languages) in (corpora.dev | corpora.general).items():
         preprocessor = _directed(load_preprocessor(plan), plan, languages)
         sources, targets = (list(map(len, side)) for side in preprocessor.encode_pairs(*corpus))
-        for number, length in enumerate(map(plan.architecture.tokens_read, sources, targets), start=1):
-            if limit and length > limit:
-                raise CorpusError(
-                    f"Pair {number} of the {name} set has {length} tokens, but max_sequence_length is {limit}."
-                )
-        check_work(plan.architecture, corpus.sources, sources, targets)
-        longest = [length + plan.recipe.extra_length for length in sources]
-        check_work(plan.architecture, corpus.sources, sources, longest, beams=plan.recipe.beam_size)
+        for number, lengths in enumerate(zip(sources, targets, strict=True), start=1):
+            try:
+                architecture.check_lengths(*lengths)
+            except CorpusError as error:
+                raise CorpusError(f"Pair {number} of the {name} set is too long. {error}") from None
+        check_work(architecture, corpus.sources, sources, targets)
+        longest = [architecture.within_limit(length + plan.recipe.extra_length) for length in sources]
+        check_work(architecture, corpus.sources, sources, longest, beams=plan.recipe.beam_size)
 
 
 def plan_batches(plan: Plan, corpus: EncodedCorpus) -> BatchPlan:

@@ -22,8 +22,8 @@ from zoo.models.decoding_task import DecodingTask
 from zoo.models.preset_weights import WEIGHTS_FILE
 from zoo.models.task import Task, task_class
 from zoo.settings.checksums import checksum
-from zoo.settings.recipe import Recipe
-from zoo.training import corpora, folder, prepared, preparing
+from zoo.settings.recipe import LIMITS, Recipe
+from zoo.training import corpora, folder, preparing
 from zoo.training.corpora import Corpora, HeldOut
 from zoo.training.finishing import Result, finish
 from zoo.training.loop import Loop
@@ -32,7 +32,7 @@ from zoo.training.record import Record
 from zoo.training.stopping import InterruptedRunError
 
 # These may change from one start to the next.
-_FREE_FIELDS = ("steps", "average_every", "finetune_epochs", "beam_size", "length_penalty", "extra_length")
+_FREE_FIELDS = ("steps", "average_every", "finetune_epochs", "beam_size", "length_penalty", "extra_length", *LIMITS)
 _FIXED_OPTIONS = ["finetune", "source_prefix", "lora_rank", "extend_vocabulary", "seed", "precision"]
 _FIXED_OPTIONS += ["prompt", "batching", "languages", "columns", "encoding"]
 
@@ -135,7 +135,7 @@ def _check_same_run(plan: Plan, steps: int, chiefs_steps: int) -> None:
 
 
 def _build_loop(plan: Plan, cluster: Cluster, dev: dict[str, HeldOut]) -> Loop:
-    options, corpus = plan.options, prepared.open_prepared(plan.corpus_dir)
+    options, corpus = plan.options, preparing.open_corpus(plan)
     batches = preparing.plan_batches(plan, corpus)
     say(f"{corpus.report()} An epoch is {len(batches):,} steps.")
     keras.utils.set_random_seed(options.seed)

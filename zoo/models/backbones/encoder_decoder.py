@@ -1,5 +1,6 @@
 """The paper's Transformer (Figure 1)."""
 
+import math
 from typing import Any
 
 import keras
@@ -82,6 +83,7 @@ class TransformerBackbone(SteppingBackbone):
             source_embedding=config_of(source.layer),
             source_shape=list(shape),
             source_stride=source.stride,
+            source_parameters=sum(math.prod(weight.shape) for weight in source.weights),
             max_source_length=min(filter(None, limits), default=None),
         )
         if architecture.own_classes:

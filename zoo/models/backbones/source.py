@@ -48,10 +48,13 @@ class Source(keras.layers.Layer):
                 shortenings.append(Shortening())
                 x = keras.KerasTensor((*x.shape, stage.hidden_dim))
                 continue
+            if _takes_mask(stage, x):
+                keras_internals.set_keras_mask(x, keras.KerasTensor(x.shape[:2], "bool"))
             inputs, x = x, stage(x)
             if not isinstance(x, keras.KerasTensor):
                 raise ConfigError(f"source_embedding must give one tensor, but {stage.name} gives {x}.")
             shortenings.append(shortening_of(stage, inputs) if inputs.shape[1] is None else None)
+            x = keras.KerasTensor(x.shape, x.dtype)  # without its mask, which the next layer might warn of
         if len(x.shape) != 3 or x.shape[2] != self.width:
             raise ConfigError(
                 f"source_embedding must give (batch, length, {self.width}), as hidden_dim is {self.width}. "
@@ -80,8 +83,11 @@ class Source(keras.layers.Layer):
         for stage, shortening in zip(self._stages(), self._shortenings, strict=True):
             if isinstance(stage, EncoderBackbone):
                 x = stage.encode(x, mask, training=training, observe=observe)
+            elif self.source_shape[0]:  # no source has padding
+                x = _call(stage, x, observe, training)
+                mask = ops.ones(ops.shape(x)[:2], "bool")
             else:
-                x, mask = _run(stage, shortening, x, mask, observe, training)
+                x, mask = _call_with_mask(stage, shortening, x, mask, observe, training)
         return ops.cast(x, self.compute_dtype), mask
 
     def compute_output_spec(self, x: Tensor, padding_mask: Tensor, **_: Any) -> tuple[Tensor, Tensor]:
@@ -89,7 +95,16 @@ class Source(keras.layers.Layer):
         return keras.KerasTensor((rows, None, self.width), self.compute_dtype), keras.KerasTensor((rows, None), "bool")
 
 
-def _run(
+def _takes_mask(layer: keras.Layer, x: Tensor) -> bool:
+    return len(x.shape) <= 3 and (layer.supports_masking or "mask" in inspect.signature(layer.call).parameters)
+
+
+def _call(layer: keras.Layer, x: Tensor, observe: Observer | None, training: bool | None) -> Tensor:
+    shows_attention = "observe" in inspect.signature(layer.call).parameters
+    return layer(x, training=training, **({"observe": observe} if shows_attention else {}))
+
+
+def _call_with_mask(
     layer: keras.Layer,
     shortening: Shortening | None,
     x: Tensor,
@@ -101,10 +116,9 @@ def _run(
     x = ops.where(ops.reshape(mask, (*ops.shape(mask), *[1] * (len(x.shape) - 2))), x, ops.zeros((), x.dtype))
     if shortening:
         x, mask = shortening.pad(x), shortening.pad(mask)
-    parameters = inspect.signature(layer.call).parameters
-    if (layer.supports_masking or "mask" in parameters) and len(x.shape) <= 3:
+    if _takes_mask(layer, x):
         keras_internals.set_keras_mask(x, mask)
-    outputs = layer(x, training=training, **({"observe": observe} if "observe" in parameters else {}))
+    outputs = _call(layer, x, observe, training)
     made = keras_internals.keras_mask(outputs)
     if made is not None and made is not mask and len(made.shape) == 2:
         return outputs, ops.cast(made, "bool")

@@ -1,0 +1,1 @@
+"""Sound: reading it, its spectrogram, its pauses and its subtitles. Nothing here needs Keras."""
