@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks import turns
 from zoo.data import read_corpus
-from zoo.metrics.bleu import References
+from zoo.metrics import score
 from zoo.settings.architecture import Architecture
 from zoo.training.cost import training_flops
 
@@ -111,7 +111,7 @@ def timed_on_new_lines(function, lines_of):
 def timed_translating(translate):
     timing, found = timed_on_new_lines(translate, lambda part: news(part)[0])
     references = [line for part in range(turns.count()) for line in news(part)[1]]
-    return timing | {"bleu": References([references], "de").bleu(found)}
+    return timing | {"bleu": score(found, references, ["bleu"])["bleu"]}
 
 
 def timed_sentence(translate):

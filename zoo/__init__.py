@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["__version__", "from_preset", "list_presets"]
 
-_MODULES = ("callbacks", "data", "documents", "errors", "layers", "models", "optimization", "tokenizers", "trees")
+_MODULES = "callbacks data documents errors layers metrics models optimization tokenizers trees".split()
 _FUNCTIONS = {"from_preset": "zoo.catalog.loading", "list_presets": "zoo.catalog.listing"}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 
 from zoo.errors import CorpusError
-from zoo.metrics.bleu import References
+from zoo.metrics import score
 from zoo.metrics.bleu_tokenisers import choose_tokeniser
 from zoo.tokenizers.strings import as_pairs
 
@@ -46,5 +46,5 @@ class BleuCallback(keras.callbacks.Callback):
     def on_epoch_end(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
         if logs is not None:
             hypotheses = self.model.best_translations(self.sources, beam_size=self.beam_size)
-            references = References([self.targets], self.model.target_language, self.tokenize)
-            logs[self.score_name] = references.bleu(hypotheses)
+            options = {"language": self.model.target_language, "tokenize": self.tokenize}
+            logs[self.score_name] = score(hypotheses, self.targets, ["bleu"], **options)["bleu"]

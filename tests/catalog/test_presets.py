@@ -11,7 +11,7 @@ from tests.support.scores import bleu
 from zoo.catalog.definitions import built_in
 from zoo.catalog.locating import advice, locate
 from zoo.data import Corpus, read_corpus
-from zoo.evaluation.scoring import evaluate
+from zoo.metrics.brackets import parser_scores
 from zoo.models.preset_configs import read_settings
 
 SHIPPED_TEXT = Path(__file__).with_name("shipped_text.json")
@@ -96,7 +96,8 @@ def test_a_shipped_translator_has_the_score_on_its_card(language, data):
 @pytest.mark.any_backend
 def test_the_shipped_parser_scores_near_its_card_on_a_sample(data):
     model = zoo.from_preset("transformer_tiny_parser")
-    scores, _ = evaluate(model, Corpus(*(side[::60] for side in read_corpus(data / "craft/test.mrg.gz"))))
+    sample = Corpus(*(side[::60] for side in read_corpus(data / "craft/test.mrg.gz")))
+    scores = parser_scores(model.best_translations(sample.sources), sample.targets)
     assert scores["f1"] == pytest.approx(model.card.scores["CRAFT test"]["f1"], abs=4)
     assert scores["valid"] == scores["sentences"]
 

@@ -1,9 +1,9 @@
 import math
 
 import pytest
+from zoo.metrics.bleu import References
 
 from zoo.errors import CorpusError
-from zoo.metrics.bleu import References
 
 pytestmark = pytest.mark.any_backend
 

@@ -57,11 +57,11 @@ def require_task(model: Any, preset: str, *tasks: str) -> None:
         raise ConfigError(f"{preset} is {model.recipe.kind}; {_USES[model.recipe.task]}.")
 
 
-def with_ensemble(values: flags.FlagValues, load: Callable[[str], Any]) -> Any:
-    """The model of `--preset`, together with those of `--ensemble`."""
+def with_ensemble(values: flags.FlagValues, load: Callable[[str], Any], preset: str | None = None) -> Any:
+    """The model of `--preset`, or another, together with those of `--ensemble`."""
     if values.ensemble and values.engine == "ctranslate2":
         raise ConfigError("CTranslate2 runs no ensemble; leave --engine or --ensemble out.")
-    members = [load(preset) for preset in (values.preset, *values.ensemble)]
+    members = [load(name) for name in (preset or values.preset, *values.ensemble)]
     if not values.ensemble:
         return members[0]
     from zoo.models import Ensemble

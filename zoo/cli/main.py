@@ -26,7 +26,8 @@ COMMANDS = {
     "parse": "Parse files or a pipe into trees, one sentence a line.",
     "generate": "Continue prompts with a language model, one a line.",
     "train": "Train or fine-tune a preset.",
-    "eval": "Score a preset, or a file of translations or trees.",
+    "plot": "Draw the curves of training runs.",
+    "eval": "Score and compare presets, or files of translations or trees.",
     "inspect": "Report on a corpus, or clean it.",
     "distill": "Have a teacher translate a text into a corpus.",
     "attention": "Draw what a model attends to.",
@@ -34,7 +35,7 @@ COMMANDS = {
     "export": "Convert a preset for CTranslate2, transformers, TensorFlow Serving or ONNX.",
     "presets": "List the presets.",
 }
-_WITH_FILES = ("translate", "parse", "generate", "inspect")
+_WITH_FILES = ("translate", "parse", "generate", "inspect", "plot")
 _BROKEN_PIPE = 128 + 13  # as a shell reports SIGPIPE, which Windows does not have
 _HELP = ("-h", "--help", "--helpfull", "--helpshort")
 

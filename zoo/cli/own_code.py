@@ -1,4 +1,4 @@
-"""`--import`: runs the user's own Python, so that a preset or `--set` can name the classes in it."""
+"""Runs the user's own Python: the classes of `--import`, and the functions of `--metrics`."""
 
 import importlib
 import importlib.util
@@ -18,18 +18,18 @@ def import_own_code(names: Sequence[str]) -> None:
     import keras
 
     for name in names:
-        module = _import(name)
+        module = import_file_or_module(name, "import")
         for value in vars(module).values():
             is_layer = isinstance(value, type) and issubclass(value, keras.layers.Layer)
             if is_layer and keras.saving.get_registered_name(value) == value.__name__:
                 keras.saving.get_custom_objects()[value.__name__] = value
 
 
-def _import(name: str) -> ModuleType:
+def import_file_or_module(name: str, flag: str) -> ModuleType:
     is_file = name.endswith(".py") or "/" in name or os.sep in name
     path = Path(name).expanduser().resolve()
     if is_file and not (path.is_file() and path.suffix == ".py"):
-        raise ConfigError(f"--import={name} is not a Python file.")
+        raise ConfigError(f"--{flag}={name} is not a Python file.")
     # As with `python FILE` and `python -m MODULE`, its neighbours can be imported.
     sys.path.append(str(path.parent if is_file else Path.cwd()))
     try:
@@ -38,7 +38,7 @@ def _import(name: str) -> ModuleType:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]
         where = f" at line {lines[-1]}" if lines else ""
-        raise ConfigError(f"--import={name} failed{where}: {type(error).__name__}: {error}") from None
+        raise ConfigError(f"--{flag}={name} failed{where}: {type(error).__name__}: {error}") from None
 
 
 def _run_file(path: Path) -> ModuleType:

@@ -38,7 +38,7 @@ def write_pairs(paths: Sequence[Path], pairs: Iterable[Pair]) -> None:
     elif extension_of(paths[0]) in (".jsonl", ".ndjson"):
         rows = ((json.dumps({"source": source, "target": target}, ensure_ascii=False),) for source, target in pairs)
     else:
-        rows = ((f"{_cell(source)}\t{_cell(target)}",) for source, target in _with_any_header(iter(pairs)))
+        rows = ((f"{text_cell(source)}\t{text_cell(target)}",) for source, target in _with_any_header(iter(pairs)))
     with contextlib.ExitStack() as stack:
         files = [stack.enter_context(output_file(path)) for path in paths]
         for lines in rows:
@@ -46,7 +46,7 @@ def write_pairs(paths: Sequence[Path], pairs: Iterable[Pair]) -> None:
                 file.write(f"{line}\n".encode())
 
 
-def _cell(text: str) -> str:
+def text_cell(text: str) -> str:
     """Quoted as spreadsheets quote, and marked as text where it would pass for a formula."""
     text = one_line(text).replace("\t", " ").strip()
     if FORMULA.match(text):

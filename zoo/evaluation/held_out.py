@@ -1,21 +1,27 @@
 """A test set, and the files of translations that go with it."""
 
 import dataclasses
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from zoo.corpora.corpus import Corpus, holds_trees
 from zoo.corpora.files import existing_file, peek_text
 from zoo.corpora.formats.aligned import read_segments
+from zoo.corpora.formats.po import PO_START
 from zoo.corpora.formats.wmt_xml import WMT_XML_START, SegmentId, WmtXml
+from zoo.corpora.formats.workbook import is_workbook
 from zoo.corpora.outputs import extension_of
 from zoo.corpora.reading import Reading
 from zoo.corpora.tokenised_text import warn_if_preprocessed
-from zoo.corpora.treebank import read_hypotheses
+from zoo.corpora.treebank import begins_a_tree, read_hypotheses
+from zoo.corpora.writing import CORPUS_EXTENSIONS
 from zoo.errors import CorpusError
 from zoo.languages import is_widely_written, language_code
 from zoo.metrics.brackets import Rules, bracket_scores
 from zoo.trees import Tree
+
+_DELIMITER = re.compile(r"\t|[,;]\S")  # in prose, a space follows a comma
 
 
 class HeldOutSet(NamedTuple):
@@ -36,15 +42,33 @@ class HeldOutSet(NamedTuple):
         elif not reading.languages and not xml and len(files) == 1:
             target = language or "de"
             reading = dataclasses.replace(reading, languages=("de" if language_code(target) == "en" else "en", target))
-        corpus, ids = Corpus.read(files, reading), None
+        corpus, ids = _read_pairs(files, reading), None
         if xml and len(files) == 1:
             source, reference = xml.sides(reading)
             ids, named = xml.shared_ids(source, reference), reference.language
         elif xml:
             ids, named = list(xml.only("ref")), xml.of_kind("ref")[0].language
-        elif not named and is_widely_written(code := extension_of(files[-1]).removeprefix(".")):  # as in test.zh
-            named = code
-        return cls(corpus, language_code(language or named or "de"), reading.encoding, ids)
+        return cls(corpus, language_code(language or named or _language_in_name(files[-1])), reading.encoding, ids)
+
+    @classmethod
+    def of_references(cls, path: Path, reading: Reading, language: str | None) -> "HeldOutSet":
+        """A set that has no sources."""
+        named, ids = reading.languages[1] if reading.languages else None, None
+        if xml := _as_wmt_xml(path, reading.encoding):
+            ids, named = list(xml.only("ref")), xml.of_kind("ref")[0].language
+        lines = list(read_segments(path, reading.encoding, "ref"))
+        while lines and not lines[-1]:
+            lines.pop()
+        if not lines:
+            raise CorpusError(f"{path} holds no references.")
+        if begins_a_tree("\n".join(lines[:10])):
+            raise CorpusError(f"{path} holds trees; give it as --test={path}.")
+        if extension_of(path) in (".tsv", ".csv") and all(re.search("[\t,;]", line) for line in lines):
+            raise CorpusError(f"{path} is a table, but --reference takes one text a line; give it as --test={path}.")
+        warn_if_preprocessed(lines, str(path))
+        return cls(
+            Corpus([], lines), language_code(language or named or _language_in_name(path)), reading.encoding, ids
+        )
 
     @property
     def holds_trees(self) -> bool:
@@ -72,6 +96,32 @@ class HeldOutSet(NamedTuple):
         trees = read_hypotheses(path, len(self.corpus.targets), self.encoding)
         scores = bracket_scores(trees, [Tree.from_string(tree) for tree in self.corpus.targets], rules)
         return scores, [str(tree or "") for tree in trees]
+
+
+def _language_in_name(path: Path) -> str:
+    """As in test.zh, or else German."""
+    code = extension_of(path).removeprefix(".")
+    return code if is_widely_written(code) else "de"
+
+
+def _read_pairs(files: list[Path], reading: Reading) -> Corpus:
+    if len(files) == 1 and not reading.trees and _is_one_side(files[0], reading.encoding):
+        raise CorpusError(
+            f"{files[0]} has one text a line, but --test takes pairs. Give both sides as --test=SOURCE,TARGET, "
+            f"or with --hypotheses give --reference={files[0]} in its place."
+        )
+    return Corpus.read(files, reading)
+
+
+def _is_one_side(path: Path, encoding: str | None) -> bool:
+    """Whether it is plain prose. The reader of tables would cut that at its commas, and complain of the rows."""
+    if not path.is_file() or extension_of(path) in CORPUS_EXTENSIONS or is_workbook(path):
+        return False
+    start = peek_text(path, encoding)[0]
+    if start[:1] in "<[{" or begins_a_tree(start) or PO_START.match(start):
+        return False
+    lines = start.splitlines()
+    return 2 * sum(bool(_DELIMITER.search(line)) for line in lines) < sum(map(bool, lines))
 
 
 def _as_wmt_xml(path: Path, encoding: str | None) -> WmtXml | None:

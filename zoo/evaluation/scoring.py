@@ -2,27 +2,17 @@
 
 import collections
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from zoo.corpora.corpus import Corpus
+from zoo.errors import ConfigError
 from zoo.languages import language_code
-from zoo.metrics.bleu import References
-from zoo.metrics.brackets import Rules, bracket_scores
+from zoo.metrics.base import Metric, References
 from zoo.metrics.perplexity import perplexity_of
+from zoo.metrics.scorer import Scorer
 from zoo.text.glossary import Glossary
 from zoo.text.stretches import runs_spelt_as
 from zoo.text.terms import COMPOUND
-from zoo.trees import Tree
-
-if TYPE_CHECKING:
-    from zoo.models import Translator
-
-# For each task, the scores that a card keeps. The first decides which model is better.
-MAIN_SCORES = {
-    "translation": ("bleu", "chrf", "perplexity"),
-    "parsing": ("f1", "precision", "recall", "perplexity"),
-    "language_modelling": ("perplexity",),
-}
 
 
 def perplexity(model: Any, corpus: Corpus, **languages: str | None) -> float:
@@ -37,24 +27,28 @@ def perplexity(model: Any, corpus: Corpus, **languages: str | None) -> float:
     return perplexity_of(model.score(*corpus, **languages).sum() / tokens)
 
 
-def evaluate(
-    model: Any, corpus: Corpus, references: References | None = None, rules: Rules | None = None, **search_options: Any
-) -> tuple[dict[str, Any], list[str]]:
-    """Every score, and the model's output. Perplexity is left to Keras, whose weights are exact."""
+def hypotheses_and_perplexity(model: Any, corpus: Corpus, **search_options: Any) -> tuple[list[str], float | None]:
+    """Perplexity is left to Keras, whose weights are exact. A language model has no hypotheses."""
     if model.recipe.task == "language_modelling":
-        return {"perplexity": perplexity(model, corpus)}, []
+        return [], perplexity(model, corpus)
     model.check_search(corpus.sources, **search_options)  # so that too much work of either kind is refused at once
     languages = {key: value for key, value in search_options.items() if key.endswith("_language")}
     surprise = perplexity(model, corpus, **languages) if model.runs_on_keras else None
-    hypotheses = model.best_translations(corpus.sources, **search_options)
-    if model.recipe.task == "parsing":
-        scores = _parse_scores(hypotheses, corpus.targets, rules)
-    else:
-        scores = (references or _references(model, corpus, languages)).scores(hypotheses)
-    return scores | {"perplexity": surprise}, hypotheses
+    return model.best_translations(corpus.sources, **search_options), surprise
 
 
-def term_use(glossary: Glossary, sources: Sequence[str], hypotheses: Sequence[str]) -> dict[str, Any]:
+def evaluate(model: Any, corpus: Corpus, metrics: Sequence[Metric], **search_options: Any) -> dict[str, float]:
+    """The metrics' scores in their order, and then the perplexity."""
+    language = language_code(search_options.get("target_language") or model.recipe.target_language)
+    scorer = Scorer(References([corpus.targets], language, corpus.sources), metrics)
+    hypotheses, surprise = hypotheses_and_perplexity(model, corpus, **search_options)
+    scores = (scorer(hypotheses).values() if metrics else {}) | {"perplexity": surprise}
+    if lacking := [key for key, value in scores.items() if value is None]:
+        raise ConfigError(f"{lacking[0]} cannot be measured for this model in {language!r}; choose other --metrics.")
+    return {key: value for key, value in scores.items() if value is not None}
+
+
+def term_use(glossary: Glossary, sources: Sequence[str], hypotheses: Sequence[str]) -> dict[str, float | None]:
     """How many terms the sources have, and the percentage that their translations have at the start of a word."""
     wanted = used = 0
     for source, hypothesis in zip(sources, hypotheses, strict=True):
@@ -62,20 +56,3 @@ def term_use(glossary: Glossary, sources: Sequence[str], hypotheses: Sequence[st
             wanted += count
             used += min(count, len(runs_spelt_as(target, hypothesis, ending=COMPOUND)))
     return {"terms": wanted, "term_use": 100 * used / wanted if wanted else None}
-
-
-def greedy_score(model: "Translator", corpus: Corpus, **languages: str | None) -> float:
-    """The task's first score alone, and quickly."""
-    hypotheses = model.best_translations(corpus.sources, beam_size=1, **languages)
-    if model.recipe.task == "parsing":
-        return _parse_scores(hypotheses, corpus.targets, None)["f1"]
-    return _references(model, corpus, languages).bleu(hypotheses)
-
-
-def _references(model: Any, corpus: Corpus, languages: dict[str, Any]) -> References:
-    return References([corpus.targets], language_code(languages.get("target_language") or model.target_language))
-
-
-def _parse_scores(hypotheses: Sequence[str], gold: Sequence[str], rules: Rules | None) -> dict[str, Any]:
-    trees = [[Tree.from_string(brackets).simplified() for brackets in side] for side in (hypotheses, gold)]
-    return bracket_scores(trees[0], trees[1], rules, gold_tags=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 from zoo.errors import ConfigError, CorpusError
+from zoo.metrics.base import Measure, References, Score
 from zoo.trees import TRACE, Tree, category
 
 Pairs = frozenset[frozenset[str]]
@@ -141,3 +142,19 @@ def bracket_scores(
     lengths = (sum(tag not in rules.deleted_for_length for _, tag in tree.tagged()) for tree in gold)
     short = [counts for counts, length in zip(sentences, lengths, strict=True) if length <= rules.cutoff]
     return _summary(sentences) | {"short": {"cutoff": rules.cutoff, **_summary(short)}}
+
+
+def parser_scores(hypotheses: Sequence[str], gold: Sequence[str], rules: Rules | None = None) -> dict[str, Any]:
+    """For the trees of our own parsers, in brackets. They tag no words, so the gold tags count."""
+    trees = [[Tree.from_string(text).simplified() for text in side] for side in (hypotheses, gold)]
+    return bracket_scores(trees[0], trees[1], rules, gold_tags=True)
+
+
+def brackets(references: References) -> Measure:
+    """The metric of a parser's run."""
+
+    def measure(hypotheses: Sequence[str]) -> dict[str, Score]:
+        scores = parser_scores(hypotheses, references.first)
+        return {key: Score(scores[key]) for key in ("f1", "precision", "recall")}
+
+    return measure

@@ -5,6 +5,7 @@ from zoo.decoding.results import Hypothesis
 from zoo.models import names
 from zoo.models.backbones import BACKBONES, DecoderBackbone, EncoderBackbone, TransformerBackbone
 from zoo.models.ensemble import Ensemble
+from zoo.models.freezing import freeze
 from zoo.models.language_model import LanguageModel
 from zoo.models.parser import Parser
 from zoo.models.preprocessor import Preprocessor
@@ -25,6 +26,7 @@ __all__ = [
     "TextEncoder",
     "TransformerBackbone",
     "Translator",
+    "freeze",
 ]
 
 names.register(BACKBONES)

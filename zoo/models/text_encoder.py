@@ -7,19 +7,16 @@ import keras_hub
 import numpy as np
 from keras import ops
 
-from zoo.backends import Tensor, backend, tf_values
-from zoo.decoding.work import check_work
+from zoo.backends import Tensor, tf_values
 from zoo.errors import CorpusError
-from zoo.fitting.batches import round_up
 from zoo.models.attention_maps import Attention, attention_of
 from zoo.models.backbones import Backbone, EncoderBackbone
 from zoo.models.preprocessor import Preprocessor
 from zoo.models.task import Task
-from zoo.sequences import Ids, Sequences, group_by_length
+from zoo.models.token_vectors import TokenReader, encoder_batches
+from zoo.sequences import Ids, Sequences
 from zoo.settings.recipe import Recipe
 from zoo.tokenizers.strings import as_strings
-
-_TOKENS_ON_A_CPU, _TOKENS_ON_A_GPU = 1024, 16_384
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -97,24 +94,15 @@ class TextEncoder(Task, keras_hub.models.Task):
         texts, single = as_strings(texts, "texts")
         self._require_weights()
         ids, architecture = self._text_preprocessor().encode_sources(texts), self.backbone.architecture
-        lengths = list(map(len, ids))
-        architecture.check_length(max(lengths, default=0))
-        check_work(architecture, texts, lengths, [0] * len(ids))
-
-        compiled, tokens = self._compiled(), _TOKENS_ON_A_GPU if backend.on_gpu() else _TOKENS_ON_A_CPU
-        if backend.COMPILES_EACH_SHAPE:
-            lengths = [architecture.within_limit(round_up(length)) for length in lengths]
-        vectors = np.zeros((len(ids), architecture.hidden_dim), "float32")
-        for rows in group_by_length(lengths, tokens, tokens):
-            inputs = self.preprocessor.inputs_of([ids[row] for row in rows])
-            if backend.COMPILES_EACH_SHAPE:
-                width = lengths[rows[0]]
-                count = max(len(rows), min(round_up(len(rows)), tokens // width))
-                blanks = ((0, count - len(rows)), (0, width - inputs["token_ids"].shape[1]))
-                inputs = {name: np.pad(array, blanks) for name, array in inputs.items()}
+        compiled, vectors = self._compiled(), np.zeros((len(ids), architecture.hidden_dim), "float32")
+        for rows, inputs in encoder_batches(texts, ids, architecture, self.preprocessor.tokenizer.pad_token_id):
             outputs = pooled(compiled.last_output(inputs), inputs["padding_mask"], self.recipe.pooling)
             vectors[rows] = ops.convert_to_numpy(outputs)[: len(rows)]
         return vectors[0] if single else vectors
+
+    def token_reader(self, layer: int | None) -> TokenReader:
+        self._require_weights()
+        return TokenReader(self.backbone, self._text_preprocessor(), layer)
 
     def attention(self, text: str) -> Attention:
         """The text's tokens, and every layer's and head's attention weights."""

@@ -12,7 +12,7 @@ from zoo.training.plan import Plan
 from zoo.training.precision_advice import bfloat16_advice
 
 _SENTENCE_TOKENS = 32
-_SHOWN = ("finetune", "warm_start", "seed", "precision", "jit_compile", "batching", "micro_batch_tokens")
+_SHOWN = ("finetune", "warm_start", "freeze", "seed", "precision", "jit_compile", "batching", "micro_batch_tokens")
 
 
 def describe(plan: Plan, cluster: Cluster) -> dict[str, Any]:

@@ -1,15 +1,14 @@
 """The end of a run: the final weights, their scores, and the preset."""
 
 import dataclasses
-import statistics
 from pathlib import Path
 
 from zoo.catalog import definitions
 from zoo.catalog.locating import short_name
 from zoo.decoding.directions import directed_if_multilingual
-from zoo.errors import MissingExtraError
-from zoo.evaluation.scoring import MAIN_SCORES, evaluate
+from zoo.errors import ZooError
 from zoo.messages import say
+from zoo.metrics.names import decimals_of
 from zoo.models.task import Task
 from zoo.settings.card import Card
 from zoo.training.corpora import Corpora
@@ -17,8 +16,7 @@ from zoo.training.curves import draw_curves
 from zoo.training.loop import Loop
 from zoo.training.plan import Plan
 from zoo.training.record import Record
-
-Scores = dict[str, dict[str, float]]
+from zoo.training.watching import Scores, dev_mean, held_out_scores
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,7 +53,7 @@ def finish(plan: Plan, loop: Loop, data: Corpora, record: Record) -> Result:
     # Saved before it is scored, so that nothing is lost if scoring fails.
     destination = plan.output_dir / "preset"
     model.save_to_preset(destination)
-    if scores := _held_out_scores(model, data):
+    if scores := _final_scores(model, loop):
         model.card = model.card.replace(scores=scores)
         model.save_to_preset(destination)
     if options.save_as:
@@ -64,8 +62,8 @@ def finish(plan: Plan, loop: Loop, data: Corpora, record: Record) -> Result:
     record.add(state.step, averaged=steps, final=scores, flops=state.flops)
     say(f"{state.step:,} steps took {state.seconds / 60:.1f} minutes and about {state.flops:.1e} FLOPs.")
     try:
-        draw_curves(record.entries, plan.output_dir / "curves.png")
-    except MissingExtraError as error:
+        draw_curves({plan.output_dir.resolve().name: record.entries}, plan.output_dir / "curves.png")
+    except ZooError as error:
         say(str(error))
     if plan.start is None or not scores:
         return Result(destination, scores, {})
@@ -74,15 +72,14 @@ def finish(plan: Plan, loop: Loop, data: Corpora, record: Record) -> Result:
         original = Task.from_preset(Path(str(plan.first_weights)))
     original.preprocessor = directed_if_multilingual(original.preprocessor, model.recipe, *plan.languages)[0]
     original.recipe = model.recipe
-    return Result(destination, scores, _held_out_scores(original, data))
+    return Result(destination, scores, _final_scores(original, loop))
 
 
-def _held_out_scores(model: Task, data: Corpora) -> Scores:
-    scores, keys = {}, MAIN_SCORES[model.recipe.task]
-    for name, held_out in (data.dev | data.general).items():
-        say(f"Scoring the {name} set.")
-        found = evaluate(model, held_out.corpus, **held_out.options)[0]
-        scores[name] = {key: round(found[key], 2) for key in keys}
-    if data.dev and "dev" not in data.dev:  # the mean of the directions
-        scores["dev"] = {key: round(statistics.fmean(scores[name][key] for name in data.dev), 2) for key in keys}
-    return scores
+def _final_scores(model: Task, loop: Loop) -> Scores:
+    """By the recipe's own search, and rounded for the card."""
+    if loop.held_out:
+        say(f"Scoring on {' and '.join(loop.held_out)}.")
+    scores = held_out_scores(model, loop.held_out, loop.metrics)
+    if "dev" not in scores:
+        scores |= dev_mean(scores)
+    return {name: {key: round(value, decimals_of(key)) for key, value in own.items()} for name, own in scores.items()}

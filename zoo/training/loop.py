@@ -8,28 +8,29 @@ import collections
 import dataclasses
 import itertools
 import math
-import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from zoo.backends.cluster import Cluster
 from zoo.errors import TrainingError
-from zoo.evaluation.scoring import MAIN_SCORES, greedy_score, perplexity
 from zoo.fitting.batch_plan import BatchPlan
 from zoo.fitting.batches import Batch
 from zoo.fitting.encoded import EncodedCorpus
 from zoo.fitting.epochs import prefetched
 from zoo.fitting.optimizers import last_learning_rate
 from zoo.messages import say
+from zoo.metrics.base import Metric
 from zoo.models.decoding_task import DecodingTask
 from zoo.training.averaging import Averager
 from zoo.training.checkpoints import StepFiles
 from zoo.training.corpora import HeldOut
+from zoo.training.migrations import migrated_state
 from zoo.training.plan import Plan
 from zoo.training.progress import ProgressBar
 from zoo.training.record import Record
 from zoo.training.stopping import InterruptedRunError, deferred_signals
 from zoo.training.updates import Account, batches_of
+from zoo.training.watching import announce, dev_mean, held_out_scores, log_entry
 
 CHECKPOINT_SECONDS = 600
 _MOST_STEPS_BETWEEN_EVALS = 5000
@@ -46,7 +47,7 @@ class RunState:
     flops: float = 0.0
     seconds: float = 0.0
     best_step: int | None = None
-    best_bleu: float = -1.0  # for a parser, F1
+    best_score: float = 0.0  # negated if lower is better, and 0 for a language model
     best_perplexity: float = 0.0
     evals_since_best: int = 0
 
@@ -61,10 +62,12 @@ class Loop:
         model: DecodingTask,
         corpus: EncodedCorpus,
         batches: BatchPlan,
-        dev: dict[str, HeldOut],
+        held_out: dict[str, HeldOut],
+        metrics: Sequence[Metric],
     ) -> None:
         self.plan, self.options, self.cluster = plan, plan.options, cluster
-        self.model, self.corpus, self.batches, self.dev = model, corpus, batches, dev
+        self.model, self.corpus, self.batches = model, corpus, batches
+        self.held_out, self.metrics = held_out, metrics
         self.steps = model.recipe.steps
         model.prepare_to_train()
         # A model's variables include the state of its dropout seeds.
@@ -89,7 +92,7 @@ class Loop:
             raise TrainingError(f"{self.plan.output_dir} is at step {step:,} already; --steps may rise, but not fall.")
         self.checkpoints.restore(step, self.variables)
         say(f"Resuming from step {step:,}.")
-        return RunState(**state)
+        return RunState(**migrated_state(state))
 
     @property
     def out_of_patience(self) -> bool:
@@ -100,6 +103,8 @@ class Loop:
         state = self.state
         if record:
             self.averager.forget_after(state.step)
+            if state.step == 0 and self.options.keeps_weights and self.held_out:
+                self._evaluate(record)
         batcher = self.model.batcher(training=True)
         coming = prefetched(batches_of(batcher, self.corpus, self.batches, range(state.step, self.steps)))
         with deferred_signals() as signalled, ProgressBar(state.step, self.steps) as bar:
@@ -166,34 +171,35 @@ class Loop:
     def _chores(self, record: Record, expected_end: int) -> None:
         step, checkpoint_steps = self.state.step, self.options.checkpoint_steps
         self.averager.after_step(step, expected_end)
-        if self.dev and step % self._eval_steps == 0:
+        # Fine-tuning is often shorter than one interval, and its curves need an end as well as a start.
+        if self.held_out and (step % self._eval_steps == 0 or (step == self.steps and self.options.keeps_weights)):
             self._evaluate(record)
         overdue = time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS
         if step % checkpoint_steps == 0 if checkpoint_steps else overdue:
             self._save()
 
     def _evaluate(self, record: Record) -> None:
-        """With several dev sets, their mean counts."""
-        state, model = self.state, self.model
-        name = MAIN_SCORES[model.recipe.task][0]
-        surprise = statistics.fmean(perplexity(model, dev.corpus, **dev.options) for dev in self.dev.values())
-        score, entries, details = 0.0, {}, ""
-        if name != "perplexity":  # a language model has no other score
-            scores = {key: greedy_score(model, dev.corpus, **dev.options) for key, dev in self.dev.items()}
-            score = statistics.fmean(scores.values())
-            each = {key.removeprefix("dev "): own for key, own in scores.items() if key != "dev"}
-            entries = {f"dev_{name}": score} | {f"dev_{name}_{key}": own for key, own in each.items()}
-            details = f"  greedy {name.upper()} {score:.2f}" + "".join(
-                f"  {key} {own:.2f}" for key, own in each.items()
-            )
-        record.add(state.step, dev_perplexity=surprise, **entries)
-        say(f"step {state.step:,}  dev perplexity {surprise:.2f}{details}")
+        step = self.state.step
+        scores = held_out_scores(self.model, self.held_out, self.metrics, beam_size=1)
+        scores |= dev_mean(scores)
+        announce(step, scores, record)
+        # Step 0 is the preset that the run began with, and no checkpoint of its own.
+        is_best = step > 0 and "dev" in scores and self._keep_if_best(scores["dev"])
+        mark = {"best": f"dev_{next(iter(scores['dev']))}"} if is_best else {}
+        record.add(step, **log_entry(scores), **mark)
+
+    def _keep_if_best(self, dev: dict[str, float]) -> bool:
+        state, score, surprise = self.state, 0.0, dev["perplexity"]
+        if self.metrics:
+            score = next(iter(dev.values())) * (-1 if self.metrics[0].lower_is_better else 1)
         state.evals_since_best += 1
         # Perplexity breaks ties, as BLEU stays at 0 for a while.
-        if (score, -surprise) > (state.best_bleu, -state.best_perplexity):
-            state.best_step, state.evals_since_best = state.step, 0
-            state.best_bleu, state.best_perplexity = score, surprise
-            self.model.save_to_preset(self.plan.output_dir / "best")
+        if state.best_step is not None and (score, -surprise) <= (state.best_score, -state.best_perplexity):
+            return False
+        state.best_step, state.evals_since_best = state.step, 0
+        state.best_score, state.best_perplexity = score, surprise
+        self.model.save_to_preset(self.plan.output_dir / "best")
+        return True
 
     def _save(self) -> None:
         step = self.state.step

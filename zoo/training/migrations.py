@@ -1,4 +1,4 @@
-"""Brings the settings that earlier releases stored for a run up to today's format."""
+"""Brings what earlier releases stored for a run up to today's format."""
 
 from typing import Any
 
@@ -8,8 +8,15 @@ FORMAT_VERSION = 2
 
 # What a run of version 1 did, wherever its settings do not say.
 _VERSION_1 = {**dict.fromkeys(Architecture.class_options()), "least_batches": 1, "batching": "like_length"}
+# What every run did before there were flags for these.
+_BEFORE_THE_FLAGS = {"freeze": [], "the first of --metrics": "the task's own"}
 
 
 def migrated(settings: dict[str, Any]) -> dict[str, Any]:
     """Today's settings name all of these themselves, and so stay as they are."""
-    return _VERSION_1 | settings
+    return _VERSION_1 | _BEFORE_THE_FLAGS | settings
+
+
+def migrated_state(state: dict[str, Any]) -> dict[str, Any]:
+    """That of a checkpoint."""
+    return {"best_score" if key == "best_bleu" else key: value for key, value in state.items()}

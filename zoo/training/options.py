@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from zoo.corpora.reading import Reading
 from zoo.errors import ConfigError
-from zoo.settings.base import Settings
+from zoo.settings.base import Settings, check_choice
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -30,6 +30,7 @@ class RunOptions(Settings):
     finetune: bool = False
     warm_start: bool = False
     lora_rank: int | None = None
+    freeze: list[str] = dataclasses.field(default_factory=list)
     extend_vocabulary: bool = False
     seed: int = 0
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
@@ -41,6 +42,9 @@ class RunOptions(Settings):
     checkpoint_steps: int | None = None
     eval_steps: int | None = None
     patience: int | None = None
+    metrics: list[str] = dataclasses.field(default_factory=list)
+    bertscore_encoder: str | None = None
+    bertscore_layer: int | None = None
     tensorboard: bool = False
 
     def __post_init__(self) -> None:
@@ -58,12 +62,16 @@ class RunOptions(Settings):
             raise ConfigError(
                 "--lora_rank leaves the token table as it is, so --extend_vocabulary's rows would not learn."
             )
+        if self.extend_vocabulary and self.freeze:
+            raise ConfigError("--freeze holds a token table as it is, so --extend_vocabulary's rows would not learn.")
+        for part in self.freeze:
+            check_choice("Each part in --freeze", part, ("encoder", "decoder", "embeddings"))
         self.reading()
         if self.finetune and self.warm_start:
             raise ConfigError("Give --finetune, for a gentle rate, or --warm_start, for the recipe's own; not both.")
         if self.lora_rank and not self.finetune:
             raise ConfigError("--lora_rank applies only with --finetune.")
-        for name in ("general", "extend_vocabulary"):
+        for name in ("general", "freeze", "extend_vocabulary"):
             if getattr(self, name) and not self.keeps_weights:
                 raise ConfigError(f"--{name} applies only with --finetune or --warm_start.")
 

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,13 @@ import keras
 from zoo import storage
 from zoo.backends.cluster import Cluster
 from zoo.catalog import definitions
-from zoo.errors import TrainingError, ZooError
+from zoo.errors import ConfigError, TrainingError, ZooError
 from zoo.extras import require
 from zoo.fitting.optimizers import optimizer_for_fresh_weights
 from zoo.messages import say
-from zoo.models import preset_folder
+from zoo.metrics.base import Metric
+from zoo.metrics.names import TASK_METRICS, as_metrics
+from zoo.models import freeze, preset_folder
 from zoo.models.backbones import backbone_for
 from zoo.models.decoding_task import DecodingTask
 from zoo.models.preset_weights import WEIGHTS_FILE
@@ -37,9 +39,15 @@ _FIXED_OPTIONS = ["finetune", "source_prefix", "lora_rank", "extend_vocabulary",
 _FIXED_OPTIONS += ["prompt", "batching", "languages", "columns", "encoding"]
 
 
-def train(plan: Plan, cluster: Cluster) -> Result | None:
-    """Runs the plan, or goes on with it. Workers other than the chief get no result."""
+def train(plan: Plan, cluster: Cluster, metrics: Sequence[Metric] = ()) -> Result | None:
+    """Runs the plan, or goes on with it. Workers other than the chief get no result.
+
+    `metrics` are those that the options name. Only the command loads them, as that may run a user's file.
+    """
     options = plan.options
+    if metrics and plan.recipe.task == "language_modelling":
+        raise ConfigError("A language model is scored by its perplexity alone; leave --metrics out.")
+    metrics = metrics or as_metrics(TASK_METRICS[plan.recipe.task][:2])
     deadline = time.monotonic() + 60 * (options.max_minutes or math.inf)
     if options.tensorboard:
         require("tensorboard", extra="tensorboard", purpose="--tensorboard")
@@ -53,6 +61,8 @@ def train(plan: Plan, cluster: Cluster) -> Result | None:
                 if not options.overwrite:
                     _check_replaces_only_its_own(options.save_as, plan.output_dir / "preset")
             data = corpora.find_corpora(plan)
+            if options.metrics and not (data.dev or data.general):
+                raise ConfigError("--metrics needs something to score; give --dev.")
             stack.enter_context(folder.locked(plan.output_dir))
             folder.claim(plan.output_dir, identity(plan) | data.fingerprints)
             preparing.prepare(plan, data)
@@ -64,10 +74,10 @@ def train(plan: Plan, cluster: Cluster) -> Result | None:
         chiefs_steps = cluster.agree(steps if cluster.is_chief else 0)
         _together(cluster, None if cluster.is_chief else lambda: _check_same_run(plan, steps, chiefs_steps))
         if data is None:
-            _build_loop(plan, cluster, {}).run(None, deadline)
+            _build_loop(plan, cluster, {}, metrics).run(None, deadline)
             cluster.agree(0)  # a worker that left now would look to the chief like one that failed
             return None
-        loop = _build_loop(plan, cluster, data.dev)
+        loop = _build_loop(plan, cluster, data.dev | data.general, metrics)
         record = stack.enter_context(
             contextlib.closing(Record(plan.output_dir, loop.state.step, tensorboard=options.tensorboard))
         )
@@ -119,8 +129,19 @@ def identity(plan: Plan) -> dict[str, Any]:
     options = {key: getattr(plan.options, key) for key in _FIXED_OPTIONS}
     start = plan.start and checksum(plan.start / WEIGHTS_FILE)
     others = {"backend": keras.config.backend(), "the starting weights (SHA-256)": start}
-    others["least_batches"] = plan.least_batches
+    others |= {"least_batches": plan.least_batches, "freeze": sorted(set(plan.options.freeze))}
+    others["the first of --metrics"] = _deciding_metric(plan)
     return plan.architecture.get_config() | recipe | options | others
+
+
+def _deciding_metric(plan: Plan) -> str:
+    """A checkpoint holds the best score so far, which means nothing by another metric. A file's name is not kept."""
+    options = plan.options
+    if not options.metrics or options.metrics[0].lower() in TASK_METRICS[plan.recipe.task][:1]:
+        return "the task's own"
+    name = options.metrics[0].rpartition(":")[2].lower()
+    settings = (options.bertscore_encoder, options.bertscore_layer) if name == "bertscore" else ()
+    return " ".join(str(part) for part in (name, *settings) if part)
 
 
 def _check_same_run(plan: Plan, steps: int, chiefs_steps: int) -> None:
@@ -134,7 +155,7 @@ def _check_same_run(plan: Plan, steps: int, chiefs_steps: int) -> None:
         raise TrainingError(f"This worker's settings are not the chief's: {'; '.join(changed)}.")
 
 
-def _build_loop(plan: Plan, cluster: Cluster, dev: dict[str, HeldOut]) -> Loop:
+def _build_loop(plan: Plan, cluster: Cluster, held_out: dict[str, HeldOut], metrics: Sequence[Metric]) -> Loop:
     options, corpus = plan.options, prepared.open_prepared(plan.corpus_dir)
     batches = preparing.plan_batches(plan, corpus)
     say(f"{corpus.report()} An epoch is {len(batches):,} steps.")
@@ -148,14 +169,16 @@ def _build_loop(plan: Plan, cluster: Cluster, dev: dict[str, HeldOut]) -> Loop:
             cooldown = model.recipe.cooldown > 0
             optimizer = optimizer_for_fresh_weights(model.recipe, model.backbone.hidden_dim, cooldown=cooldown)
         model.compile(optimizer, micro_batch_tokens=tokens, jit_compile=options.jit_compile)
-    say(f"The model has {model.count_params():,} parameters.")
+    trainable = sum(math.prod(weight.shape) for weight in model.trainable_weights)
+    share = f", of which {trainable:,} train" if trainable < model.count_params() else ""
+    say(f"The model has {model.count_params():,} parameters{share}.")
     rows = "batches of like length"
     if shape := batches.shape:
         widths = f"{shape.source_width} and " if plan.architecture.stacks == "both" else ""
         rows = f"batches packed into {shape.rows:,} rows of {widths}{shape.target_width} tokens"
     how = "compiled" if model.jit_compile else "not compiled"
     say(f"The step is {how}, in {options.precision}, on {rows}, with at most {tokens:,} tokens at once on a device.")
-    return Loop(plan, cluster, model, corpus, batches, dev)
+    return Loop(plan, cluster, model, corpus, batches, held_out, metrics)
 
 
 def _build_model(plan: Plan, recipe: Recipe) -> DecodingTask:
@@ -166,6 +189,8 @@ def _build_model(plan: Plan, recipe: Recipe) -> DecodingTask:
         model.recipe = recipe
         if options.lora_rank:
             model.backbone.enable_lora(options.lora_rank)
+        if options.freeze:
+            freeze(model, *options.freeze)
         return model
     preprocessor = preparing.load_preprocessor(plan)
     size = preprocessor.tokenizer.vocabulary_size()
