@@ -68,7 +68,7 @@ def test_further_references_and_another_systems_file(wmt22, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     for name, text in texts.items():
         (tmp_path / name).write_text("\n".join(text), "utf-8")
-    flags = ["--test=worse,ref.A", "--reference=ref.B", "--hypotheses=worse", "--hypotheses=hyp.Online-B"]
+    flags = ["--test=worse,ref.A", "--reference=ref.B", "--tokenize=13a", "--hypotheses=hyp.Online-B"]
     found, said = scores(*flags, "--baseline_hypotheses=worse", "--tokenize=char", "--target_language=zh")
     references = [texts["ref.A"], texts["ref.B"]]
     ours, theirs = (
@@ -76,7 +76,7 @@ def test_further_references_and_another_systems_file(wmt22, tmp_path, monkeypatc
     )
     assert (found["bleu"], found["baseline"]["bleu"]["baseline"]) == pytest.approx((ours.score, theirs.score))
     assert found["baseline"]["bleu"]["p_value"] < 0.01 and found["signature"].startswith("nrefs:2")
-    assert "--hypotheses is given 2 times, and only the last counts" in said
+    assert "--tokenize is given 2 times, and only the last counts" in said
 
 
 def test_wmts_xml_scores_as_its_text_does_in_any_order_of_documents(wmt22, tmp_path):

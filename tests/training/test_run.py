@@ -79,7 +79,7 @@ def test_finetuning_ends_with_a_before_and_after_table(tmp_path, lora):
     assert after - before == pytest.approx(change, abs=0.011)
     assert change < 0
     assert re.search(r"general +bleu", result.out)
-    assert log_of(tmp_path / "run")[-2]["epoch"] == 2
+    assert log_of(tmp_path / "run")[-3]["epoch"] == 2
     moved = np.mean(saved_weights(tmp_path / "run/preset") != saved_weights(tmp_path / "start"))
     assert 0 < moved < 0.2 if lora else moved > 0.9
 
@@ -176,6 +176,9 @@ def test_a_run_cut_short_by_time_averages_in_proportion(tmp_path):
         (["--save_as=../up"], "takes a name"),
         (["--preset=transformer_base_ende", "--finetune"], "has no trained weights"),
         (["--lora_rank=2"], "only with --finetune"),
+        (["--freeze=encoder"], "only with --finetune or --warm_start"),
+        (["--finetune", "--freeze=encodr"], "must be one of 'encoder'"),
+        (["--metrics=blue"], "Did you mean bleu"),
         (["--warm_start", "--finetune"], "not both"),
         (["--warm_start", "--set=vocabulary_algorithm=unigram"], "no effect with --warm_start"),
         (["--finetune", "--set=cooldown=0.5"], "--warm_start would use it"),

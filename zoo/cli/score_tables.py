@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from zoo.cli.tables import print_table
+from zoo.cli.tables import print_table, print_wide_table
 from zoo.metrics.names import decimals_of, label_of
 from zoo.metrics.scorer import Report
 
@@ -51,7 +51,7 @@ def print_comparison(systems: Sequence[tuple[str, Report]]) -> None:
         rows.append([name, *(_with_interval(report, key) for key in keys)])
         if "baseline" in report:
             rows.append(["  difference", *(_difference(report, key) for key in keys)])
-    print_table(["system", *map(label_of, keys)], rows)
+    print_wide_table(["system", *map(label_of, keys)], rows)
     _print_notes(systems[-1][1])
 
 

@@ -66,9 +66,8 @@ class HeldOutSet(NamedTuple):
         if extension_of(path) in (".tsv", ".csv") and all(re.search("[\t,;]", line) for line in lines):
             raise CorpusError(f"{path} is a table, but --reference takes one text a line; give it as --test={path}.")
         warn_if_preprocessed(lines, str(path))
-        return cls(
-            Corpus([], lines), language_code(language or named or _language_in_name(path)), reading.encoding, ids
-        )
+        code = language_code(language or named or _language_in_name(path))
+        return cls(Corpus([], lines), code, reading.encoding, ids)
 
     @property
     def holds_trees(self) -> bool:
@@ -120,8 +119,9 @@ def _is_one_side(path: Path, encoding: str | None) -> bool:
     start = peek_text(path, encoding)[0]
     if start[:1] in "<[{" or begins_a_tree(start) or PO_START.match(start):
         return False
-    lines = start.splitlines()
-    return 2 * sum(bool(_DELIMITER.search(line)) for line in lines) < sum(map(bool, lines))
+    lines = list(filter(None, start.splitlines()))
+    has_cells = 2 * sum(bool(_DELIMITER.search(line)) for line in lines) >= len(lines)
+    return not has_cells and not any(all(mark in line for line in lines) for mark in ",;")
 
 
 def _as_wmt_xml(path: Path, encoding: str | None) -> WmtXml | None:

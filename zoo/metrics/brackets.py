@@ -152,6 +152,8 @@ def parser_scores(hypotheses: Sequence[str], gold: Sequence[str], rules: Rules |
 
 def brackets(references: References) -> Measure:
     """The metric of a parser's run."""
+    if not all(line.startswith("(") for line in references.first):
+        raise CorpusError("The metric brackets compares trees, but the references are text.")
 
     def measure(hypotheses: Sequence[str]) -> dict[str, Score]:
         scores = parser_scores(hypotheses, references.first)

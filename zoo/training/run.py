@@ -138,7 +138,7 @@ def _deciding_metric(plan: Plan) -> str:
     """A checkpoint holds the best score so far, which means nothing by another metric. A file's name is not kept."""
     options = plan.options
     if not options.metrics or options.metrics[0].lower() in TASK_METRICS[plan.recipe.task][:1]:
-        return "the task's own"
+        return "default"
     name = options.metrics[0].rpartition(":")[2].lower()
     settings = (options.bertscore_encoder, options.bertscore_layer) if name == "bertscore" else ()
     return " ".join(str(part) for part in (name, *settings) if part)
