@@ -27,7 +27,8 @@ COMMANDS = {
     "generate": "Continue prompts with a language model, one a line.",
     "transcribe": "Write down speech, as text or as subtitles.",
     "train": "Train or fine-tune a preset.",
-    "eval": "Score a preset, or a file of translations or trees.",
+    "plot": "Draw the curves of training runs.",
+    "eval": "Score and compare presets, or files of translations or trees.",
     "inspect": "Report on a corpus, or clean it.",
     "distill": "Have a teacher translate a text into a corpus.",
     "attention": "Draw what a model attends to.",
@@ -35,7 +36,7 @@ COMMANDS = {
     "export": "Convert a preset for CTranslate2, transformers, TensorFlow Serving or ONNX.",
     "presets": "List the presets.",
 }
-_WITH_FILES = ("translate", "parse", "generate", "transcribe", "inspect")
+_WITH_FILES = ("translate", "parse", "generate", "transcribe", "inspect", "plot")
 _BROKEN_PIPE = 128 + 13  # as a shell reports SIGPIPE, which Windows does not have
 _HELP = ("-h", "--help", "--helpfull", "--helpshort")
 
