@@ -17,9 +17,10 @@ from zoo.layers.projection import Projection
 from zoo.models import adapters, names
 from zoo.models.finite import SavesOnlyFiniteWeights, check_finite
 from zoo.settings.architecture import Architecture
-from zoo.settings.base import check_choice
+from zoo.settings.base import check_choice, check_count
 
 Inputs = dict[str, Tensor]
+_MOST_RANK = 100_000
 
 
 class Backbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
@@ -120,23 +121,46 @@ class Backbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
         """Whether the weights are as they were drawn: any training moves the norms' scales from 1."""
         return all(bool(ops.all(ops.equal(weight, 1))) for weight in self.weights if weight.name == "gamma")
 
-    def enable_lora(self, rank: int, target_layer_names: list[str] | None = None) -> None:
-        """Freezes every weight, and adds adapters of `rank` to the `query` and `value` projections."""
+    def enable_lora(
+        self, rank: int, target_layer_names: list[str] | None = None, *, lora_alpha: float | None = None
+    ) -> None:
+        """Freezes every weight, and adds adapters of `rank` to the `query` and `value` projections.
+
+        A kernel W becomes W + AB * `lora_alpha` / `rank`. By default `lora_alpha` is the rank.
+        """
+        check_count("rank", rank, _MOST_RANK)
+        alpha = rank if lora_alpha is None else lora_alpha
+        adapters.check_alpha(alpha)
+        if self._adapted_layers():  # KerasHub would freeze the adapters before it said so
+            raise ConfigError("This model has LoRA adapters already. To merge them, save it as a preset and load that.")
         with backend.scope(self):
             super().enable_lora(rank, target_layer_names)
+        for layer in self._adapted_layers():  # KerasHub hands its layers no alpha
+            layer.lora_alpha = float(alpha)
         # KerasHub leaves these layers' biases trainable but does not save them with the adapters.
         for weight in self.weights:
             weight.trainable = weight.name.startswith("lora_")
 
-    def save_lora_weights(self, filepath: Any) -> None:
+    def _adapted_layers(self) -> list[keras.Layer]:
+        return [layer for layer in keras_internals.sublayers(self) if getattr(layer, "lora_enabled", False)]
+
+    def save_lora_weights(self, filepath: adapters.FilePath) -> None:
         check_finite(self)
         super().save_lora_weights(filepath)
-        adapters.mark(filepath, self)
+        adapters.mark(filepath, self.token_embedding, self._adapted_layers()[0].lora_alpha)
 
-    def load_lora_weights(self, filepath: Any) -> None:
-        """Warns if the adapters were trained on other weights."""
+    def load_lora_weights(self, filepath: adapters.FilePath) -> None:
+        """Takes the rank and `lora_alpha` from the file. Warns if the adapters were trained on other weights."""
+        rank, alpha = adapters.rank_and_alpha(filepath)
+        if not (layers := self._adapted_layers()):
+            self.enable_lora(rank, lora_alpha=alpha)
+        elif (layers[0].lora_rank, layers[0].lora_alpha) != (rank, alpha):
+            raise ConfigError(
+                f"{filepath} needs enable_lora({rank}, lora_alpha={alpha:g}), but this model had "
+                f"enable_lora({layers[0].lora_rank}, lora_alpha={layers[0].lora_alpha:g})."
+            )
         super().load_lora_weights(filepath)
-        adapters.check(filepath, self)
+        adapters.warn_of_other_weights(filepath, self.token_embedding)
 
     def patched_layers(self) -> list[str]:
         """The sublayers that were swapped or patched by hand, which no config can describe."""
