@@ -176,6 +176,7 @@ def test_a_run_cut_short_by_time_averages_in_proportion(tmp_path):
         (["--save_as=../up"], "takes a name"),
         (["--preset=transformer_base_ende", "--finetune"], "has no trained weights"),
         (["--lora_rank=2"], "only with --finetune"),
+        (["--finetune", "--lora_alpha=4"], "only with --lora_rank"),
         (["--warm_start", "--finetune"], "not both"),
         (["--warm_start", "--set=vocabulary_algorithm=unigram"], "no effect with --warm_start"),
         (["--finetune", "--set=cooldown=0.5"], "--warm_start would use it"),

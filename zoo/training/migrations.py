@@ -8,6 +8,7 @@ FORMAT_VERSION = 2
 
 # What a run of version 1 did, wherever its settings do not say.
 _VERSION_1 = {**dict.fromkeys(Architecture.class_options()), "least_batches": 1, "batching": "like_length"}
+_VERSION_1 |= {"lora_alpha": None}
 
 
 def migrated(settings: dict[str, Any]) -> dict[str, Any]:

@@ -30,6 +30,7 @@ class RunOptions(Settings):
     finetune: bool = False
     warm_start: bool = False
     lora_rank: int | None = None
+    lora_alpha: float | None = None
     extend_vocabulary: bool = False
     seed: int = 0
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
@@ -45,7 +46,7 @@ class RunOptions(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require_positive("lora_rank", "devices", "micro_batch_tokens", "max_minutes")
+        self._require_positive("lora_rank", "lora_alpha", "devices", "micro_batch_tokens", "max_minutes")
         self._require_positive("checkpoint_steps", "eval_steps", "patience")
         if not 0 <= self.seed < 2**31:
             raise ConfigError(f"seed must be from 0 to {2**31 - 1}, but is {self.seed}.")
@@ -63,6 +64,8 @@ class RunOptions(Settings):
             raise ConfigError("Give --finetune, for a gentle rate, or --warm_start, for the recipe's own; not both.")
         if self.lora_rank and not self.finetune:
             raise ConfigError("--lora_rank applies only with --finetune.")
+        if self.lora_alpha and not self.lora_rank:
+            raise ConfigError("--lora_alpha applies only with --lora_rank.")
         for name in ("general", "extend_vocabulary"):
             if getattr(self, name) and not self.keeps_weights:
                 raise ConfigError(f"--{name} applies only with --finetune or --warm_start.")

@@ -34,7 +34,7 @@ from zoo.training.stopping import InterruptedRunError
 # These may change from one start to the next.
 _FREE_FIELDS = ("steps", "average_every", "finetune_epochs", "beam_size", "length_penalty", "extra_length")
 _FIXED_OPTIONS = ["finetune", "source_prefix", "lora_rank", "extend_vocabulary", "seed", "precision"]
-_FIXED_OPTIONS += ["prompt", "batching", "languages", "columns", "encoding"]
+_FIXED_OPTIONS += ["prompt", "batching", "languages", "columns", "encoding", "lora_alpha"]
 
 
 def train(plan: Plan, cluster: Cluster) -> Result | None:
@@ -165,7 +165,7 @@ def _build_model(plan: Plan, recipe: Recipe) -> DecodingTask:
         model = Task.from_preset(plan.first_weights, dtype=options.dtype, **text, **plan.backbone_overrides)
         model.recipe = recipe
         if options.lora_rank:
-            model.backbone.enable_lora(options.lora_rank)
+            model.backbone.enable_lora(options.lora_rank, lora_alpha=options.lora_alpha)
         return model
     preprocessor = preparing.load_preprocessor(plan)
     size = preprocessor.tokenizer.vocabulary_size()
