@@ -23,6 +23,14 @@ from zoo.layers.variants.relative import RelativeBias
 from zoo.settings.architecture import Architecture, BlockSettings, StackSettings
 
 
+class Probe:
+    """Given to the stacks as `observe`, it collects their hidden states in place of the attention weights."""
+
+    def __init__(self) -> None:
+        self.encoder: list[Tensor] = []
+        self.decoder: list[Tensor] = []
+
+
 class _Stack(Layer):
     block_class: type[EncoderBlock | DecoderBlock]
 
@@ -108,6 +116,18 @@ class _Stack(Layer):
         bias = None if by_offset is None else by_offset(key_offsets(length, length))
         return hide(same_segment(segments, segments), bias, self.compute_dtype)
 
+    def _run_blocks(self, x: Tensor, *memory: Tensor, observe: Observer | Probe | None, **options: Tensor) -> Tensor:
+        if not isinstance(observe, Probe):
+            for block in self.blocks:
+                x = block(x, *memory, observe=observe, **options)
+            return self._output(x)
+        states = observe.encoder if self.block_class is EncoderBlock else observe.decoder
+        for block in self.blocks:
+            states.append(x)
+            x = block(x, *memory, **options)
+        states.append(self._output(x))
+        return states[-1]
+
     def _output(self, x: Tensor) -> Tensor:
         return self.final_norm(x) if self.settings.norm_position == "pre" else x
 
@@ -163,14 +183,12 @@ class Encoder(_Stack):
         *,
         segments: Tensor | None = None,
         positions: Tensor | None = None,
-        observe: Observer | None = None,
+        observe: Observer | Probe | None = None,
         training: bool | None = None,
     ) -> Tensor:
         x = self._first_input(inputs, positions, training)
         bias = self._self_attention_bias(segments)
-        for block in self.blocks:
-            x = block(x, mask=mask, bias=bias, positions=positions, observe=observe, training=training)
-        return self._output(x)
+        return self._run_blocks(x, mask=mask, bias=bias, positions=positions, observe=observe, training=training)
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -207,7 +225,7 @@ class Decoder(_Stack):
         segments: Tensor | None = None,
         memory_segments: Tensor | None = None,
         positions: Tensor | None = None,
-        observe: Observer | None = None,
+        observe: Observer | Probe | None = None,
         training: bool | None = None,
     ) -> Tensor:
         if memory is not None and (segments is None) != (memory_segments is None):
@@ -217,19 +235,8 @@ class Decoder(_Stack):
         memory_bias = None
         if memory_segments is not None:
             memory_bias = hide(same_segment(segments, memory_segments), None, self.compute_dtype)
-        for block in self.blocks:
-            x = block(
-                x,
-                memory,
-                mask=mask,
-                memory_mask=memory_mask,
-                bias=bias,
-                memory_bias=memory_bias,
-                positions=positions,
-                observe=observe,
-                training=training,
-            )
-        return self._output(x)
+        masks = {"mask": mask, "memory_mask": memory_mask, "bias": bias, "memory_bias": memory_bias}
+        return self._run_blocks(x, memory, **masks, positions=positions, observe=observe, training=training)
 
     def project_memory(self, memory: Tensor) -> list[KeysValues]:
         return [block.cross_attention.keys_values(memory) for block in self.blocks]

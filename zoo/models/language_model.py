@@ -16,6 +16,7 @@ from zoo.models.backbones import DecoderBackbone
 from zoo.models.decoder_preprocessors import LanguageModelPreprocessor
 from zoo.models.decoding_task import DecodingTask
 from zoo.models.generating import continuations, generate_ids
+from zoo.models.hidden_states import HiddenStates, hidden_states_of
 from zoo.settings.base import check_count
 from zoo.settings.recipe import Recipe
 from zoo.settings.sampling import MOST_SAMPLES, Sampling
@@ -134,6 +135,14 @@ class LanguageModel(DecodingTask, keras_hub.models.CausalLM):
         engine = self._scoring_engine()
         pairs = as_pairs(*self.preprocessor.split(texts, completions))
         return engine.log_probs(*LineSearch(engine, self.preprocessor, self.recipe).encode_pairs(*pairs))
+
+    def hidden_states(self, text: str) -> HiddenStates:
+        """The text's tokens, and their vectors before the first block and after each."""
+        if not isinstance(text, str):
+            raise CorpusError("hidden_states takes one text, as a string.")
+        line_search = LineSearch(self.engine(), self.preprocessor, self.recipe)
+        (source,), (target,) = line_search.encode_pairs(*as_pairs(text, ""))
+        return hidden_states_of(self.backbone, self.preprocessor, source, target)
 
     def attention(self, text: str, completion: str | None = None) -> Attention:
         """The tokens of the text and of any `completion`, and every layer's and head's attention weights."""

@@ -8,6 +8,7 @@ import keras
 from zoo.errors import ConfigError, CorpusError
 from zoo.models.attention_maps import Attention
 from zoo.models.backbones import TransformerBackbone
+from zoo.models.hidden_states import HiddenStates
 from zoo.models.preprocessor import Preprocessor
 from zoo.models.translator import Translator
 from zoo.models.tree_preprocessor import TreePreprocessor
@@ -107,6 +108,12 @@ class Parser(Translator):
         lines, single = self.spaced_words(source, tokenized=target is not None)
         _check_word_counts(lines)
         return super().attention(lines[0] if single else source, target)
+
+    def hidden_states(self, source: str, target: Any = None) -> HiddenStates:
+        """As a `Translator`'s, of the words that `attention` reads."""
+        lines, single = self.spaced_words(source, tokenized=target is not None)
+        _check_word_counts(lines)
+        return super().hidden_states(lines[0] if single else source, target)
 
     def search(self, lines: Any, *arguments: Any, **options: Any) -> Any:
         """As a `Translator`'s. A line is words between spaces, and a hypothesis's text is a tree in brackets."""

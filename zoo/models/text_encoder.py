@@ -13,6 +13,7 @@ from zoo.errors import CorpusError
 from zoo.fitting.batches import round_up
 from zoo.models.attention_maps import Attention, attention_of
 from zoo.models.backbones import Backbone, EncoderBackbone
+from zoo.models.hidden_states import HiddenStates, hidden_states_of
 from zoo.models.preprocessor import Preprocessor
 from zoo.models.task import Task
 from zoo.sequences import Ids, Sequences, group_by_length
@@ -115,6 +116,15 @@ class TextEncoder(Task, keras_hub.models.Task):
             outputs = pooled(compiled.last_output(inputs), inputs["padding_mask"], self.recipe.pooling)
             vectors[rows] = ops.convert_to_numpy(outputs)[: len(rows)]
         return vectors[0] if single else vectors
+
+    def hidden_states(self, text: str) -> HiddenStates:
+        """The text's tokens, and their vectors before the first block and after each."""
+        if not isinstance(text, str):
+            raise CorpusError("hidden_states takes one text, as a string.")
+        self._require_weights()
+        (ids,) = self._text_preprocessor().encode_sources(as_strings(text)[0])
+        check_work(self.backbone.architecture, [text], [len(ids)], [0])
+        return hidden_states_of(self.backbone, self.preprocessor, ids, [])
 
     def attention(self, text: str) -> Attention:
         """The text's tokens, and every layer's and head's attention weights."""

@@ -29,6 +29,7 @@ from zoo.models.backbones import Backbone, TransformerBackbone
 from zoo.models.decoder_preprocessors import PromptPreprocessor
 from zoo.models.decoding_task import DecodingTask
 from zoo.models.generating import generate_ids
+from zoo.models.hidden_states import HiddenStates, hidden_states_of
 from zoo.models.preprocessor import Preprocessor
 from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_count
@@ -343,6 +344,17 @@ class Translator(DecodingTask, Translating, keras_hub.models.Seq2SeqLM):
         if added:
             self._after_new_weights()
         return added
+
+    def hidden_states(self, source: str, target: str | None = None) -> HiddenStates:
+        """The tokens, and their vectors before the first block and after each. By default the target is the model's."""
+        if not isinstance(source, str):
+            raise CorpusError("hidden_states takes one sentence, as a string.")
+        line_search = LineSearch(self.engine(), self.preprocessor, self.recipe)
+        if target is None:
+            source_ids, target_ids = line_search.requests([source])[0].source, line_search.search([source])[0][0].ids
+        else:
+            (source_ids,), (target_ids,) = line_search.encode_pairs(*as_pairs(source, target))
+        return hidden_states_of(self.backbone, self.preprocessor, source_ids, target_ids)
 
     def attention(self, source: str, target: Any = None) -> Attention:
         """The tokens, and every layer's and head's attention weights. By default the target is the model's own."""
