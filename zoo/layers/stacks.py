@@ -24,11 +24,14 @@ from zoo.settings.architecture import Architecture, BlockSettings, StackSettings
 
 
 class Probe:
-    """Given to the stacks as `observe`, it collects their hidden states in place of the attention weights."""
+    """An observer that collects the stacks' hidden states."""
 
     def __init__(self) -> None:
         self.encoder: list[Tensor] = []
         self.decoder: list[Tensor] = []
+
+    def __call__(self, weights: Tensor) -> None:
+        """It has no use for the attention weights."""
 
 
 class _Stack(Layer):
@@ -116,7 +119,7 @@ class _Stack(Layer):
         bias = None if by_offset is None else by_offset(key_offsets(length, length))
         return hide(same_segment(segments, segments), bias, self.compute_dtype)
 
-    def _run_blocks(self, x: Tensor, *memory: Tensor, observe: Observer | Probe | None, **options: Tensor) -> Tensor:
+    def _run_blocks(self, x: Tensor, *memory: Tensor, observe: Observer | None, **options: Tensor) -> Tensor:
         if not isinstance(observe, Probe):
             for block in self.blocks:
                 x = block(x, *memory, observe=observe, **options)
@@ -124,7 +127,7 @@ class _Stack(Layer):
         states = observe.encoder if self.block_class is EncoderBlock else observe.decoder
         for block in self.blocks:
             states.append(x)
-            x = block(x, *memory, **options)
+            x = block(x, *memory, **options)  # with an observer, attention would be computed twice
         states.append(self._output(x))
         return states[-1]
 
@@ -183,7 +186,7 @@ class Encoder(_Stack):
         *,
         segments: Tensor | None = None,
         positions: Tensor | None = None,
-        observe: Observer | Probe | None = None,
+        observe: Observer | None = None,
         training: bool | None = None,
     ) -> Tensor:
         x = self._first_input(inputs, positions, training)
@@ -225,7 +228,7 @@ class Decoder(_Stack):
         segments: Tensor | None = None,
         memory_segments: Tensor | None = None,
         positions: Tensor | None = None,
-        observe: Observer | Probe | None = None,
+        observe: Observer | None = None,
         training: bool | None = None,
     ) -> Tensor:
         if memory is not None and (segments is None) != (memory_segments is None):
