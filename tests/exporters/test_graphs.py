@@ -83,6 +83,9 @@ def test_what_a_graph_cannot_hold_is_refused(tmp_path):
     with pytest.raises(ConfigError, match="attention_window"):
         onnx.export(translator(attention_window=2), tmp_path)
     model = translator()
+    model.add_tokens("<sep>")
+    with pytest.raises(ConfigError, match="cannot express the tokens of add_tokens"):
+        saved_model.export(model, tmp_path)
     model.quantize("int8")
     with pytest.raises(ConfigError, match="before quantize"):
         saved_model.export(model, tmp_path)

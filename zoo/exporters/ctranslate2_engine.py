@@ -63,9 +63,8 @@ class CTranslate2Translator(Translating):
             why = "again, as the kept copy is damaged," if folder.exists() else "once,"
             say(f"Converting the preset for CTranslate2, {why} into {folder}.")
             shutil.rmtree(folder, ignore_errors=True)
-            with warnings.catch_warnings(action="ignore", category=ZooWarning):  # they are given above
-                model = Translator.from_preset(preset)
-            ctranslate2_model.export(model, folder, quantize=quantize)
+            with warnings.catch_warnings(action="ignore", category=ZooWarning):  # those that apply are given above
+                ctranslate2_model.export(Translator.from_preset(preset), folder, quantize=quantize)
         self._engine = CTranslate2Engine(folder, self.preprocessor.tokenizer, architecture, self.card, device)
 
     def engine(self) -> Engine:

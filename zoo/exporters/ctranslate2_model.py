@@ -8,7 +8,7 @@ from keras import ops
 
 from zoo import storage
 from zoo.errors import ConfigError, PresetError
-from zoo.exporters.destination import NOTES_FILE, check_exportable, notes_of
+from zoo.exporters.destination import NOTES_FILE, check_exportable, notes_of, warn_of_added_words
 from zoo.extras import require
 from zoo.layers.positions import sinusoids
 from zoo.models import Translator
@@ -62,6 +62,7 @@ def export(model: Translator, folder: Path, *, quantize: str | None = None) -> N
         model.preprocessor.tokenizer.save_assets(str(staged))
         files = {path.name: storage.fingerprint(path) for path in sorted(staged.iterdir())}
         storage.write_json(staged / NOTES_FILE, notes_of(model) | {"files": files})
+    warn_of_added_words(model.preprocessor.tokenizer)
 
 
 def is_whole(folder: Path) -> bool:

@@ -1,11 +1,13 @@
 """What every export checks before it writes."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
 from zoo import storage
-from zoo.errors import ConfigError, PresetError
+from zoo.errors import ConfigError, PresetError, ZooWarning
 from zoo.models.finite import check_finite
+from zoo.tokenizers.base import Tokenizer
 
 NOTES_FILE = "zoo.json"
 
@@ -35,6 +37,25 @@ def check_exportable(model: Any, folder: Path, library: str) -> None:
         raise PresetError(
             f"{folder} is neither empty nor an earlier export for {library}; give this one its own folder."
         )
+
+
+def check_no_added_words(tokenizer: Tokenizer, library: str) -> None:
+    """For an export with a tokenizer of its own."""
+    if words := tokenizer.added_words:
+        raise ConfigError(
+            f"The tokenizer of an export for {library} cannot express the tokens of add_tokens, such as {words[0]!r}. "
+            "Export for ctranslate2 or onnx, and take the ids from the zoo's tokenizer."
+        )
+
+
+def warn_of_added_words(tokenizer: Tokenizer) -> None:
+    """For an export that has the tokenizer's files beside it."""
+    if words := tokenizer.added_words:
+        message = (
+            f"The exported model has the tokens of add_tokens, such as {words[0]!r}, but the tokenizer's files beside "
+            "it lack them. Take the ids from the zoo's tokenizer."
+        )
+        warnings.warn(message, ZooWarning, stacklevel=3)
 
 
 def notes_of(model: Any) -> dict[str, Any]:

@@ -1,67 +1,104 @@
-"""Adds characters and language tags to a trained model: to its vocabulary, and as rows of its token tables."""
+"""Adds words, characters, pieces and language tags to a trained model: to its vocabulary, and to its token tables."""
 
+import collections
+import itertools
 import unicodedata
-from collections.abc import Iterable
-from typing import Any
+import warnings
+from collections.abc import Iterable, Sequence
 
-import numpy as np
-from keras import ops
-
-from zoo.backends import backend, keras_internals
 from zoo.corpora.reading import Pair
-from zoo.errors import ConfigError
+from zoo.corpora.sample import sample_text
+from zoo.decoding.directions import directed
+from zoo.errors import ConfigError, ZooWarning
+from zoo.languages import language_code
+from zoo.models.backbones import Backbone
+from zoo.models.new_rows import Leanings, add_rows, mean_of, tables_of
 from zoo.models.preprocessor import Preprocessor
 from zoo.settings.framing import LANGUAGE
-from zoo.tokenizers.language_tags import TAG, WRITTEN_TAG, find_tag, nearest_tag, tag_like
+from zoo.settings.recipe import Recipe
+from zoo.tokenizers import TreeTokenizer
+from zoo.tokenizers.base import Tokenizer
+from zoo.tokenizers.language_tags import WRITTEN_TAG, find_tag, nearest_tag, tag_like
+from zoo.tokenizers.merges import Merge, Word
+from zoo.tokenizers.new_pieces import choose_merges, count_words, is_new_language
+from zoo.tokenizers.pieces import is_byte
 
+MAX_PIECES = 2000
+_SAMPLED_PAIRS = 50_000
 # A new row leans from the average letter's towards its kin's. Less than all the way, or the two would tie.
 _TOWARDS_KIN = 0.9
 # A model that has an unknown token has learned to write that wherever the letter belongs. A row between that and its
 # kin could never beat both, so it leans towards each. With these, t5-small writes half of its Ös and Äs at once.
-_TOWARDS_KIN_AND_UNKNOWN = 0.6, 0.8
+_TOWARDS_KIN_BESIDE_UNKNOWN, _TOWARDS_UNKNOWN = 0.6, 0.8
+
+
+def add_words(backbone: Backbone, tokenizer: Tokenizer, words: Sequence[str]) -> list[str]:
+    """Makes each word one token, and gives the new tokens. A row starts as the mean of those that spelt the word."""
+    _check_can_grow(backbone, tokenizer)
+    words = list(dict.fromkeys(unicodedata.normalize("NFC", word) for word in words))
+    words = [word for word in words if tokenizer.needs_adding(word)]
+    if not words:
+        return []
+    new: dict[bool, dict[str, Leanings]] = {}
+    for target in tables_of(backbone):
+        known = set(tokenizer.get_vocabulary(target=target))
+        spelt = {form: ids for word in words for form, ids in tokenizer.spell_forms(word, target=target).items()}
+        new[target] = {form: mean_of(ids) for form, ids in spelt.items() if form not in known}
+    added = tokenizer.add_words(words)
+    add_rows(backbone, tokenizer, new)
+    if not all(table.trainable_weights for table in tables_of(backbone).values()):
+        message = "The token table is frozen, as it is under LoRA, so the new tokens' rows will not learn."
+        warnings.warn(message, ZooWarning, stacklevel=3)
+    return added
 
 
 def extend(
-    backbone: Any, preprocessor: Any, pairs: Iterable[Pair], source_language: str | None, target_language: str | None
+    backbone: Backbone,
+    preprocessor: Preprocessor,
+    pairs: Iterable[Pair],
+    source_language: str | None,
+    target_language: str | None,
+    max_pieces: int = MAX_PIECES,
 ) -> list[str]:
+    """Adds what the pairs need, and gives the new tokens: characters, then tags, then a new language's pieces."""
     tokenizer = preprocessor.tokenizer
-    if hasattr(tokenizer, "symbol_ids"):
-        raise ConfigError("A parser's vocabulary spells any word already, and cannot take new labels.")
-    if tokenizer.unknown_token is None:  # it has a piece for every byte
-        return []
-    if backbone.quantization:
-        raise ConfigError("A token table in int8 takes no new rows; extend the vocabulary before quantize.")
-    old_tags = list(tokenizer.language_tags)
-    sources: set[str] = set()
-    targets: set[str] = set()
+    _check_can_grow(backbone, tokenizer)
+    if not isinstance(max_pieces, int) or max_pieces < 0:
+        raise ConfigError(f"max_pieces must be a whole number, 0 or more, but is {max_pieces!r}.")
+    characters: tuple[set[str], set[str]] = set(), set()
     tags: dict[str, None] = {}
-    for source, target in pairs:
-        source = unicodedata.normalize("NFC", preprocessor.source_prefix + source)
+
+    def without_tag(source: str, target: str) -> Pair:
+        """A corpus is read only once, so this notes its tags and characters too."""
         if match := WRITTEN_TAG.match(source):
-            tags[match[0]], source = None, source[match.end() :]
-        sources.update(source)
-        targets.update(unicodedata.normalize("NFC", target))
+            tags[match[0]], source = None, source[match.end() :].lstrip()
+        for seen, text in zip(characters, (source, target), strict=True):
+            seen.update(unicodedata.normalize("NFC", text))
+        return source, target
+
+    without_tag(preprocessor.source_prefix, "")
+    sample, old_tags = sample_text(itertools.starmap(without_tag, pairs), _SAMPLED_PAIRS), tokenizer.language_tags
     named = [target_language, source_language if preprocessor.framing.source_start == LANGUAGE else None]
     for language in filter(None, named) if old_tags else ():
         tags[find_tag(language, old_tags) or tag_like(old_tags[0], language)] = None
-
     if source_language and (known_sources := preprocessor.framing.source_languages):
         preprocessor.add_languages([*known_sources, source_language], [])
 
-    characters = sorted(_lacking(tokenizer, sources, False) | _lacking(tokenizer, targets, True))
-    new_tags = [tag for tag in tags if tag not in old_tags]
-    kin = {tag: [nearest_tag(tag, old_tags)] for tag in new_tags}
-    for character in characters:
-        for place, piece in enumerate(tokenizer.forms_of(character)):
-            kin[piece] = [tokenizer.forms_of(other)[place] for other in _kin_of(character)]
-    known = {target: set(tokenizer.get_vocabulary(target=target)) for target in (False, True)}
-    added = tokenizer.add_characters(characters) if characters else []
-    if new_tags:
-        tokenizer.add_control_tokens(new_tags)
-    added += new_tags
-    if added:
-        _add_rows(backbone, tokenizer, {token: kin[token] for token in added}, known)
+    letters = _add_characters(backbone, tokenizer, *characters)
+    added = letters + _add_tags(backbone, tokenizer, [tag for tag in tags if tag not in old_tags])
+    if max_pieces:
+        added += _add_pieces(backbone, preprocessor, (sample[::2], sample[1::2]), set(letters), max_pieces)
     return added
+
+
+def recipe_for(preprocessor: Preprocessor, recipe: Recipe, source: str | None, target: str | None) -> Recipe:
+    """A model without tags takes the new languages in place of its own, unless its source prefix names another."""
+    if preprocessor.tokenizer.language_tags:
+        return recipe
+    given = {"source_language": source, "target_language": target}
+    recipe = recipe.replace(**{key: language_code(language) for key, language in given.items() if language})
+    directed(preprocessor, recipe, *languages_to_set(preprocessor, source, target))  # refuses before anything changes
+    return recipe
 
 
 def languages_to_set(
@@ -77,11 +114,47 @@ def languages_to_set(
     return None if framing.source_languages else source, None if offers_targets else target
 
 
-def _lacking(tokenizer: Any, characters: set[str], target: bool) -> set[str]:
+def _check_can_grow(backbone: Backbone, tokenizer: Tokenizer) -> None:
+    if isinstance(tokenizer, TreeTokenizer):
+        raise ConfigError("A parser's vocabulary spells any word already, and cannot take new labels.")
+    if backbone.quantization:
+        raise ConfigError("A token table in int8 takes no new rows; add to the vocabulary before quantize.")
+    tokenizer.require_vocabulary()
+
+
+def _add_characters(backbone: Backbone, tokenizer: Tokenizer, sources: set[str], targets: set[str]) -> list[str]:
+    characters = sorted(_lacking(tokenizer, sources, False) | _lacking(tokenizer, targets, True))
+    if not characters:
+        return []
+    new = {target: _leanings_of_characters(tokenizer, characters, target) for target in tables_of(backbone)}
+    added = tokenizer.add_characters(characters)
+    add_rows(backbone, tokenizer, new)
+    return added
+
+
+def _lacking(tokenizer: Tokenizer, characters: set[str], target: bool) -> set[str]:
     """A vocabulary may first turn a character into others, as ½ into 1⁄2, and lack one of those."""
     lacking = tokenizer.lacking_characters("".join(characters), target=target)
     parts = unicodedata.normalize("NFKC", " ".join(lacking))
     return lacking | tokenizer.lacking_characters(parts, target=target)
+
+
+def _leanings_of_characters(tokenizer: Tokenizer, characters: list[str], target: bool) -> dict[str, Leanings]:
+    pieces = tokenizer.get_vocabulary(target=target)
+    known, leanings = {piece: row for row, piece in enumerate(pieces)}, {}
+    spells_anything, unknown = tokenizer.spells_anything, known.get(tokenizer.unknown_token or "", -1)
+    for character, ids in zip(characters, tokenizer.encode(characters, target=target), strict=True):
+        for place, form in enumerate(tokenizer.forms_of(character)):
+            forms_of_kin = [tokenizer.forms_of(other)[place] for other in _kin_of(character)]
+            kin = [known[other] for other in forms_of_kin if other in known][:1]
+            if not spells_anything:
+                leanings[form] = [(row, _TOWARDS_KIN_BESIDE_UNKNOWN) for row in kin] + [(unknown, _TOWARDS_UNKNOWN)]
+            elif kin:
+                leanings[form] = [(kin[0], _TOWARDS_KIN)]
+            else:
+                leanings[form] = mean_of([row for row in ids if is_byte(pieces[row])])
+    # With two vocabularies, one may have had a piece that the other lacked.
+    return {form: leaning for form, leaning in leanings.items() if form not in known}
 
 
 def _kin_of(character: str) -> list[str]:
@@ -90,38 +163,44 @@ def _kin_of(character: str) -> list[str]:
     return [other for other in (character.swapcase(), bare, bare.swapcase()) if other != character]
 
 
-def _add_rows(backbone: Any, tokenizer: Any, kin: dict[str, list[Any]], known: dict[bool, set[str]]) -> None:
-    layers = {False: backbone.token_embedding} | (
-        {} if backbone.share_embeddings else {True: backbone.decoder_embedding}
-    )
-    for target, layer in layers.items():
-        layer.vocabulary_size = max(layer.vocabulary_size, tokenizer.vocabulary_size(target=target))
-        # With two vocabularies, one may have had a piece that the other lacked.
-        new = [token for token in kin if token not in known[target]]
-        nearest = [next((other for other in kin[token] if other in known[target]), "<unk>") for token in new]
-        rows, kin_rows, unknown = (
-            [tokenizer.token_to_id(token, target=target) for token in tokens] for tokens in (new, nearest, ["<unk>"])
-        )
-        letters = [tokenizer.token_to_id(letter, target=target) for letter in known[target] if _is_small_letter(letter)]
-        to_kin, to_unknown = np.array([_leanings(token, tokenizer) for token in new]).reshape(-1, 2).T
-        for variable in layer.weights:
-            old = ops.convert_to_numpy(variable)
-            rows_of = old.reshape(len(old), -1)  # the bias has one number a row
-            average = rows_of[letters or slice(None)].mean(axis=0)
-            kin_step = np.where(np.equal(kin_rows, unknown)[:, None], 0, rows_of[kin_rows] - average)
-            table = np.concatenate([rows_of, np.tile(average, (layer.vocabulary_size - len(old), 1))])
-            table[rows] = average + to_kin[:, None] * kin_step + to_unknown[:, None] * (rows_of[unknown] - average)
-            table = table.reshape(-1, *old.shape[1:])
-            with backend.scope(backbone):
-                keras_internals.replace_value(variable, table)
-    sizes = [layer.vocabulary_size for layer in layers.values()]
-    backbone.set_vocabulary_sizes(sizes[0], None if backbone.share_embeddings else sizes[1])
+def _add_tags(backbone: Backbone, tokenizer: Tokenizer, tags: list[str]) -> list[str]:
+    if not tags:
+        return []
+
+    def leanings(tag: str, target: bool) -> Leanings:
+        kin = nearest_tag(tag, tokenizer.language_tags)
+        return [(tokenizer.token_to_id(kin, target=target), _TOWARDS_KIN)] if kin else []
+
+    new = {target: {tag: leanings(tag, target) for tag in tags} for target in tables_of(backbone)}
+    tokenizer.add_control_tokens(tags)
+    add_rows(backbone, tokenizer, new)
+    return tags
 
 
-def _is_small_letter(piece: str) -> bool:
-    return len(piece) == 1 and piece.islower()
+def _add_pieces(
+    backbone: Backbone, preprocessor: Preprocessor, sides: tuple[list[str], list[str]], letters: set[str], most: int
+) -> list[str]:
+    """For each side that is in a new language."""
+    tokenizer = preprocessor.tokenizer
+    added: list[str] = []
+    words = {target: count_words(tokenizer, sides[target], target=target) for target in (False, True)}
+    new_sides = [target for target in words if is_new_language(tokenizer, words[target], letters, target=target)]
+    old_words = sum((words[target] for target in words if target not in new_sides), collections.Counter[Word]())
+    wording = count_words(tokenizer, [preprocessor.source_prefix, getattr(preprocessor, "prompt", "")], target=False)
+    for target in new_sides:
+        if added:  # the source's pieces may serve the target too
+            words[target] = count_words(tokenizer, sides[target], target=target)
+        if merges := choose_merges(tokenizer, words[target], most, old_words=old_words, fixed_words=wording):
+            new = {side: _leanings_of_merges(tokenizer, merges, side) for side in tables_of(backbone)}
+            added += tokenizer.add_merges(merges, target=target)
+            add_rows(backbone, tokenizer, new)
+    return added
 
 
-def _leanings(token: str, tokenizer: Any) -> tuple[float, float]:
-    was_unknown = not TAG.fullmatch(token) and not tokenizer.spells_anything
-    return _TOWARDS_KIN_AND_UNKNOWN if was_unknown else (_TOWARDS_KIN, 0.0)
+def _leanings_of_merges(tokenizer: Tokenizer, merges: list[Merge], target: bool) -> dict[str, Leanings]:
+    """Each new piece starts as the mean of the old ones that spelt it."""
+    known = {piece: [row] for row, piece in enumerate(tokenizer.get_vocabulary(target=target))}
+    spelt = collections.ChainMap[str, list[int]]({}, known)
+    for left, right, piece, _ in merges:
+        spelt.setdefault(piece, spelt.get(left, []) + spelt.get(right, []))
+    return {piece: mean_of(ids) for piece, ids in spelt.maps[0].items()}

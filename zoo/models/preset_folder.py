@@ -25,7 +25,7 @@ from zoo.settings.framing import Framing
 
 _TOKENIZER_OPTIONS = ["learned", "separate_vocabularies", "added_tokens", "added_pieces", "control_tokens"]
 _TOKENIZER_OPTIONS += ["pad_token_id", "start_token_id", "end_token_id", "source_language", "target_language"]
-_TOKENIZER_OPTIONS += ["split_hyphens", "escape", "normalize_punctuation", "lowercase"]
+_TOKENIZER_OPTIONS += ["split_hyphens", "escape", "normalize_punctuation", "lowercase", "added_words", "added_merges"]
 
 
 def check_destination(folder: Path) -> None:

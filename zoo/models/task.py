@@ -3,7 +3,7 @@
 import os
 import threading
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from zoo.backends import keras_internals
 from zoo.decoding.compiled import CompiledBackbone
 from zoo.errors import ConfigError, CorpusError, PresetError, UntrainedError, ZooWarning
 from zoo.languages import language_code
-from zoo.models import names, preset_folder
+from zoo.models import names, new_tokens, preset_folder
 from zoo.models.backbones import BACKBONES, Backbone, backbone_for
 from zoo.models.finite import SavesOnlyFiniteWeights, check_finite
 from zoo.models.keras_export import export_options
@@ -22,6 +22,7 @@ from zoo.models.preset_configs import TASKS
 from zoo.settings.architecture import Architecture
 from zoo.settings.card import Card
 from zoo.settings.recipe import Recipe
+from zoo.tokenizers.strings import as_strings
 
 _COMPILING = threading.Lock()
 
@@ -108,6 +109,18 @@ class Task(SavesOnlyFiniteWeights, keras_internals.PartOfModel):
         self._compiled_backbone = self.predict_function = None
         self.card = self.card.replace(scores={})
         keras_internals.track_variables(self)
+
+    def add_tokens(self, tokens: str | Sequence[str]) -> list[str]:
+        """Makes each word or separator one token, except inside a longer word, and gives the new tokens.
+
+        Each starts as the mean of the pieces that spelt it. Text without them keeps its ids. The optimizer starts
+        afresh.
+        """
+        keras_internals.sync_state(self)
+        words = as_strings(tokens, "tokens")[0]
+        if added := new_tokens.add_words(self.backbone, self._text_preprocessor().tokenizer, words):
+            self._after_new_weights()
+        return added
 
     def export(self, filepath: Any, format: str = "tf_saved_model", *args: Any, **kwargs: Any) -> None:
         """Keras's export, from ids of any length to the model's outputs. For text, see `zoo export`."""

@@ -77,6 +77,7 @@ class TextEncoder(Task, keras_hub.models.Task):
     preprocessor_cls = EncoderPreprocessor
     task_name = "embedding"
     backbone_stacks = ("encoder",)
+    optimizer: keras.Optimizer
     default_recipe = Recipe(task="embedding", source_language="und", target_language="und")
 
     def __init__(self, backbone: Backbone, preprocessor: Preprocessor | None = None, **kwargs: Any) -> None:
@@ -85,6 +86,12 @@ class TextEncoder(Task, keras_hub.models.Task):
 
     def _outputs_of(self, backbone: Backbone) -> keras.KerasTensor:
         return pooled(backbone(backbone.input), backbone.input["padding_mask"], self.recipe.pooling)
+
+    def _after_new_weights(self) -> None:
+        super()._after_new_weights()
+        if self.compiled:  # the optimizer and the steps have the old shapes
+            self.optimizer = type(self.optimizer).from_config(self.optimizer.get_config())
+            self.train_function = self.test_function = None
 
     def adapt(self, texts: Any) -> None:
         """Learns a vocabulary from the texts. The token table keeps its size."""

@@ -328,19 +328,27 @@ class Translator(DecodingTask, Translating, keras_hub.models.Seq2SeqLM):
             self.preprocessor.tokenizer.add_control_tokens(tags)
 
     def extend_vocabulary(
-        self, sources: Any, targets: Any, *, source_language: str | None = None, target_language: str | None = None
+        self,
+        sources: Any,
+        targets: Any,
+        *,
+        source_language: str | None = None,
+        target_language: str | None = None,
+        max_pieces: int = new_tokens.MAX_PIECES,
     ) -> list[str]:
         """Adds the pairs' characters and language tags that the vocabulary lacks, and gives the new tokens.
 
-        Each starts from the row of its nearest kin, as Ö does from ö. Text without them keeps its ids. The languages,
-        if a multilingual model lacks them, are added to those that it has. The optimizer starts afresh.
+        For a side that is in a new language it also learns up to `max_pieces` pieces. Text without the new tokens keeps
+        its ids. A multilingual model gains the languages that it lacks, and any other is set to them. The optimizer
+        starts afresh.
         """
         keras_internals.sync_state(self)
         preprocessor = self._text_preprocessor()
         pairs = zip(*as_pairs(sources, targets), strict=True)
-        added = new_tokens.extend(self.backbone, preprocessor, pairs, source_language, target_language)
+        recipe = new_tokens.recipe_for(preprocessor, self.recipe, source_language, target_language)
+        added = new_tokens.extend(self.backbone, preprocessor, pairs, source_language, target_language, max_pieces)
         languages = new_tokens.languages_to_set(preprocessor, source_language, target_language)
-        self.preprocessor, self.recipe = directed(preprocessor, self.recipe, *languages)
+        self.preprocessor, self.recipe = directed(preprocessor, recipe, *languages)
         if added:
             self._after_new_weights()
         return added

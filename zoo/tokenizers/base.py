@@ -10,9 +10,10 @@ from typing import Any
 import keras_hub
 
 from zoo.backends import Tensor, tf_values
-from zoo.errors import UntrainedError
+from zoo.errors import ConfigError, UntrainedError
 from zoo.sequences import GAP, Ids
 from zoo.tokenizers.language_tags import WRITTEN_TAG
+from zoo.tokenizers.merges import Merge, apply_merges
 from zoo.tokenizers.pieces import WORD_START, is_byte, join_pieces, survives
 from zoo.tokenizers.strings import as_strings
 from zoo.tokenizers.table import Additions, Table, Tables
@@ -26,7 +27,9 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
 
     Args:
         added_tokens: The id of each token that was added to the vocabulary. Wherever one occurs it is kept whole.
-        added_pieces: The id of each character that `add_characters` has added.
+        added_pieces: The id of each character, piece and word that the zoo has added.
+        added_words: The words of `add_tokens`. Each is one token, unless it is inside a longer word.
+        added_merges: The pairs of pieces that become one, for a vocabulary whose own files do not take them.
         control_tokens: Those of the tokens that stand for no text, such as a language's.
     """
 
@@ -40,11 +43,15 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
         *,
         added_tokens: Mapping[str, int] | None = None,
         added_pieces: Mapping[str, int] | None = None,
+        added_words: Sequence[str] = (),
+        added_merges: Sequence[Sequence[str]] = (),
         control_tokens: Sequence[str] = (),
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs | {"dtype": "int32"})
-        self._additions = Additions.of(added_tokens or {}, added_pieces or {}, control_tokens)
+        self._additions = Additions.of(
+            added_tokens or {}, added_pieces or {}, control_tokens, added_words, added_merges
+        )
         self._tables = Tables()
         self.built = True
 
@@ -62,7 +69,17 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
         raise NotImplementedError
 
     def _encode(self, texts: list[str], target: bool) -> Ids:
-        return list(map(self._table(target).ids_of, self._split(texts, target)))
+        return [self._ids_of(pieces, target) for pieces in self._split(texts, target)]
+
+    def _ids_of(self, pieces: list[str], target: bool) -> list[int]:
+        table = self._table(target)
+        return self._with_merges(table.ids_of(pieces, self.unknown_token), table)
+
+    def _with_merges(self, ids: list[int], table: Table) -> list[int]:
+        if not table.merge_ranks:
+            return ids
+        pieces = apply_merges([table.pieces[token] for token in ids], table.merge_ranks, self.joined)
+        return [table.ids[piece] for piece in pieces]
 
     def _join(self, pieces: list[str]) -> str:
         return join_pieces(pieces)
@@ -170,14 +187,71 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
 
     def add_characters(self, characters: Sequence[str]) -> list[str]:
         """Gives each character the next free id, and returns the new pieces. Text without them keeps its ids."""
+        return self._add_pieces([piece for character in characters for piece in self.forms_of(character)])
+
+    def _add_pieces(self, pieces: Sequence[str]) -> list[str]:
         known = self._table(False).ids.keys() & self._table(True).ids.keys()
-        pieces = [piece for character in characters for piece in self.forms_of(character) if piece not in known]
-        self._additions = self._additions.with_pieces(pieces, self._next_id())
-        return pieces
+        new = [piece for piece in dict.fromkeys(pieces) if piece not in known]
+        self._additions = self._additions.with_pieces(new, self._next_id())
+        return new
 
     def forms_of(self, character: str) -> list[str]:
         """The pieces that spell a character by itself."""
         return [character]
+
+    def add_merges(self, merges: Sequence[Merge], *, target: bool) -> list[str]:
+        """Makes one piece of each pair, which was learned from one side's text, and returns the new pieces."""
+        self._record_merges(merges, target)
+        return self._add_pieces([merge.piece for merge in merges])
+
+    def _record_merges(self, merges: Sequence[Merge], target: bool) -> None:
+        self._additions = self._additions.with_merges([(merge.left, merge.right) for merge in merges])
+
+    def joined(self, left: str, right: str) -> str:
+        """The piece that spells what these two do."""
+        return left + right
+
+    def whole_tokens(self) -> set[str]:
+        """Those that are never part of a longer piece."""
+        forms = {form for word in self._additions.words for form in self.forms_of_word(word)}
+        return {*self.special_tokens, *self._additions.tokens, *forms}
+
+    @property
+    def added_words(self) -> list[str]:
+        return list(self._additions.words)
+
+    def forms_of_word(self, word: str) -> tuple[str, str]:
+        """Its piece after a space, and after anything else. They are the same if the vocabulary keeps no spaces."""
+        return WORD_START + word, word
+
+    def needs_adding(self, word: str) -> bool:
+        """Whether the word is not yet one token. One that cannot become a token is refused."""
+        if not word or word != word.strip() or len(word.splitlines()) > 1:
+            raise ConfigError(f"A token is one line of text, with no space at either end, but one is {word!r}.")
+        if word in self._additions.tokens and word not in self._additions.control:
+            return False
+        reserved = [*self.special_tokens, *self.language_tags, *self._additions.tokens]
+        if taken := [token for token in reserved if token in word]:
+            raise ConfigError(f"{word!r} cannot become a token, as the vocabulary keeps {taken[0]} for itself.")
+        if WRITTEN_TAG.fullmatch(word):
+            raise ConfigError(f"{word} is a language's tag; extend_vocabulary adds those that begin a source.")
+        if WORD_START in word or self._spell(self.forms_of_word(word)[1]).strip() != word:
+            raise ConfigError(f"{word!r} cannot become a token, as this vocabulary would read it as other text.")
+        for target in (False, True):
+            first, *others = self._encode_inside(f" {word}", target) or [self.unknown_token_id]
+            if others or self._is_makeshift(self._table(target).pieces[first]) or len(self.tokenize(word)) > 1:
+                return True
+        return False
+
+    def spell_forms(self, word: str, *, target: bool) -> dict[str, list[int]]:
+        """The ids that each of a word's forms has without it."""
+        spaced, glued = self.forms_of_word(word)
+        return {glued: self._encode_inside(word, target), spaced: self._encode_inside(f" {word}", target)}
+
+    def add_words(self, words: Sequence[str]) -> list[str]:
+        """Gives each word's forms the next free ids, and returns the new pieces. Other text keeps its ids."""
+        self._additions = self._additions.with_words(words)
+        return self._add_pieces([form for word in words for form in self.forms_of_word(word)])
 
     def add_control_tokens(self, tokens: Sequence[str]) -> None:
         self._additions = self._additions.with_control_tokens(tokens, self._next_id())
@@ -191,15 +265,51 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
     def _encode_composed(self, texts: list[str], target: bool) -> Ids:
         self.require_vocabulary()
         if not self._additions.tokens:
-            return self._encode(texts, target)
+            return self._encode_words(texts, target)
         # As in transformers, the text on each side of an added token is encoded on its own.
         table = self._table(target)
         split = [table.added_token.split(text) for text in texts]
-        between = iter(self._encode([part for parts in split for part in parts[::2]], target))
+        between = iter(self._encode_words([part for parts in split for part in parts[::2]], target))
         encoded = (
             ([table.ids[part]] if place % 2 else next(between) for place, part in enumerate(parts)) for parts in split
         )
         return [list(itertools.chain.from_iterable(parts)) for parts in encoded]
+
+    def _encode_words(self, texts: list[str], target: bool) -> Ids:
+        """As `_encode`, with one token for each added word."""
+        if not self._additions.words:
+            return self._encode(texts, target)
+        split = list(map(self._table(target).added_word.split, texts))
+        plain = iter(self._encode([parts[0] for parts in split if len(parts) == 1], target))
+        return [next(plain) if len(parts) == 1 else self._encode_parts(parts, target) for parts in split]
+
+    def _encode_parts(self, parts: list[str], target: bool) -> list[int]:
+        """Every second part is an added word. It takes in the space before it, as other pieces do."""
+        table, ids = self._table(target), []
+        adds_a_space = self.spellings(self._encode(["a"], target)[0], target=target)[0].startswith(" ")
+
+        def encode(text: str, is_first: bool) -> list[int]:
+            return self._encode([text], target)[0] if is_first else self._encode_inside(text, target)
+
+        for place in range(0, len(parts) - 1, 2):
+            before, is_first = parts[place], place == 0
+            if is_first and adds_a_space and not before.strip():  # the added space may be the one before the word
+                before, is_first = f" {before}", False
+            before_ids = encode(before.removesuffix(" "), is_first)
+            # Some vocabularies read any white space as a space, and drop that at a text's end.
+            is_spaced = before.endswith(" ") or (before[-1:].isspace() and before_ids == encode(before[:-1], is_first))
+            spaced, glued = self.forms_of_word(parts[place + 1])
+            ids += [*before_ids, table.ids[spaced if is_spaced else glued]]
+        return ids + self._encode_inside(parts[-1], target)
+
+    def _encode_inside(self, text: str, target: bool) -> list[int]:
+        """The ids of text that goes on from other text, so that no space is added before it or dropped."""
+        keeps_spaces = len(set(self.forms_of_word("a"))) == 2
+        for start in "a0." if keeps_spaces else "":  # one of these shares no piece with the text's first character
+            start_ids, ids = self._encode([start, start + text], target)
+            if ids[: len(start_ids)] == start_ids:
+                return ids[len(start_ids) :]
+        return self._encode([text], target)[0]
 
     def decode(self, sequences: Sequence[Sequence[int]], *, gaps: bool = False, inside: bool = False) -> list[str]:
         """Special tokens are dropped. With `gaps`, an unknown one leaves a mark.

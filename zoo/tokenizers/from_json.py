@@ -10,8 +10,11 @@ import tokenizers
 from zoo.errors import PresetError
 from zoo.sequences import Ids
 from zoo.tokenizers.base import Tokenizer
+from zoo.tokenizers.pieces import WORD_START, is_byte, with_bytes_joined
+from zoo.tokenizers.table import unused_name
 
 JSON_FILE = "pieces.json"
+_BYTES = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -53,13 +56,21 @@ class JsonTokenizer(Tokenizer):
             ids: list[int] = []
             for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
                 is_added = token == unknown and not table.additions.pieces.keys().isdisjoint(text[start:end])
-                ids += table.ids_of([text[start:end].strip()]) if is_added else [token]
-            encoded.append(ids)
+                ids += table.ids_of([text[start:end].strip()], self.unknown_token) if is_added else [token]
+            if table.additions.pieces and any(map(is_byte, encoding.tokens)):
+                pieces = with_bytes_joined([table.pieces[token] for token in ids], table.additions.pieces)
+                ids = table.ids_of(pieces, self.unknown_token)
+            encoded.append(self._with_merges(ids, table))
         return encoded
 
     def _join(self, pieces: list[str]) -> str:
         decoder = self._loaded.library.decoder
         return decoder.decode(pieces) if decoder else " ".join(pieces)
+
+    def forms_of_word(self, word: str) -> tuple[str, str]:
+        if isinstance(self._loaded.library.decoder, tokenizers.decoders.ByteLevel):
+            return _BYTES.pre_tokenize_str(f" {word}")[0][0], _BYTES.pre_tokenize_str(word)[0][0]
+        return super().forms_of_word(word) if self._spell(WORD_START) == " " else (word, word)
 
     def readable_tokens(self, ids: Sequence[int], *, target: bool = False) -> list[str]:
         return [piece.replace("Ġ", " ") for piece in super().readable_tokens(ids, target=target)]
@@ -78,5 +89,5 @@ class _Loaded:
         self.library.no_padding()
         named = {index: piece for piece, index in self.library.get_vocab().items()}
         self.unknown_token = next((token for token in ("<unk>", "[UNK]") if token in named.values()), None)
-        self.pieces = [named.get(index, f"<unused_{index}>") for index in range(max(named) + 1)]
+        self.pieces = [named.get(index, unused_name(index)) for index in range(max(named) + 1)]
         self.file = content

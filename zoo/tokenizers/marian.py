@@ -9,9 +9,11 @@ import keras
 
 from zoo.backends import Tensor, tf_values
 from zoo.tokenizers.base import Tokenizer
+from zoo.tokenizers.merges import Merge
+from zoo.tokenizers.model_file import load_processor, with_merges
 from zoo.tokenizers.numbering import Numbering
 from zoo.tokenizers.pieces import piece_bytes
-from zoo.tokenizers.sentence_piece import encode_all, load_processor
+from zoo.tokenizers.sentence_piece import encode_all
 
 _TAG = ">>.*?<<"
 
@@ -68,6 +70,11 @@ class MarianTokenizer(Tokenizer):
         return [
             tag + rest for tag, rest in zip(tags, encode_all(self._side(target).processor, rests, str), strict=True)
         ]
+
+    def _record_merges(self, merges: Sequence[Merge], target: bool) -> None:
+        side = self._side(target)
+        side.proto = with_merges(side.proto, merges)
+        side.processor, self.proto = load_processor(side.proto), self._source.proto
 
     def _encode_graph(self, strings: Tensor, target: bool) -> Tensor:
         graph = tf_values.text_graph()

@@ -17,6 +17,7 @@ CODES_FILE, SOURCE_FILE, TARGET_FILE = "bpecodes", "vocab.json", "target_vocab.j
 # It ends each piece of a word but the last.
 GOES_ON = "@@"
 _MOST_CACHED_WORDS = 100_000
+_STAND_IN = "word"
 
 
 @keras.saving.register_keras_serializable(package="zoo")
@@ -69,9 +70,26 @@ class MosesBpeTokenizer(Tokenizer):
         return (self._target if target else self._source).pieces
 
     def _split(self, texts: list[str], target: bool) -> list[list[str]]:
+        return [self._codes.split(self._words(text, target)) for text in texts]
+
+    def _words(self, text: str, target: bool) -> list[str]:
         side = self._target if target else self._source
         options = {"aggressive_dash_splits": self.split_hyphens, "escape": self.escape}
-        return [self._codes.split(side.moses.tokenize(self._plain(text, side), **options)) for text in texts]
+        return side.moses.tokenize(self._plain(text, side), **options)
+
+    def _encode_parts(self, parts: list[str], target: bool) -> list[int]:
+        """Moses splits at a hyphen or an apostrophe only between letters, so it is shown a word for each added one."""
+        ids = []
+        for place, part in enumerate(parts):
+            if place % 2:
+                ids.append(self._table(target).ids[part])
+                continue
+            left, right = [_STAND_IN] if place else [], [_STAND_IN] if place < len(parts) - 1 else []
+            words = self._words("".join([*left, part, *right]), target)
+            inner = words[len(left) : len(words) - len(right)]
+            inner = inner if words == [*left, *inner, *right] else self._words(part, target)
+            ids += self._ids_of(self._codes.split(inner), target)
+        return ids
 
     def _plain(self, text: str, side: "_Side") -> str:
         text = text.lower() if self.lowercase else text
@@ -90,10 +108,16 @@ class MosesBpeTokenizer(Tokenizer):
     def forms_of(self, character: str) -> list[str]:
         return [character, character + GOES_ON]
 
+    def forms_of_word(self, word: str) -> tuple[str, str]:
+        return word, word
+
+    def joined(self, left: str, right: str) -> str:
+        return left.removesuffix(GOES_ON) + right
+
     def lacking_characters(self, text: str, *, target: bool = False) -> set[str]:
         """A letter may have a piece only inside words, so it is not enough to encode it alone."""
         side = self._target if target else self._source
-        known = side.characters.union(*self._additions.pieces)
+        known = side.characters.union(self._additions.pieces)
         return {character for character in set(text) if not known.issuperset(self._plain(character, side).strip())}
 
     def unknown_characters(self, text: str, *, target: bool = False) -> set[str]:

@@ -7,8 +7,10 @@ from typing import Any
 import keras
 
 from zoo.tokenizers.base import Tokenizer
+from zoo.tokenizers.merges import Merge
+from zoo.tokenizers.model_file import load_processor, with_merges
 from zoo.tokenizers.numbering import Numbering
-from zoo.tokenizers.sentence_piece import VOCABULARY_FILE, encode_all, load_processor
+from zoo.tokenizers.sentence_piece import VOCABULARY_FILE, encode_all
 
 NUMBERING_FILE = "vocab.json"
 
@@ -47,3 +49,7 @@ class RenumberedTokenizer(Tokenizer):
 
     def _split(self, texts: list[str], target: bool) -> list[list[str]]:
         return encode_all(self._processor, texts, str)
+
+    def _record_merges(self, merges: Sequence[Merge], target: bool) -> None:
+        self.proto = with_merges(self.proto, merges)
+        self._processor = load_processor(self.proto)

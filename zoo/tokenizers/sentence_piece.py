@@ -1,42 +1,25 @@
 """A vocabulary that is one SentencePiece model, with that model's ids."""
 
 import os
-import struct
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import sentencepiece
-
 from zoo.backends import Tensor, tf_values
-from zoo.errors import PresetError
 from zoo.sequences import Ids
 from zoo.tokenizers.base import Tokenizer
-from zoo.tokenizers.pieces import with_bytes_joined
+from zoo.tokenizers.merges import Merge
+from zoo.tokenizers.model_file import Processor, load_processor, with_characters, with_merges, with_placeholders
+from zoo.tokenizers.pieces import WORD_START, with_bytes_joined
+from zoo.tokenizers.table import unused_name
 
 VOCABULARY_FILE = "vocabulary.spm"
 
 
-def load_processor(proto: bytes, name: str) -> sentencepiece.SentencePieceProcessor:
-    try:
-        if proto:
-            return sentencepiece.SentencePieceProcessor(model_proto=proto)
-    except (RuntimeError, OSError, ValueError):
-        pass
-    raise PresetError(f"{name} is not a whole SentencePiece model.")
-
-
-def encode_all(processor: Any, texts: list[str], out_type: type = int) -> list[Any]:
+def encode_all(processor: Processor, texts: list[str], out_type: type = int) -> list[Any]:
     if len(texts) < 256:  # a list starts threads, which takes longer than a few sentences do
         return [processor.encode(text, out_type=out_type) for text in texts]
     return processor.encode(texts, out_type=out_type, num_threads=os.cpu_count())
-
-
-def _piece_field(character: str, score: float) -> bytes:
-    """One more piece, as a model's protocol buffer has it. Fields that follow a message become part of it."""
-    text = character.encode()
-    piece = bytes([0x0A, len(text)]) + text + b"\x15" + struct.pack("<f", score)
-    return bytes([0x0A, len(piece)]) + piece
 
 
 class SentencePieceTokenizer(Tokenizer):
@@ -70,17 +53,25 @@ class SentencePieceTokenizer(Tokenizer):
 
     def add_characters(self, characters: Sequence[str]) -> list[str]:
         """They go into the SentencePiece model, which then spells them wherever it is used."""
-        size, taken = (
-            len(self._pieces),
-            [index for index in self._additions.tokens.values() if index >= len(self._pieces)],
-        )
-        if taken and size + len(characters) > min(taken):
-            return super().add_characters(characters)
-        lowest = min(map(self._processor.get_score, range(size)))
-        self.set_proto(self.proto + b"".join(_piece_field(character, lowest) for character in characters))
+        self.set_proto(with_characters(self._proto_with_every_id(), characters))
         return list(characters)
 
+    def add_merges(self, merges: Sequence[Merge], *, target: bool) -> list[str]:
+        """These go into the SentencePiece model too."""
+        size = self.vocabulary_size()
+        self.set_proto(with_merges(self._proto_with_every_id(), merges))
+        return self._pieces[size:]
+
+    def _proto_with_every_id(self) -> bytes:
+        """The model numbers its pieces in order, so it must first pass the ids that were given out beyond it."""
+        tokens = {index: token for token, index in self._additions.tokens.items()}
+        beyond = range(len(self._pieces), self.vocabulary_size())
+        return with_placeholders(self.proto, [tokens.get(index, unused_name(index)) for index in beyond])
+
     def _join(self, pieces: list[str]) -> str:
+        if added := self._additions.pieces:  # SentencePiece leaves a piece that it lacks as it is, with its mark
+            parts = (piece.partition(WORD_START) if piece in added else [piece] for piece in pieces)
+            pieces = [part for three in parts for part in three if part]
         return self._processor.decode_pieces(pieces) if pieces else ""
 
     def _encode_graph(self, strings: Tensor, target: bool) -> Tensor:

@@ -10,7 +10,7 @@ import tensorflow as tf
 from zoo import extras, storage
 from zoo.backends import Tensor
 from zoo.errors import ConfigError
-from zoo.exporters.destination import NOTES_FILE, notes_of
+from zoo.exporters.destination import NOTES_FILE, notes_of, warn_of_added_words
 from zoo.exporters.graphs.steps import check_traceable, next_log_probs
 from zoo.layers.cache import DecoderState, KeysValues
 
@@ -65,6 +65,7 @@ def export(model: Any, folder: Path) -> None:
             (staged / f"{function.__name__}.onnx").write_bytes(graph.SerializeToString())
         tokenizer.save_assets(str(staged))
         storage.write_json(staged / NOTES_FILE, notes | notes_of(model))
+    warn_of_added_words(tokenizer)
 
 
 def _stacked(layers: list[KeysValues]) -> list[Tensor]:

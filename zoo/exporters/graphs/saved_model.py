@@ -10,7 +10,7 @@ from zoo import storage
 from zoo.backends import Tensor
 from zoo.backends.tensorflow import text as text_graph
 from zoo.errors import ConfigError
-from zoo.exporters.destination import NOTES_FILE, notes_of
+from zoo.exporters.destination import NOTES_FILE, check_no_added_words, notes_of
 from zoo.exporters.graphs.beam import beam_search
 from zoo.exporters.graphs.steps import check_traceable
 from zoo.sequences import GAP
@@ -24,6 +24,7 @@ def export(model: Any, folder: Path) -> None:
     check_traceable(model, folder, "saved_model")
     if getattr(model.preprocessor.tokenizer, "proto", None) is None:
         raise ConfigError("A SavedModel's tokenizer must be SentencePiece, and this model's is not; use ctranslate2.")
+    check_no_added_words(model.preprocessor.tokenizer, "saved_model")
     words = _Words(model.preprocessor)
     length_limit = model.backbone.architecture.length_limit
     most_tokens = min(length_limit or MOST_TOKENS, MOST_TOKENS)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from zoo.errors import ConfigError
+from zoo.exporters.destination import check_no_added_words
 from zoo.settings.framing import LANGUAGE
 from zoo.tokenizers import JsonTokenizer, MarianTokenizer, MosesBpeTokenizer, RenumberedTokenizer, T5Tokenizer
 from zoo.tokenizers.from_json import JSON_FILE
@@ -19,8 +20,10 @@ Parts = tuple[dict[str, bytes], dict[str, Any]]
 def tokenizer_files(preprocessor: Any, languages: tuple[list[str], list[str]]) -> dict[str, bytes]:
     tokenizer = preprocessor.tokenizer
     own = tokenizer.get_config()
-    if own.get("added_pieces"):
-        raise ConfigError(f"transformers cannot express the added_pieces of a {type(tokenizer).__name__}.")
+    check_no_added_words(tokenizer, "transformers")
+    for name in ("added_pieces", "added_merges"):
+        if own.get(name):
+            raise ConfigError(f"transformers cannot express the {name} of a {type(tokenizer).__name__}.")
     writers: dict[type, Any] = {T5Tokenizer: _t5, MarianTokenizer: _marian, MosesBpeTokenizer: _fsmt}
     writers |= {JsonTokenizer: _from_json, RenumberedTokenizer: _renumbered}
     files, config = writers.get(type(tokenizer), _own_vocabulary)(preprocessor)

@@ -12,8 +12,9 @@ from zoo.models import Preprocessor, Recipe
 from zoo.settings.framing import LANGUAGE, Framing
 from zoo.tokenizers import RenumberedTokenizer
 from zoo.tokenizers.language_tags import TAG, code_of, find_tag
+from zoo.tokenizers.model_file import load_processor
 from zoo.tokenizers.renumbered import NUMBERING_FILE
-from zoo.tokenizers.sentence_piece import VOCABULARY_FILE, load_processor
+from zoo.tokenizers.sentence_piece import VOCABULARY_FILE
 
 _PIECES_FILE = "sentencepiece.bpe.model"
 _FILES = (_PIECES_FILE, "vocab.json", "tokenizer.json", "special_tokens_map.json", "generation_config.json")
