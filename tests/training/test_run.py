@@ -179,6 +179,7 @@ def test_a_run_cut_short_by_time_averages_in_proportion(tmp_path):
         (["--freeze=encoder"], "only with --finetune or --warm_start"),
         (["--finetune", "--freeze=encodr"], "must be one of 'encoder'"),
         (["--metrics=blue"], "Did you mean bleu"),
+        (["--finetune", "--lora_alpha=4"], "only with --lora_rank"),
         (["--warm_start", "--finetune"], "not both"),
         (["--warm_start", "--set=vocabulary_algorithm=unigram"], "no effect with --warm_start"),
         (["--finetune", "--set=cooldown=0.5"], "--warm_start would use it"),

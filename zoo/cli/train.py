@@ -31,6 +31,7 @@ def define_flags(values: flags.FlagValues) -> None:
     switch("warm_start", False, "The same, but with the recipe's own optimizer, schedule, batches and steps.")
     integer("lora_rank", None, "With --finetune, trains only LoRA adapters of this rank, and merges them at the end.")
     flags.DEFINE_list("freeze", [], "Trains without changing these: encoder, decoder, embeddings.", flag_values=values)
+    number("lora_alpha", None, "Scales the adapters by this over their rank. By default it is the rank.")
     switch("extend_vocabulary", False, "First adds the characters and language tags that a trained preset lacks.")
     text("general", None, "A corpus that shows what a trained preset forgets. It is scored from step 0.")
     switch("tensorboard", False, "Also writes TensorBoard events to OUTPUT_DIR/tensorboard.")

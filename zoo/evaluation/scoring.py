@@ -27,13 +27,17 @@ def perplexity(model: Any, corpus: Corpus, **languages: str | None) -> float:
     return perplexity_of(model.score(*corpus, **languages).sum() / tokens)
 
 
-def hypotheses_and_perplexity(model: Any, corpus: Corpus, **search_options: Any) -> tuple[list[str], float | None]:
+def hypotheses_and_perplexity(
+    model: Any, corpus: Corpus, *, in_training: bool = False, **search_options: Any
+) -> tuple[list[str], float | None]:
     """Perplexity is left to Keras, whose weights are exact. A language model has no hypotheses."""
     if model.recipe.task == "language_modelling":
         return [], perplexity(model, corpus)
     model.check_search(corpus.sources, **search_options)  # so that too much work of either kind is refused at once
     languages = {key: value for key, value in search_options.items() if key.endswith("_language")}
-    surprise = perplexity(model, corpus, **languages) if model.runs_on_keras else None
+    # For speech it would double the time, and it needs the language.
+    has_perplexity = model.runs_on_keras and (in_training or model.recipe.task != "transcription")
+    surprise = perplexity(model, corpus, **languages) if has_perplexity else None
     return model.best_translations(corpus.sources, **search_options), surprise
 
 
@@ -41,7 +45,7 @@ def evaluate(model: Any, corpus: Corpus, metrics: Sequence[Metric], **search_opt
     """The metrics' scores in their order, and then the perplexity."""
     language = language_code(search_options.get("target_language") or model.recipe.target_language)
     scorer = Scorer(References([corpus.targets], language, corpus.sources), metrics)
-    hypotheses, surprise = hypotheses_and_perplexity(model, corpus, **search_options)
+    hypotheses, surprise = hypotheses_and_perplexity(model, corpus, in_training=True, **search_options)
     scores = (scorer(hypotheses).values() if metrics else {}) | {"perplexity": surprise}
     if lacking := [key for key, value in scores.items() if value is None]:
         raise ConfigError(f"{lacking[0]} cannot be measured for this model in {language!r}; choose other --metrics.")

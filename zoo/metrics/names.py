@@ -16,7 +16,7 @@ from zoo.settings.base import nearest
 TASK_METRICS = {
     "translation": ("bleu", "chrf", "paper_bleu", "exact_match"),
     "text_to_text": ("rouge",),
-    "transcription": ("wer",),
+    "transcription": ("wer", "chrf"),
     "parsing": ("brackets",),
     "language_modelling": (),  # perplexity, which every model gets, is its only score
 }

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from keras import ops
 
-from zoo.fitting.encoded import EncodedCorpus
-from zoo.sequences import Sequences, Source
+from zoo.backends import Tensor
+from zoo.models.one_pair import one_pair
+from zoo.sequences import Source
 
 
 class Attention(NamedTuple):
@@ -35,30 +36,20 @@ class Attention(NamedTuple):
 
 def attention_of(task: Any, source: Source, target: list[int]) -> Attention:
     """An encoder alone has no `target`."""
-    backbone, tokens = task.backbone, task.preprocessor.tokenizer.readable_tokens
-    backbone.architecture.check_lengths(len(source), len(target))
-    if backbone.stacks == "encoder":
-        inputs = {"token_ids": np.array([source], "int32"), "padding_mask": np.ones((1, len(source)), bool)}
-        return Attention(tokens(source), [], [], _weights(backbone, inputs)[0], None, None)
-    corpus = EncodedCorpus(Sequences.of([source]), Sequences.of([target]))
-    inputs, labels, _ = task.preprocessor.batch(corpus, np.arange(1))
-    read = inputs[f"{backbone.architecture.input_prefixes[-1]}token_ids"]
-    encoder, decoder, cross = _weights(backbone, inputs)
-    places = task.preprocessor.source_tokens(source)
-    if cross is not None and len(places) != cross.shape[-1]:  # an array, or text that was shortened
-        places = [str(place) for place in range(cross.shape[-1])]
-    inputs_read = [places[-1 - token] if token < 0 else tokens([token], target=True)[0] for token in read[0].tolist()]
-    return Attention(places, tokens(labels[0].tolist(), target=True), inputs_read, encoder, decoder, cross)
+    pair = one_pair(task.backbone, task.preprocessor, source, target)
+    encoder, decoder, cross = _weights(task.backbone, pair.inputs)
+    places = pair.source_tokens if cross is None else pair.places(cross.shape[-1])
+    return Attention(places, pair.target_tokens, pair.decoder_tokens, encoder, decoder, cross)
 
 
-def _weights(backbone: Any, inputs: dict[str, np.ndarray]) -> list[np.ndarray | None]:
+def _weights(backbone: Any, inputs: dict[str, Tensor]) -> list[np.ndarray | None]:
     """Those of the encoder, of the decoder, and of the decoder over the encoder."""
     seen: list[np.ndarray] = []
 
     def observe(weights: Any) -> None:
         seen.append(ops.convert_to_numpy(ops.cast(weights, "float32"))[0])
 
-    backbone.run_stacks({name: ops.convert_to_tensor(array) for name, array in inputs.items()}, observe=observe)
+    backbone.run_stacks(inputs, observe=observe)
     if backbone.stacks != "both":
         return [np.stack(seen), None, None] if backbone.stacks == "encoder" else [None, np.stack(seen), None]
     count = 2 * backbone.decoder.num_layers

@@ -38,7 +38,9 @@ def freeze(model: Task | Backbone, *parts: str) -> None:
 def _parts_of(backbone: Backbone) -> dict[str, list[keras.Layer | keras.Variable]]:
     """A stack takes only the rows that it reads: a table's layer may also hold the logits' own matrix and bias."""
     parts: dict[str, list[keras.Layer | keras.Variable]] = {"embeddings": [backbone.token_embedding]}
-    if backbone.stacks != "decoder":
+    if backbone.source_embedding is not None:
+        parts["encoder"] = [layer for layer in (backbone.source_embedding, backbone.encoder) if layer is not None]
+    elif backbone.stacks != "decoder":
         parts["encoder"] = [backbone.encoder, backbone.token_embedding.embeddings]
     if backbone.stacks != "encoder":
         parts["decoder"] = [backbone.decoder, backbone.decoder_embedding.embeddings]

@@ -35,7 +35,7 @@ from zoo.tokenizers.base import Tokenizer
 
 _TOKENIZER_OPTIONS = ["learned", "separate_vocabularies", "added_tokens", "added_pieces", "control_tokens"]
 _TOKENIZER_OPTIONS += ["pad_token_id", "start_token_id", "end_token_id", "source_language", "target_language"]
-_TOKENIZER_OPTIONS += ["split_hyphens", "escape", "normalize_punctuation", "lowercase"]
+_TOKENIZER_OPTIONS += ["split_hyphens", "escape", "normalize_punctuation", "lowercase", "added_words", "added_merges"]
 
 
 def check_destination(folder: Path) -> None:

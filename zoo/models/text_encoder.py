@@ -8,9 +8,11 @@ import numpy as np
 from keras import ops
 
 from zoo.backends import Tensor, tf_values
+from zoo.decoding.work import check_work
 from zoo.errors import CorpusError
 from zoo.models.attention_maps import Attention, attention_of
 from zoo.models.backbones import Backbone, EncoderBackbone
+from zoo.models.hidden_states import HiddenStates, hidden_states_of
 from zoo.models.preprocessor import Preprocessor
 from zoo.models.task import Task
 from zoo.models.token_vectors import TokenReader, encoder_batches
@@ -73,6 +75,7 @@ class TextEncoder(Task, keras_hub.models.Task):
     preprocessor_cls = EncoderPreprocessor
     task_name = "embedding"
     backbone_stacks = ("encoder",)
+    optimizer: keras.Optimizer
     default_recipe = Recipe(task="embedding", source_language="und", target_language="und")
 
     def __init__(self, backbone: Backbone, preprocessor: Preprocessor | None = None, **kwargs: Any) -> None:
@@ -81,6 +84,12 @@ class TextEncoder(Task, keras_hub.models.Task):
 
     def _outputs_of(self, backbone: Backbone) -> keras.KerasTensor:
         return pooled(backbone(backbone.input), backbone.input["padding_mask"], self.recipe.pooling)
+
+    def _after_new_weights(self) -> None:
+        super()._after_new_weights()
+        if self.compiled:  # the optimizer and the steps have the old shapes
+            self.optimizer = type(self.optimizer).from_config(self.optimizer.get_config())
+            self.train_function = self.test_function = None
 
     def adapt(self, texts: Any) -> None:
         """Learns a vocabulary from the texts. The token table keeps its size."""
@@ -103,6 +112,15 @@ class TextEncoder(Task, keras_hub.models.Task):
     def token_reader(self, layer: int | None) -> TokenReader:
         self._require_weights()
         return TokenReader(self.backbone, self._text_preprocessor(), layer)
+
+    def hidden_states(self, text: str) -> HiddenStates:
+        """The text's tokens, and their vectors before the first block and after each."""
+        if not isinstance(text, str):
+            raise CorpusError("hidden_states takes one text, as a string.")
+        self._require_weights()
+        (ids,) = self._text_preprocessor().encode_sources(as_strings(text)[0])
+        check_work(self.backbone.architecture, [text], [len(ids)], [0])
+        return hidden_states_of(self.backbone, self.preprocessor, ids, [])
 
     def attention(self, text: str) -> Attention:
         """The text's tokens, and every layer's and head's attention weights."""

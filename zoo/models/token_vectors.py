@@ -11,6 +11,7 @@ from zoo.backends import Tensor, backend
 from zoo.decoding.work import check_work
 from zoo.errors import ZooWarning
 from zoo.fitting.batches import round_up
+from zoo.layers.stacks import Probe
 from zoo.models.backbones import EncoderBackbone
 from zoo.models.preprocessor import Preprocessor
 from zoo.sequences import Ids, Sequences, group_by_length
@@ -57,14 +58,8 @@ class TokenReader:
         self._compiled = backend.compile_inference(backbone, self._vectors)
 
     def _vectors(self, inputs: dict[str, Tensor]) -> Tensor:
-        backbone, encoder = self._backbone, self._backbone.encoder
-        x = backbone.token_embedding(inputs["token_ids"])
-        if backbone.type_embedding is not None:
-            x += backbone.type_embedding(ops.zeros_like(inputs["token_ids"]))
-        x, bias = encoder._first_input(x, None, False), encoder._self_attention_bias()
-        for block in encoder.blocks[: self.layer]:
-            x = block(x, mask=inputs["padding_mask"], bias=bias)
-        return ops.normalize(ops.cast(x, "float32"))
+        self._backbone.run_stacks(inputs, observe=(probe := Probe()))
+        return ops.normalize(ops.cast(probe.encoder[self.layer], "float32"))
 
     def __call__(self, texts: Sequence[str]) -> list[Tokens]:
         preprocessor, architecture = self._preprocessor, self._backbone.architecture

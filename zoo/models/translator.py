@@ -30,7 +30,9 @@ from zoo.models.backbones import Backbone, TransformerBackbone
 from zoo.models.decoder_preprocessors import PromptPreprocessor
 from zoo.models.decoding_task import DecodingTask
 from zoo.models.generating import generate_ids
+from zoo.models.hidden_states import HiddenStates, hidden_states_of
 from zoo.models.preprocessor import Preprocessor
+from zoo.sequences import Source
 from zoo.settings.architecture import Architecture
 from zoo.settings.base import check_count
 from zoo.settings.recipe import Recipe
@@ -382,35 +384,48 @@ class Translator(DecodingTask, Translating, keras_hub.models.Seq2SeqLM):
         self._after_new_weights()
 
     def extend_vocabulary(
-        self, sources: Any, targets: Any, *, source_language: str | None = None, target_language: str | None = None
+        self,
+        sources: Any,
+        targets: Any,
+        *,
+        source_language: str | None = None,
+        target_language: str | None = None,
+        max_pieces: int = new_tokens.MAX_PIECES,
     ) -> list[str]:
         """Adds the pairs' characters and language tags that the vocabulary lacks, and gives the new tokens.
 
-        Each starts from the row of its nearest kin, as Ö does from ö. Text without them keeps its ids. The languages,
-        if a multilingual model lacks them, are added to those that it has. The optimizer starts afresh.
+        For a side that is in a new language it also learns up to `max_pieces` pieces. Text without the new tokens keeps
+        its ids. A multilingual model gains the languages that it lacks, and any other is set to them. The optimizer
+        starts afresh.
         """
         keras_internals.sync_state(self)
         preprocessor = self._text_preprocessor()
         pairs = zip(*as_pairs(sources, targets), strict=True)
-        added = new_tokens.extend(self.backbone, preprocessor, pairs, source_language, target_language)
+        recipe = new_tokens.recipe_for(preprocessor, self.recipe, source_language, target_language)
+        added = new_tokens.extend(self.backbone, preprocessor, pairs, source_language, target_language, max_pieces)
         languages = new_tokens.languages_to_set(preprocessor, source_language, target_language)
-        self.preprocessor, self.recipe = directed(preprocessor, self.recipe, *languages)
+        self.preprocessor, self.recipe = directed(preprocessor, recipe, *languages)
         if added:
             self._after_new_weights()
         return added
 
     def attention(self, source: Any, target: Any = None) -> Attention:
         """The tokens, and every layer's and head's attention weights. By default the target is the model's own."""
+        return attention_of(self, *self._one_pair(source, target))
+
+    def hidden_states(self, source: Any, target: Any = None) -> HiddenStates:
+        """The tokens, and their vectors before the first block and after each. By default the target is the model's."""
+        return hidden_states_of(self.backbone, self.preprocessor, *self._one_pair(source, target))
+
+    def _one_pair(self, source: Any, target: Any) -> tuple[Source, list[int]]:
         lines, single = self._text_preprocessor().as_sources(source, "source")
         if not single:
-            raise CorpusError("attention takes one source, such as a string, and no list of them.")
+            raise CorpusError("attention and hidden_states take one sentence, as a string, and no list of them.")
         line_search = LineSearch(self.engine(), self.preprocessor, self.recipe)
-        source_ids = line_search.requests(lines)[0].source
         if target is None:
-            target_ids = line_search.search(lines)[0][0].ids
-        else:
-            (target_ids,) = self.preprocessor.encode_pairs(*as_pairs(lines, target, self.preprocessor.as_sources))[1]
-        return attention_of(self, source_ids, target_ids)
+            return line_search.requests(lines)[0].source, line_search.search(lines)[0][0].ids
+        (source_ids,), (target_ids,) = line_search.encode_pairs(*as_pairs(lines, target, self.preprocessor.as_sources))
+        return source_ids, target_ids
 
     def generate(
         self, inputs: Any, max_length: int | None = None, stop_token_ids: Any = "auto", strip_prompt: bool = False
