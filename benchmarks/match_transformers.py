@@ -36,6 +36,12 @@ def compare_translator(repo, tokenizer):
     prefix, lines = MODELS[repo]
     ours = zoo.from_preset(f"hf://{repo}", source_prefix=prefix)
     theirs = transformers.AutoModelForSeq2SeqLM.from_pretrained(repo).eval()
+    if ours.recipe.task == "text_to_text":
+        articles = [" ".join(news.sources[start : start + 12]) for start in range(0, 400, 100)]
+        ids = theirs.generate(**tokenizer(articles, padding=True, return_tensors="pt"))
+        expected = tokenizer.batch_decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+        yield f"same summary of {sum(map(str.__eq__, ours.generate(articles), expected))} of {len(articles)} articles"
+        ours.recipe = ours.recipe.for_task("translation")
     agreement = peers.greedy_agreement(ours, theirs, tokenizer, news.sources[:lines], **PLAIN_SEARCH)
     yield f"same ids on {len(news.sources)} pairs: {peers.ids_agree(ours, tokenizer, *news)}"
     yield f"relative logit error {peers.logit_error(ours, theirs, news.sources[:16], news.targets[:16]):.1e}"

@@ -16,7 +16,17 @@ from zoo.backends import backend
 mode = sys.argv[1]
 cluster = backend.start_cluster(None if mode == "worker" else 8)
 
-from tests.support.models import SOURCES, TARGETS, array, backbone, gradient_of, id_batch, language_model  # noqa: E402
+from tests.support.models import (  # noqa: E402
+    FRAMES,
+    SOURCES,
+    TARGETS,
+    array,
+    backbone,
+    gradient_of,
+    id_batch,
+    language_model,
+    model_over,
+)
 from tests.support.own_classes import ScaledLoss  # noqa: E402
 from zoo.errors import ConfigError  # noqa: E402
 from zoo.layers.dropout import Dropout  # noqa: E402
@@ -105,6 +115,9 @@ if mode == "replicas":
             decoder = language_model()
             fit = functools.partial(decoder.fit, SOURCES[:7], batch_tokens=300, verbose=0)
             results[f"a language model {name}"] = gradient_of(decoder, fit, jit_compile=name != "alone").tolist()
+            frames = model_over(keras.layers.Conv1D(16, 2, strides=2))
+            fit = functools.partial(frames.fit, FRAMES, TARGETS[:3], batch_size=3, verbose=0)
+            results[f"arrays {name.removeprefix('packed ')}"] = gradient_of(frames, fit).tolist()
 
 with cluster.scope():
     own_loss = ScaledLoss(backbone())

@@ -49,6 +49,8 @@ def test_how_the_work_is_split_changes_only_the_dropout_masks(backend, tmp_path,
     np.testing.assert_allclose(
         found["a language model packed on 3 replicas"], found["a language model alone"], atol=1e-5
     )
+    assert np.linalg.norm(found["arrays alone"]) > 0.5
+    np.testing.assert_allclose(found["arrays on 3 replicas"], found["arrays alone"], atol=1e-5)
     assert len(set(map(tuple, found["masks"]))) == 3
     assert "compute_loss, which cannot be split exactly among 8 replicas" in found["own loss"]
     if backend == "tensorflow":

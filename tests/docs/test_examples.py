@@ -6,8 +6,11 @@ import pkgutil
 import runpy
 
 import pytest
+import torch
+import transformers
 
 import zoo
+from tests.support import models, peers
 from tests.support.commands import ROOT
 from tests.support.needs import missing
 from zoo.errors import DownloadError
@@ -48,6 +51,32 @@ def test_the_classifier_example(monkeypatch):
         assert runpy.run_path(str(ROOT / "examples/classifier.py"))["accuracy"] >= 0.9
     except DownloadError as error:
         missing(str(error))
+
+
+@pytest.mark.on_torch
+def test_the_vision_example_gives_transformers_logits(tmp_path):
+    sizes = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 12}
+    config = transformers.ViTConfig(image_size=12, patch_size=4, num_labels=5, **sizes)
+    theirs = peers.randomised(transformers.ViTForImageClassification(config))
+    theirs.save_pretrained(tmp_path)
+    ours, _ = runpy.run_path(str(ROOT / "examples/vision_transformer.py"))["from_transformers"](tmp_path)
+    pictures = torch.randn(2, 3, 12, 12)
+    assert peers.relative_error(ours(pictures.permute(0, 2, 3, 1).numpy()), theirs(pictures).logits) < 1e-4
+
+
+@pytest.mark.on_torch
+def test_the_parser_example(tmp_path):
+    tree = "(TOP (S (NP (CD two) (NNS mice)) (VP (VBD ran))))"
+    models.text_encoder().save_to_preset(tmp_path / "encoder")
+    train = runpy.run_path(str(ROOT / "examples/pretrained_parser.py"))["train"]
+    paths = tmp_path / "trees.mrg", tmp_path / "parser", tmp_path / "encoder"
+    (tmp_path / "trees.mrg").write_text(f"{tree}\n" * 400)
+    parser = train(*paths, epochs=2)
+    first, second = parser.history.history["loss"]
+    assert second < first
+    assert zoo.from_preset(tmp_path / "parser").score("two mice ran", tree) == pytest.approx(
+        parser.score("two mice ran", tree)
+    )
 
 
 @pytest.mark.on_torch

@@ -9,23 +9,14 @@ from keras import layers
 
 import zoo
 from tests.support import models
-from tests.support.models import SMALL, TARGETS, array, gradient_of, perturb
+from tests.support.models import FRAMES, SMALL, TARGETS, array, gradient_of, model_over, perturb
 from zoo.errors import ConfigError, CorpusError, PresetError
 from zoo.layers import Encoder
 from zoo.layers.shortening import shortening_of
-from zoo.models import Parser, Preprocessor, TransformerBackbone, Translator
+from zoo.models import Parser, Preprocessor, TransformerBackbone
 from zoo.trees import Tree
 
-FRAMES = [np.random.default_rng(length).normal(size=(length, 3)).astype("float32") for length in (13, 4, 9)]
 TEXTS = TARGETS[:3]
-
-
-def model_over(layer, sources=FRAMES, **options):
-    keras.utils.set_random_seed(0)
-    backbone = TransformerBackbone(vocabulary_size=290, source_embedding=layer, **SMALL | options)
-    model = Translator(backbone, Preprocessor(), recipe={"max_length": 24, "beam_size": 2})
-    model.adapt(sources, TEXTS)
-    return perturb(model)
 
 
 def convolutions():

@@ -14,6 +14,7 @@ from zoo.tokenizers import SubwordTokenizer
 SMALL = {"num_layers": 1, "num_heads": 2, "hidden_dim": 16, "intermediate_dim": 24, "dropout": 0.0}
 SOURCES = [numbers.english(number) for number in range(1, 400, 7)]
 TARGETS = [numbers.german(number) for number in range(1, 400, 7)]
+FRAMES = [np.random.default_rng(length).normal(size=(length, 3)).astype("float32") for length in (13, 4, 9)]
 array = keras.ops.convert_to_numpy
 
 
@@ -51,6 +52,15 @@ def language_model(recipe=None, **options):
 def text_encoder(pooling="mean", **options):
     preprocessor = Preprocessor(SubwordTokenizer(_proto()))
     return TextEncoder(backbone(330, "encoder", **options), preprocessor, recipe={"pooling": pooling})
+
+
+def model_over(layer, sources=FRAMES, **options):
+    """A model with random weights whose sources are arrays."""
+    keras.utils.set_random_seed(0)
+    backbone = BACKBONES["both"](vocabulary_size=290, source_embedding=layer, **SMALL | options)
+    model = Translator(backbone, Preprocessor(), recipe={"max_length": 24, "beam_size": 2})
+    model.adapt(sources, TARGETS[:3])
+    return perturb(model)
 
 
 def id_batch(rows=3, source_length=7, target_length=6, vocabulary_size=30, seed=0):

@@ -43,8 +43,8 @@ class KerasEngine(StepEngine):
             guide = ForcedStart(guide, starts)
         if self.architecture.stacks == "decoder":  # its first step reads the prompt's last token
             sources = [source[:-1] for source in sources]
-        padded = self.preprocessor.padded_sources(Sequences.of(sources), np.arange(len(sources)))
-        return CachedStep(self.compiled, *padded, guide, recipe.beam_size)
+        ids, mask = self.preprocessor.padded_sources(Sequences.of(sources), np.arange(len(sources)))
+        return CachedStep(self.compiled, ids, mask, guide, recipe.beam_size)
 
     def log_probs(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
         padded = self._for_each_pair(self.compiled.target_log_probs, sources, targets)

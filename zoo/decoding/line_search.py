@@ -24,7 +24,7 @@ _FOR_CONSENSUS = Sampling(epsilon=0.02, seed=0)
 
 @dataclasses.dataclass(frozen=True)
 class LineSearch:
-    """One call's search over lines that are taken as they are. It is the `SentenceModel` that `zoo.text` asks for.
+    """One call's search over lines, or other sources, taken as they are. It is the `SentenceModel` that `zoo.text` asks for.
 
     Args:
         most_tokens: Bounds every translation, beside the recipe's and the engine's own limits.
@@ -44,7 +44,7 @@ class LineSearch:
     # Copies with another rank share it, and so need no search of their own.
     _found: dict[str, list[Finished]] = dataclasses.field(default_factory=dict)
 
-    def requests(self, lines: list[str], prefixes: Sequence[str] = ()) -> list[Request]:
+    def requests(self, lines: list[Any], prefixes: Sequence[str] = ()) -> list[Request]:
         sources = self.preprocessor.encode_sources(lines)
         self.engine.check_lengths(max(map(len, sources), default=0), 1)
         recipe, requests = self.recipe, []
@@ -65,7 +65,7 @@ class LineSearch:
         limit = self.engine.length_limit
         return limit - len(source) + 1 if limit and self.engine.architecture.stacks == "decoder" else limit
 
-    def search(self, lines: list[str], prefixes: Sequence[str] = ()) -> list[list[Finished]]:
+    def search(self, lines: list[Any], prefixes: Sequence[str] = ()) -> list[list[Finished]]:
         """Each line's `n_best` hypotheses."""
         requests = self.requests(lines, prefixes)
         if self.sampling:

@@ -21,7 +21,7 @@ class System:
 
     name: str
     model: Any = None
-    search_options: dict[str, object] = dataclasses.field(default_factory=dict)
+    search_options: dict[str, Any] = dataclasses.field(default_factory=dict)
     hypotheses: list[str] = dataclasses.field(default_factory=list)
     report: Report = dataclasses.field(default_factory=dict)
 

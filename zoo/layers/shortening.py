@@ -1,7 +1,7 @@
 """How a layer changes its input's length, so that a padding mask can follow it."""
 
 import bisect
-import math
+import sys
 from typing import NamedTuple
 
 import keras
@@ -58,6 +58,6 @@ def shortening_of(layer: keras.Layer, inputs: keras.KerasTensor) -> Shortening |
                 continue
             # The first length that gives one more output.
             longer = range(length + 1, length + stride)
-            first = longer.start + bisect.bisect(longer, short, key=lambda trial: output_length(trial) or math.inf)
+            first = longer.start + bisect.bisect(longer, short, key=lambda trial: output_length(trial) or sys.maxsize)
             return Shortening(stride, (short + 1) * stride - first)
     return None

@@ -25,7 +25,7 @@ class ArrayPreprocessor(Preprocessor):
         if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
             raise CorpusError(f"This model's sources are arrays, but got {value!r:.60}.")
         axes = len(self.source_shape or (None, None))
-        items = value if hasattr(value, "shape") else list(value)
+        items: Any = value if hasattr(value, "shape") else list(value)
         single = len(items) > 0 and not isinstance(items[0], str) and np.ndim(items[0]) == axes - 1
         single = single and (hasattr(value, "shape") or axes == 1)
         arrays = [_as_numbers(item, f"{name}[{row}]", axes) for row, item in enumerate([items] if single else items)]

@@ -51,7 +51,7 @@ class DecoderPreprocessor(Preprocessor):
     def _batch_in_graph(self, sources: Any, targets: Any, weights: Any) -> Any:
         return self._batch_in_python(sources, targets, weights, ("",))
 
-    def first_inputs(self, sources: Ids) -> list[int]:
+    def first_inputs(self, sources: Sequence[list[int]]) -> list[int]:
         return [source[-1] for source in sources]
 
     def generate_preprocess(self, x: Any) -> dict[str, Any]:

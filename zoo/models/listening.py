@@ -16,7 +16,7 @@ from zoo.decoding.timestamps import TICK, TimedStep, stretches_of
 from zoo.errors import ZooWarning
 from zoo.messages import console
 from zoo.speech.log_mel import RATE
-from zoo.speech.pauses import Window, sounding, windows_of
+from zoo.speech.pauses import Window, at_pauses, sounding, windows_of
 from zoo.speech.recording import Recording
 from zoo.speech.subtitles import Cue
 
@@ -25,6 +25,7 @@ _WINDOWS_AT_ONCE = 8
 _UNLIKELY, _NO_SPEECH = -1.0, 0.6
 # Seconds. The model's times are no more exact than this.
 _SLACK = 0.5
+_SHORTEST_HALVED = 2.0  # seconds
 
 
 def texts_of_clips(search: LineSearch, clips: Sequence[Recording]) -> list[str]:
@@ -111,23 +112,22 @@ def _read_off(preprocessor: Any, window: Window, ids: list[int], name: str) -> t
     """The window's cues, and its parts with sound that they do not cover."""
     sounds = sounding(window.samples)
     stretches = stretches_of(ids[len(preprocessor.start_ids(target=True)) :], preprocessor.first_time_id)
-    is_cut_off = ids[-1] not in preprocessor.end_token_ids
     if stretches and stretches[-1].end is None:
-        *stretches, last = stretches
-        if not stretches and is_cut_off and window.seconds > 4 * _SLACK:
+        unfinished = stretches.pop()
+        is_cut_off = ids[-1] not in preprocessor.end_token_ids  # as when it goes round in circles
+        if not stretches and is_cut_off and window.seconds > _SHORTEST_HALVED:
             return [], window.halves()
-        if not stretches:
-            stretches = [last._replace(end=window.seconds)]
-        if not stretches[:-1] and is_cut_off:
-            message = f"At {window.start:.0f} seconds of {name}, the model reached its length limit."
+        if not stretches and is_cut_off:
+            message = f"The speech at {window.start:.0f} seconds of {name} could not be made out, and is left out."
             warnings.warn(message, ZooWarning, stacklevel=2)
+        elif not stretches:
+            stretches = [unfinished]
 
     cues, covered = [], 0.0
     for start, end, text_ids in stretches:
         covered = end or window.seconds
-        inside = sounds[(start <= sounds) & (sounds < covered)]
-        if len(inside) and (text := preprocessor.text_of(text_ids, None)):
-            first, last = (window.start + float(time) for time in (inside[0], inside[-1] + TICK))
-            cues.append(Cue(round(first, 2), round(last, 2), text))
-    has_more = covered >= _SLACK and np.count_nonzero(sounds > covered + _SLACK) * TICK > _SLACK / 2
+        if (times := at_pauses(sounds, start, covered)) and (text := preprocessor.text_of(text_ids, None)):
+            cues.append(Cue(round(window.start + times[0], 2), round(window.start + times[1], 2), text))
+            covered = times[1]
+    has_more = covered >= _SLACK and np.count_nonzero(sounds > covered) * TICK > _SLACK / 2
     return cues, [window.between(covered, window.seconds)] if has_more else []

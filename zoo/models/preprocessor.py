@@ -243,7 +243,8 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         return [(source, target)] if max(len(source), len(target)) <= max_length else []
 
     def batch(self, corpus: EncodedCorpus, rows: np.ndarray) -> Batch:
-        return make_batch(corpus, rows, *self.padded_sources(corpus.sources, rows), **self._filler_ids())
+        sources, mask = self.padded_sources(corpus.sources, rows)
+        return make_batch(corpus, rows, sources, mask, **self._filler_ids())
 
     def padded_sources(self, sources: Sequences, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What the backbone reads of these sources, and its mask."""
@@ -277,7 +278,7 @@ class Preprocessor(keras_hub.models.Seq2SeqLMPreprocessor):
         """What a search may emit for these sources."""
         return FreeText(self.banned_logits(table_size), self.first_inputs(sources))
 
-    def first_inputs(self, sources: Ids) -> list[int]:
+    def first_inputs(self, sources: Sequence[Source]) -> list[int]:
         """What the decoder's first step reads."""
         return [self.tokenizer.start_token_id] * len(sources)
 

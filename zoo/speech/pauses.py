@@ -14,7 +14,8 @@ _ABOVE_QUIET_DB = 8
 _BELOW_LOUDEST_DB = 45
 _MARGIN = 12  # frames that are kept around a sound
 _LONG_PAUSE = 100  # frames. Whisper loses its place in time after a longer one, so that ends a window.
-_PAUSE = 30
+_PAUSE = 30  # frames, over which the quietest place is judged
+_NEAR, _SHORTEST_PAUSE = 0.7, 0.15  # seconds
 
 
 class Window(NamedTuple):
@@ -48,6 +49,25 @@ def loudness(samples: np.ndarray) -> np.ndarray:
 def sounding(samples: np.ndarray) -> np.ndarray:
     """The times, in seconds, of the frames that may hold speech."""
     return np.flatnonzero(_is_sounding(loudness(samples))) * _FRAME / RATE
+
+
+def at_pauses(sounds: np.ndarray, start: float, end: float) -> tuple[float, float] | None:
+    """A stretch's times, each moved to the longest pause near it. None if it holds none of the `sounds`.
+
+    Whisper often rounds its times to whole seconds.
+    """
+    inside = sounds[(start <= sounds) & (sounds < end)]
+    if not len(inside):
+        return None
+    befores, afters = np.append(-np.inf, sounds + _FRAME / RATE), np.append(sounds, np.inf)
+
+    def longest_near(time: float) -> int | None:
+        lengths = np.where((befores < time + _NEAR) & (afters > time - _NEAR), afters - befores, 0)
+        return int(lengths.argmax()) if lengths.max() >= _SHORTEST_PAUSE else None
+
+    before, after = longest_near(start), longest_near(end)
+    first, last = inside[0] if before is None else afters[before], inside[-1] if after is None else befores[after]
+    return (float(first), float(last)) if first < last else (float(inside[0]), float(inside[-1] + _FRAME / RATE))
 
 
 def _is_sounding(decibels: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ FORMAT_VERSION = 2
 # What a run of version 1 did, wherever its settings do not say.
 _VERSION_1 = {**dict.fromkeys(Architecture.class_options()), "least_batches": 1, "batching": "like_length"}
 # What every run did before there were flags for these.
-_BEFORE_THE_FLAGS = {"freeze": [], "lora_alpha": None, "the first of --metrics": "default"}
+_BEFORE_THE_FLAGS: dict[str, object] = {"freeze": [], "lora_alpha": None, "the first of --metrics": "default"}
 
 
 def migrated(settings: dict[str, Any]) -> dict[str, Any]:

@@ -42,7 +42,7 @@ class Source(keras.layers.Layer):
         x = keras.KerasTensor((None, *shape), "int32" if len(shape) == 1 else "float32")
         if isinstance(self.layer, keras.Sequential) and not self.layer.built:
             self.layer.build(x.shape)
-        shortenings = []
+        shortenings: list[Shortening | None] = []
         for stage in self._stages():
             if isinstance(stage, EncoderBackbone):
                 shortenings.append(Shortening())
