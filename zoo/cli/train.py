@@ -28,7 +28,7 @@ def define_flags(values: flags.FlagValues) -> None:
     switch("warm_start", False, "The same, but with the recipe's own optimizer, schedule, batches and steps.")
     integer("lora_rank", None, "With --finetune, trains only LoRA adapters of this rank, and merges them at the end.")
     number("lora_alpha", None, "Scales the adapters by this over their rank. By default it is the rank.")
-    switch("extend_vocabulary", False, "First adds the characters and language tags that a trained preset lacks.")
+    switch("extend_vocabulary", False, "First adds the letters, tags and pieces that a trained preset lacks.")
     text("general", None, "A corpus that shows what a trained preset forgot.")
     switch("tensorboard", False, "Also writes TensorBoard events to OUTPUT_DIR/tensorboard.")
     switch("dry_run", False, "Prints the resolved settings and the cost, and trains nothing.")
