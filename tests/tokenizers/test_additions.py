@@ -110,6 +110,15 @@ def test_pieces_shorten_a_new_language_and_leave_other_text_alone(kind, data, ti
     assert all(is_kept or not new.isdisjoint(ids) for is_kept, ids in zip(kept, after, strict=True))
 
 
+@pytest.mark.parametrize("kind", ["t5", "renumbered", "marian"])
+def test_sentencepiece_alone_spells_added_letters_as_we_do(kind, data, tiny):
+    tokenizer = vocabulary(kind, data, tiny)
+    tokenizer.add_characters(["我", "们"])
+    theirs = sentencepiece.SentencePieceProcessor(model_proto=tokenizer.proto).encode("Tom我们", out_type=str)
+    assert theirs[-2:] == ["我", "们"]
+    assert list(map(tokenizer.token_to_id, theirs)) == tokenizer.tokenize("Tom我们")
+
+
 def test_a_json_vocabulary_that_falls_back_on_bytes_uses_an_added_letter():
     pieces = {piece: index for index, piece in enumerate([*SPECIAL, "a", "<0xC3>", "<0xA9>", "<0xA8>"])}
     library = tokenizers.Tokenizer(tokenizers.models.BPE(pieces, [], unk_token="<unk>", byte_fallback=True))

@@ -10,7 +10,7 @@ import keras
 from zoo.backends import Tensor, tf_values
 from zoo.tokenizers.base import Tokenizer
 from zoo.tokenizers.merges import Merge
-from zoo.tokenizers.model_file import load_processor, with_merges
+from zoo.tokenizers.model_file import load_processor, with_characters, with_merges
 from zoo.tokenizers.numbering import Numbering
 from zoo.tokenizers.pieces import piece_bytes
 from zoo.tokenizers.sentence_piece import encode_all
@@ -71,10 +71,17 @@ class MarianTokenizer(Tokenizer):
             tag + rest for tag, rest in zip(tags, encode_all(self._side(target).processor, rests, str), strict=True)
         ]
 
+    def add_characters(self, characters: Sequence[str]) -> list[str]:
+        for side in (self._source, self._target):
+            self._set_proto(side, with_characters(side.proto, characters))
+        return super().add_characters(characters)
+
     def _record_merges(self, merges: Sequence[Merge], target: bool) -> None:
-        side = self._side(target)
-        side.proto = with_merges(side.proto, merges)
-        side.processor, self.proto = load_processor(side.proto), self._source.proto
+        self._set_proto(side := self._side(target), with_merges(side.proto, merges))
+
+    def _set_proto(self, side: "_Side", proto: bytes) -> None:
+        side.proto, side.processor = proto, load_processor(proto)
+        self.proto = self._source.proto
 
     def _encode_graph(self, strings: Tensor, target: bool) -> Tensor:
         graph = tf_values.text_graph()

@@ -11,8 +11,8 @@ from zoo.tokenizers.merges import Merge
 Processor = sentencepiece.SentencePieceProcessor
 # A piece's type. No text becomes a control piece.
 _NORMAL, _CONTROL = 1, 3
-# A unigram model prefers a merged piece to its parts by just enough to outlast rounding.
-_PREFERENCE = 0.01
+# A unigram model prefers a merged piece to its parts by a little. Earlier merges get up to twice this, to break ties.
+_PREFERENCE = 0.05
 
 
 def load_processor(proto: bytes, name: str = "The vocabulary") -> Processor:
@@ -30,8 +30,9 @@ def with_placeholders(proto: bytes, names: Iterable[str]) -> bytes:
 
 
 def with_characters(proto: bytes, characters: Iterable[str]) -> bytes:
-    lowest = min(_scores(proto).values())
-    return proto + b"".join(_piece_field(character, lowest) for character in characters)
+    scores = _scores(proto)
+    lowest = min(scores.values())
+    return proto + b"".join(_piece_field(character, lowest) for character in characters if character not in scores)
 
 
 def with_merges(proto: bytes, merges: Sequence[Merge]) -> bytes:
@@ -42,7 +43,7 @@ def with_merges(proto: bytes, merges: Sequence[Merge]) -> bytes:
     for rank, (left, right, piece, _) in enumerate(merges, start=1):
         if piece not in scores:
             of_parts = scores.get(left, lowest) + scores.get(right, lowest)
-            scores[piece] = lowest - rank if is_bpe else of_parts + _PREFERENCE
+            scores[piece] = lowest - rank if is_bpe else of_parts + _PREFERENCE * (2 - rank / len(merges))
             fields.append(_piece_field(piece, scores[piece]))
     return proto + b"".join(fields)
 

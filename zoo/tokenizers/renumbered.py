@@ -8,7 +8,7 @@ import keras
 
 from zoo.tokenizers.base import Tokenizer
 from zoo.tokenizers.merges import Merge
-from zoo.tokenizers.model_file import load_processor, with_merges
+from zoo.tokenizers.model_file import load_processor, with_characters, with_merges
 from zoo.tokenizers.numbering import Numbering
 from zoo.tokenizers.sentence_piece import VOCABULARY_FILE, encode_all
 
@@ -49,6 +49,11 @@ class RenumberedTokenizer(Tokenizer):
 
     def _split(self, texts: list[str], target: bool) -> list[list[str]]:
         return encode_all(self._processor, texts, str)
+
+    def add_characters(self, characters: Sequence[str]) -> list[str]:
+        self.proto = with_characters(self.proto, characters)
+        self._processor = load_processor(self.proto)
+        return super().add_characters(characters)
 
     def _record_merges(self, merges: Sequence[Merge], target: bool) -> None:
         self.proto = with_merges(self.proto, merges)
