@@ -82,6 +82,13 @@ def test_silence_hiss_and_hum_hold_no_speech():
         assert not list(windows_of([samples]))
 
 
+def test_speech_is_heard_under_louder_rumble_and_as_much_hiss(data):
+    speech = Recording(data / "speech/clips/book-0870.flac").samples()
+    rumble = 10 * speech.std() * np.sin(2 * np.pi * 50 * np.arange(len(speech)) / RATE)
+    (window,) = windows_of([speech + rumble + np.random.default_rng(0).normal(0, speech.std(), len(speech))])
+    assert window.seconds > len(speech) / RATE - 1
+
+
 @pytest.mark.parametrize("kind", ["srt", "vtt"])
 def test_a_player_reads_the_subtitles_and_sees_no_markup(kind):
     cues = [Cue(0.5, 2.0, "One\n\n<i>two</i> --> {\\an8}"), Cue(3599.9996, 3661.25, "word " * 14)]

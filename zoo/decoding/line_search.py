@@ -24,7 +24,7 @@ _FOR_CONSENSUS = Sampling(epsilon=0.02, seed=0)
 
 @dataclasses.dataclass(frozen=True)
 class LineSearch:
-    """One call's search over lines, or other sources, taken as they are. It is the `SentenceModel` that `zoo.text` asks for.
+    """One call's search over sources that are taken as they are. It is the `SentenceModel` that `zoo.text` asks for.
 
     Args:
         most_tokens: Bounds every translation, beside the recipe's and the engine's own limits.

@@ -60,8 +60,11 @@ def cues_of(search: LineSearch, recording: Recording) -> Iterator[Cue]:
     with progress.Progress(*columns, console=console, **options) as bar:
         task = bar.add_task(recording.name, total=recording.seconds)
         while batch := list(itertools.islice(windows, _WINDOWS_AT_ONCE)):
-            yield from sorted(_cues_in(search, batch, recording.name))
+            cues = sorted(_cues_in(search, batch, recording.name))
             bar.update(task, completed=batch[-1].start + batch[-1].seconds)
+            bar.live.stop()  # the cues may be printed where it stands
+            yield from cues
+            bar.start()
 
 
 def _cues_in(search: LineSearch, windows: list[Window], name: str) -> Iterator[Cue]:

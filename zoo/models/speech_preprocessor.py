@@ -98,8 +98,9 @@ class SpeechPreprocessor(ArrayPreprocessor):
     ) -> EncodedCorpus:
         recordings, _ = self.as_sources(list(sources))
         rows = [row for row, recording in enumerate(recordings) if recording.seconds <= SECONDS]
-        sides: Any = [recordings[row] for row in rows], [targets[row] for row in rows]
-        corpus = super().encode_for_training(*sides, max_length, None if weights is None else weights[rows], **options)
+        clips: list[Any] = [recordings[row] for row in rows]
+        texts, weights = [targets[row] for row in rows], None if weights is None else weights[rows]
+        corpus = super().encode_for_training(clips, texts, max_length, weights, **options)
         if len(rows) < len(recordings):
             corpus.left_out[f"over {SECONDS} seconds"] = len(recordings) - len(rows)
         return corpus

@@ -14,7 +14,7 @@ from zoo.decoding.compiled import CompiledBackbone
 from zoo.errors import ConfigError, CorpusError, PresetError, UntrainedError, ZooWarning
 from zoo.languages import language_code
 from zoo.models import names, new_tokens, preset_folder
-from zoo.models.backbones import BACKBONES, Backbone, backbone_for
+from zoo.models.backbones import BACKBONES, Backbone, TransformerBackbone, backbone_for
 from zoo.models.finite import SavesOnlyFiniteWeights, check_finite
 from zoo.models.keras_export import export_options
 from zoo.models.preprocessor import Preprocessor
@@ -199,14 +199,18 @@ class Task(SavesOnlyFiniteWeights, keras_internals.PartOfModel):
         **overrides: Any,
     ) -> Self:
         architecture, recipe = definition.settings()
-        architecture, recipe = architecture.replace(**overrides), recipe.for_task(task)
+        if overrides.get("source_embedding") is None:
+            backbone = backbone_for(architecture.replace(**overrides), dtype)
+        else:  # only the backbone can make settings of a layer
+            backbone = TransformerBackbone(**architecture.get_config() | overrides, dtype=dtype)
+        recipe = recipe.for_task(task)
         languages = {"source_language": source_language, "target_language": target_language}
         recipe = recipe.replace(**{key: language_code(given) for key, given in languages.items() if given})
         preprocessor = cls.preprocessor_for(
-            cls.preprocessor_cls(source_prefix=source_prefix or ""), architecture, prompt
+            cls.preprocessor_cls(source_prefix=source_prefix or ""), backbone.architecture, prompt
         )
         card = Card(description=definition.description, advice=names.advice(definition.name))
-        return cls(backbone_for(architecture, dtype), preprocessor, recipe=recipe, card=card)
+        return cls(backbone, preprocessor, recipe=recipe, card=card)
 
     def get_config(self) -> dict[str, Any]:
         preprocessor = self.preprocessor and keras.layers.serialize(self.preprocessor)

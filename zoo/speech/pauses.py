@@ -8,10 +8,10 @@ import numpy as np
 from zoo.speech.log_mel import RATE, SECONDS
 
 _FRAME = RATE // 50  # 20 ms
-_SILENCE_DB = -75
-# Speech rises this far above the quiet around it. Hum and hiss do not.
-_ABOVE_QUIET_DB = 8
-_BELOW_LOUDEST_DB = 45
+_SILENCE_DB = -85
+# Speech rises this far above the quiet around it, even in noise that is as loud as itself. Hum and hiss do not.
+_ABOVE_QUIET_DB = 3
+_BELOW_LOUDEST_DB = 50
 _MARGIN = 12  # frames that are kept around a sound
 _LONG_PAUSE = 100  # frames. Whisper loses its place in time after a longer one, so that ends a window.
 _PAUSE = 30  # frames, over which the quietest place is judged
@@ -41,9 +41,15 @@ class Window(NamedTuple):
 
 
 def loudness(samples: np.ndarray) -> np.ndarray:
-    """Of each frame, in decibels below full scale."""
+    """Of each frame, in decibels below full scale. Only the band of speech counts, so rumble cannot hide a voice."""
+    if len(samples) < _FRAME:
+        return np.zeros(0)
     frames = samples[: len(samples) // _FRAME * _FRAME].reshape(-1, _FRAME)
-    return 10 * np.log10(frames.var(axis=1) + 1e-12)
+    spectra = np.fft.rfft(frames * np.hanning(_FRAME), norm="forward")
+    hertz = np.fft.rfftfreq(_FRAME, 1 / RATE)
+    power = (np.abs(spectra[:, (hertz >= 250) & (hertz <= 4000)]) ** 2).sum(axis=1)
+    # A mean over five frames makes steady noise level.
+    return 10 * np.log10(np.convolve(np.pad(power, 2, "edge"), np.ones(5) / 5, "valid") + 1e-12)
 
 
 def sounding(samples: np.ndarray) -> np.ndarray:
