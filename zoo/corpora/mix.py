@@ -56,7 +56,9 @@ class Listed(Settings):
 
         if not self.through:
             return read(corpora[0], self.languages)
-        return _joined(*(read(files, (self.through, own)) for files, own in zip(corpora, self.languages, strict=True)))
+        return _joined(
+            *(read(files, (self.through, language)) for files, language in zip(corpora, self.languages, strict=True))
+        )
 
 
 def _joined(first: Iterator[Pair], second: Iterator[Pair]) -> Iterator[Pair]:
@@ -109,7 +111,9 @@ class Mix(Settings):
         self._require_positive("temperature")
         targets = {direction.languages[1] for direction in self.directions}
         for variant in sorted(filter(is_regional, targets)):
-            if others := sorted(own for own in targets - {variant} if language_code(own) == language_code(variant)):
+            if others := sorted(
+                target for target in targets - {variant} if language_code(target) == language_code(variant)
+            ):
                 raise ConfigError(
                     f"A language has one tag, so the targets {variant} and {others[0]} cannot be told apart."
                 )
@@ -164,9 +168,10 @@ class Mix(Settings):
             return [weight / sum(given) for weight in given]
         largest = max(size for size, weight in zip(sizes, given, strict=True) if not weight)
         rest = [
-            0 if own else (size / largest) ** (1 / self.temperature) for size, own in zip(sizes, given, strict=True)
+            0 if weight else (size / largest) ** (1 / self.temperature)
+            for size, weight in zip(sizes, given, strict=True)
         ]
-        return [own or (1 - sum(given)) * part / sum(rest) for own, part in zip(given, rest, strict=True)]
+        return [weight or (1 - sum(given)) * part / sum(rest) for weight, part in zip(given, rest, strict=True)]
 
     def identity(self) -> dict[str, Any]:
         """What shapes a run, apart from the files."""

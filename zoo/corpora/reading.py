@@ -29,8 +29,8 @@ class Reading:
 
     def for_recipe(self, recipe: Any) -> Self:
         """With a preset's task, and its languages unless others were given or it does not know its own."""
-        own = (recipe.source_language, recipe.target_language)
-        languages = self.languages or (None if "und" in own or own[0] == own[1] else own)
+        of_recipe = (recipe.source_language, recipe.target_language)
+        languages = self.languages or (None if "und" in of_recipe or of_recipe[0] == of_recipe[1] else of_recipe)
         kinds = {"trees": recipe.task == "parsing", "texts_alone": recipe.task == "language_modelling"}
         return dataclasses.replace(self, languages=languages, **kinds)
 

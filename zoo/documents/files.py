@@ -116,7 +116,7 @@ def _encoded(translation: str, original: Document, text: str) -> bytes:
 def _format(given: str | None, name: str) -> str:
     if not (kind := given or format_of(name)):
         refuse_unread_format(name)
-        known = ", ".join(extension for own in EXTENSIONS.values() for extension in own)
+        known = ", ".join(extension for extensions in EXTENSIONS.values() for extension in extensions)
         raise ConfigError(f"{name} has no extension that names its format: {known}.")
     check_choice("format", kind, tuple(EXTENSIONS))
     return kind

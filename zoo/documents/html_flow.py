@@ -99,7 +99,7 @@ class Flow:
             # The file's line breaks at either end are kept apart, in case they turn out to be layout.
             words = text.strip(_SPACE)
             before, _, after = text.partition(words) if words else (text, "", "")
-            first, last = (Code(own, name="layout") if "\n" in own else own for own in (before, after))
+            first, last = (Code(space, name="layout") if "\n" in space else space for space in (before, after))
             self._pieces += filter(None, [first, re.sub(f"[{_SPACE}]+", " ", words), last])
 
     def code(self, code: Markup) -> None:
@@ -159,7 +159,10 @@ class Flow:
             if TEMPLATE_MASK in tag.attributes.get(key, TEMPLATE_MASK):
                 continue
             if _is_seen(tag, key):
-                text = prose([" ".join(tag.attributes[key].split())], lambda own: without_templates(html.escape(own)))
+                text = prose(
+                    [" ".join(tag.attributes[key].split())],
+                    lambda translation: without_templates(html.escape(translation)),
+                )
                 parts += [tag.original[done : match.start(2)], Passage(match[2], ['"', text, '"'], f"line {tag.line}")]
                 done = match.end()
             elif key in ("lang", "xml:lang") and (language := self.job.target_tag):
@@ -176,7 +179,9 @@ class Flow:
         return next(element for element in reversed(self._open) if element.name == name).is_text
 
     def _innermost_block(self) -> str:
-        return next((own.name for own in reversed(self._open[-_DEEPEST_INLINE:]) if own.name not in _INLINE), "")
+        return next(
+            (opened.name for opened in reversed(self._open[-_DEEPEST_INLINE:]) if opened.name not in _INLINE), ""
+        )
 
     def _close(self, name: str) -> None:
         """With all that is still open inside it."""
@@ -228,9 +233,9 @@ def _with_value(tag: Token, following: Sequence[Token]) -> Token:
 
 def _with_boundaries(pieces: list[Piece]) -> list[Piece]:
     """A `<br>` ends a sentence, unless that plainly goes on. So does each link of a menu."""
-    words = [place for place, own in enumerate(pieces) if (own.is_word if isinstance(own, Code) else own.strip())] or [
-        0
-    ]
+    words = [
+        place for place, piece in enumerate(pieces) if (piece.is_word if isinstance(piece, Code) else piece.strip())
+    ] or [0]
     settled: list[Piece] = []
     for place, piece in enumerate(pieces):
         last = settled[-1] if settled else ""
@@ -243,11 +248,11 @@ def _with_boundaries(pieces: list[Piece]) -> list[Piece]:
             if not runs_on(_text_of(settled[-4:]), _text_of(pieces[place + 1 : place + 3])):
                 piece = markup(piece.parts, "boundary")
         elif isinstance(piece, Code) and (piece.role, piece.name) == ("open", "a"):
-            for back, own in enumerate(reversed(settled[-4:])):
-                if isinstance(own, Code) and (own.role, own.name) == ("close", "a"):
+            for back, earlier in enumerate(reversed(settled[-4:])):
+                if isinstance(earlier, Code) and (earlier.role, earlier.name) == ("close", "a"):
                     settled.insert(len(settled) - back, markup([], "boundary"))
                     settled.append(markup([], "boundary"))
-                if isinstance(own, Code) or own.strip(" \xa0|·•/›»-–"):
+                if isinstance(earlier, Code) or earlier.strip(" \xa0|·•/›»-–"):
                     break
         settled.append(piece)
     return settled

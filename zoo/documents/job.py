@@ -75,10 +75,10 @@ class Job:
         return texts
 
     def _translate(self, parts: Sequence[Part]) -> "_Writer":
-        segments = {own: _without_parts(own.segment) for own in prose_in(parts)}
-        distinct = [own for own in dict.fromkeys(segments.values()) if any(map(str.isalpha, own.written()))]
+        segments = {prose: _without_parts(prose.segment) for prose in prose_in(parts)}
+        distinct = [segment for segment in dict.fromkeys(segments.values()) if any(map(str.isalpha, segment.written()))]
         results = dict(zip(distinct, results_of(self.model, distinct, self.options) if distinct else [], strict=True))
-        return _Writer({own: results.get(segment, Result(segment.text)) for own, segment in segments.items()})
+        return _Writer({prose: results.get(segment, Result(segment.text)) for prose, segment in segments.items()})
 
     def _report(self, writer: "_Writer") -> None:
         if faults := list(dict.fromkeys(writer.faults)):
@@ -123,7 +123,8 @@ class _Writer:
         text, fault = self.results[prose]
         if fault:
             raise Untranslatable(fault)
-        self._changes += text != prose.segment.text
+        if text != prose.segment.text:
+            self._changes += 1
         texts = []
         for piece in prose.segment.with_text(prose.finish(prose.segment.with_text(text).escaped())).pieces():
             if isinstance(piece, Markup):

@@ -66,7 +66,7 @@ class Inline:
         )
         for token in tokens:
             if token.markup == "autolink":
-                token = next(own for own in tokens if own.type == "link_close")
+                token = next(candidate for candidate in tokens if candidate.type == "link_close")
             spelling = _on_one_line(token.meta.get("spelling", token.markup + token.content + token.markup))
             if token.type == "text_special" and token.content in "\t\n\r ":
                 flow.code(markup([token.markup]))

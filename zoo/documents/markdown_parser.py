@@ -46,7 +46,8 @@ def _with_spelling(rule: Callable[[StateInline, bool], bool], state: StateInline
     if not rule(state, silent):
         return False
     if not silent and len(state.tokens) > count:
-        token, label_start = state.tokens[-1], start + (state.src[start] == "!")
+        token = state.tokens[-1]
+        label_start = start + 1 if state.src[start] == "!" else start
         token.meta["spelling"] = state.src[start : state.pos]
         if state.src[label_start] == "[":
             label_end = state.md.helpers.parseLinkLabel(state, label_start)

@@ -67,4 +67,6 @@ def prose_in(parts: Iterable[Part]) -> Iterator[Prose]:
             yield from prose_in(part.parts)
         elif isinstance(part, Prose):
             yield part
-            yield from prose_in(own for code in part.segment.codes if isinstance(code, Markup) for own in code.parts)
+            yield from prose_in(
+                inner for code in part.segment.codes if isinstance(code, Markup) for inner in code.parts
+            )

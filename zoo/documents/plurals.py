@@ -16,7 +16,10 @@ def counts_by_form(rule: Callable[[int], Form]) -> dict[Form, list[int]]:
     counts: dict[Form, list[int]] = {}
     for count in _COUNTS:
         counts.setdefault(rule(count), []).append(count)
-    return {form: sorted(own, key=lambda count: count != 1) if 20 not in own else own for form, own in counts.items()}
+    return {
+        form: sorted(served, key=lambda count: count != 1) if 20 not in served else served
+        for form, served in counts.items()
+    }
 
 
 @functools.cache

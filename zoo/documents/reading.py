@@ -38,7 +38,7 @@ class Document(NamedTuple):
 
 def format_of(name: str | os.PathLike[str]) -> str | None:
     extension = extension_of(PurePath(name))
-    return next((kind for kind, own in EXTENSIONS.items() if extension in own), None)
+    return next((kind for kind, extensions in EXTENSIONS.items() if extension in extensions), None)
 
 
 def refuse_unread_format(name: str | os.PathLike[str]) -> None:

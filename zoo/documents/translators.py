@@ -27,12 +27,12 @@ def results_of(model: Translates, segments: list[Segment], options: Mapping[str,
         return model.translate_segments(segments, **options)
     sides = zip(("source_language", "target_language"), languages_of(model), strict=True)
     source, target = (language_code(options.get(side) or next(iter(offered), "en")) for side, offered in sides)
-    own = _OwnTranslator(model, options, source, target)
-    return translate_segments(segments, own, split_sentences=options.get("split_sentences", True))
+    adapted = _UsersTranslator(model, options, source, target)
+    return translate_segments(segments, adapted, split_sentences=options.get("split_sentences", True))
 
 
 @dataclasses.dataclass
-class _OwnTranslator:
+class _UsersTranslator:
     """The user's translator as a `SentenceModel`, which reads all and shows nothing of its insides."""
 
     model: Translates

@@ -154,11 +154,13 @@ class CTranslate2Engine:
     def _rescored(self, sources: Ids, found: list[list[Finished]], alpha: float) -> list[list[Finished]]:
         """Its search counts nothing for the tokens that it is given."""
         # One id more is cut off and scored as the end, and then dropped.
-        pairs = [(source, [*one.ids, 0]) for source, own in zip(sources, found, strict=True) for one in own]
+        pairs = [
+            (source, [*one.ids, 0]) for source, candidates in zip(sources, found, strict=True) for one in candidates
+        ]
         log_probs = iter(self.log_probs([source for source, _ in pairs], [target for _, target in pairs]))
         results = []
-        for own in found:
-            totals = [(one.ids, float(next(log_probs)[:-1].sum())) for one in own]
+        for candidates in found:
+            totals = [(one.ids, float(next(log_probs)[:-1].sum())) for one in candidates]
             hypotheses = [Finished(ids, total, total / len(ids) ** alpha) for ids, total in totals]
             results.append(sorted(hypotheses, key=lambda one: -one.score))
         return results

@@ -43,7 +43,7 @@ def check_expressible(config: Architecture, recipe: Recipe) -> None:
         "a decoder_hidden_dim different from hidden_dim": config.decoder.hidden_dim != config.hidden_dim,
     }
     refused = [name for name, applies in refusals.items() if applies]
-    refused += [f"the {option} {getattr(own, '__name__', own)}" for option, own in config.own_classes.items()]
+    refused += [f"the {option} {getattr(cls, '__name__', cls)}" for option, cls in config.own_classes.items()]
     if refused:
         raise ConfigError(f"CTranslate2 cannot express {' or '.join(refused)}; use the Keras engine for this model.")
 
@@ -127,7 +127,8 @@ def _set_alignment(spec: Any, model: Translator) -> None:
     order = sorted(range(sizes.num_heads), key=lambda head: (layer, head) not in heads)
     block = model.backbone.decoder.blocks[layer]
     _set_attention(spec.layer[layer].attention, block.cross_attention, block.cross_attention_norm, order)
-    spec.alignment_layer, spec.alignment_heads = np.int16(layer), np.int16(sum(own == layer for own, _ in heads))
+    spec.alignment_layer = np.int16(layer)
+    spec.alignment_heads = np.int16(sum(head_layer == layer for head_layer, _ in heads))
 
 
 def _stack(spec_class: Any, stack: Any, scale_embeddings: bool) -> Any:
@@ -205,7 +206,9 @@ def _set_attention(spec: Any, attention: Any, norm: Any, order: list[int] | None
         return rows.reshape(groups, -1)[heads * groups // len(heads)].reshape(-1, rows.shape[1])
 
     query = for_every_head(attention.query, len(heads))
-    memory = [for_every_head(own, attention.num_key_value_heads) for own in (attention.key, attention.value)]
+    memory = [
+        for_every_head(projection, attention.num_key_value_heads) for projection in (attention.key, attention.value)
+    ]
     combine = _weights(attention.combine)
     combine[:, :-1] = combine[:, :-1].reshape(len(combine), len(heads), -1)[:, heads].reshape(len(combine), -1)
     inputs = [[query, *memory]] if len(spec.linear) == 2 else [[query], memory]

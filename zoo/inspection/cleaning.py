@@ -48,7 +48,9 @@ def _likelihoods(model: Any, sources: Sequence[str], targets: Sequence[str]) -> 
     lengths = engine.architecture.tokens_read(*(np.array(list(map(len, side))) for side in sides))
     fits = lengths <= engine.architecture.within_limit(model.recipe.max_length)
     scores = np.full(len(sources), np.nan)
-    scores[fits] = [own.mean() for own in engine.log_probs(*(list(itertools.compress(side, fits)) for side in sides))]
+    scores[fits] = [
+        log_probs.mean() for log_probs in engine.log_probs(*(list(itertools.compress(side, fits)) for side in sides))
+    ]
     return scores
 
 

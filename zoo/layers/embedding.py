@@ -114,9 +114,9 @@ class TiedEmbedding(Layer):
         for name in ("embeddings", "output_embeddings")[: 1 if self.tie_output else 2]:
             values, scales = keras.quantizers.abs_max_quantize(getattr(self, name), axis=-1, to_numpy=True)
             delattr(self, name)
-            for key, own, dtype in ((name, values, "int8"), (f"{name}_scale", scales, self.variable_dtype)):
-                setattr(self, key, self.add_weight(own.shape, "zeros", dtype, trainable=False, name=key))
-                getattr(self, key).assign(own)
+            for key, array, dtype in ((name, values, "int8"), (f"{name}_scale", scales, self.variable_dtype)):
+                setattr(self, key, self.add_weight(array.shape, "zeros", dtype, trainable=False, name=key))
+                getattr(self, key).assign(array)
         self.is_int8 = True
 
     def save_own_variables(self, store: Any) -> None:

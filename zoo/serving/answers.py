@@ -74,7 +74,7 @@ class Answers:
             best = self._translated(html, direction)
         elif count:
             found = direction.model.alternatives(texts, count + 1, **self.options(direction))
-            best, others = [own[0].text for own in found], [[one.text for one in own[1:]] for own in found]
+            best, others = [ranked[0].text for ranked in found], [[one.text for one in ranked[1:]] for ranked in found]
         else:
             best = direction.model.translate(texts, **self.options(direction))
 

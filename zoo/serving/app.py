@@ -90,7 +90,7 @@ class Api:
             "frontendTimeout": 500,
             "suggestions": False,
             "filesTranslation": True,
-            "supportedFilesFormat": [extension for own in EXTENSIONS.values() for extension in own],
+            "supportedFilesFormat": [extension for extensions in EXTENSIONS.values() for extension in extensions],
             "language": {"source": described(first.source), "target": described(first.target)},
         }
         return JSONResponse(settings)

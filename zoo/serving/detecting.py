@@ -28,7 +28,9 @@ class Detector:
         self._identifier = _identifier()
         labels = [label for label in self._identifier.labels if label != _NO_LANGUAGE]
         self._codes = {label: matching_language(label, directions.targets) or label for label in labels}
-        self._odds = {code: _ODDS_OF_A_SOURCE if own else _ODDS_OF_A_TARGET for code, own in directions.targets.items()}
+        self._odds = {
+            code: _ODDS_OF_A_SOURCE if targets else _ODDS_OF_A_TARGET for code, targets in directions.targets.items()
+        }
         self._usual = directions.examples[0].source
 
     def detect(self, texts: list[str]) -> Detected:

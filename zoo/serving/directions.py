@@ -51,23 +51,25 @@ class Directions:
         def spellings(code: str) -> set[str]:
             return {code, _ALSO_LISTED_AS.get(code, code)}
 
-        targets = {name: own for code, own in self.targets.items() for name in sorted(spellings(code))} | self.targets
+        targets = {name: its_targets for code, its_targets in self.targets.items() for name in sorted(spellings(code))}
+        targets |= self.targets
         return [
-            {**described(code), "targets": sorted({name for target in own for name in spellings(target)})}
-            for code, own in targets.items()
+            {**described(code), "targets": sorted({name for target in its_targets for name in spellings(target)})}
+            for code, its_targets in targets.items()
         ]
 
     def find(self, source: str, target: str) -> Direction | None:
         """None if the two are one language, so that there is nothing to translate."""
         source, target = (_OLD_CODES.get(name.lower(), name) for name in (source, target))
-        own_source, own_target = (matching_language(name, self.targets) for name in (source, target))
-        is_same = own_source == own_target and is_language(source) and language_code(source) == language_code(target)
-        if is_same and (own_source, own_target) not in self.models:
+        served_source, served_target = (matching_language(name, self.targets) for name in (source, target))
+        is_same = served_source == served_target and is_language(source)
+        is_same = is_same and language_code(source) == language_code(target)
+        if is_same and (served_source, served_target) not in self.models:
             return None
-        if own_source and (found := matching_language(target, self.targets[own_source])):
-            pair = own_source, found
+        if served_source and (found := matching_language(target, self.targets[served_source])):
+            pair = served_source, found
             return Direction(self.models[pair], pair, standard_tag(source), standard_tag(target))
-        if sources := sorted(code for code, own in self.targets.items() if own_target in own):
+        if sources := sorted(code for code, its_targets in self.targets.items() if served_target in its_targets):
             raise ConfigError(
                 f"This server cannot translate {_named(source)} into {_named(target)}. "
                 f"It can from {', '.join(sources)}."

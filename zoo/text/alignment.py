@@ -29,7 +29,7 @@ class TokenAlignment(NamedTuple):
         weights = np.zeros((len(theirs), len(ours)))
         for row, word in enumerate(theirs if ours else []):
             along = row * len(ours) // len(theirs)
-            alike = [place for place, own in enumerate(ours) if own == word]
+            alike = [place for place, our_word in enumerate(ours) if our_word == word]
             weights[row, min(alike, key=lambda place: abs(place - along), default=along)] = 1 if alike else 0.5
         return cls(ours, theirs, weights)
 

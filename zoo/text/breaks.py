@@ -33,11 +33,11 @@ def with_breaks(translation: str, source: Segment) -> str:
         return translation
     translation += " …" * (len(breaks) - len(_GAP.findall(translation)))
     gaps, pairs = [gap.span() for gap in _GAP.finditer(translation)], source.with_text(translation).pairs()
-    costs = [
-        _FOR_A_PAIR * any(opening < start <= closing for opening, closing in pairs.items())
-        + _FOR_A_COMMA * MARKER.sub("", translation[:start])[-1:].isalnum()
-        for start, _ in gaps
-    ]
+    costs = []
+    for start, _ in gaps:
+        splits_a_pair = any(opening < start <= closing for opening, closing in pairs.items())
+        follows_a_word = MARKER.sub("", translation[:start])[-1:].isalnum()
+        costs.append((_FOR_A_PAIR if splits_a_pair else 0) + (_FOR_A_COMMA if follows_a_word else 0))
     edits, first = [], 0
     for number, place in enumerate(breaks, start=1):
         wanted = place * len(translation) / len(source)

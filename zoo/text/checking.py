@@ -13,7 +13,7 @@ OUT_OF_ORDER = "would need its placeholders in another order, but they have no n
 def fault_of(translation: Segment, source: Segment) -> str | None:
     if sorted(MARKER.findall(translation.text)) != sorted(MARKER.findall(source.text)):
         return "would lose or repeat a code"
-    translation, source = (own.with_text(own.unhidden()) for own in (translation, source))
+    translation, source = (side.with_text(side.revealed()) for side in (translation, source))
     if _nesting(translation) != _nesting(source):
         return "would have its tags badly nested"
     # A code such as `</a> b <a>` may hold tags that the pairs know nothing of.

@@ -48,9 +48,12 @@ def with_codes_found(segment: Segment, declared: tuple[Syntax, ...] = (), furthe
     used = [*declared, *(syntax for syntax in SYNTAXES + further if syntax in syntaxes_found)]
     # What the source has bare in its prose has no meaning there.
     escapes = [
-        own for syntax in used for own in syntax.escapes if syntax in declared or not regex.search(own[0], segment.text)
+        escape
+        for syntax in used
+        for escape in syntax.escapes
+        if syntax in declared or not regex.search(escape[0], segment.text)
     ]
-    first_of_each = {pattern: next(new for own, new in escapes if own == pattern) for pattern, _ in escapes}
+    first_of_each = {pattern: next(new for old, new in escapes if old == pattern) for pattern, _ in escapes}
     # An escape such as `%%` begins no code.
     grammar = [f"{regex.escape(new)}(*SKIP)(*FAIL)" for new in first_of_each.values() if new == new[0] * 2]
     grammar += [syntax.pattern for syntax in used if syntax.role == "word" and not syntax.is_harmless]
@@ -66,8 +69,9 @@ def _any_of(syntaxes: tuple[Syntax, ...]) -> regex.Pattern[str]:
 def _known_codes(text: str, syntaxes: tuple[Syntax, ...]) -> Iterator[tuple[int, int, Code, Syntax]]:
     pattern, closed = _any_of(syntaxes), {name.lower() for name in regex.findall(r"[<\[]/([\w:.-]+)", text)}
     opened: set[str] = set()
-    for match in (own for prose in _PROSE.finditer(text) for own in pattern.finditer(text, *prose.span())):
-        syntax, (start, end) = next(own for row, own in enumerate(syntaxes) if match[f"row{row}"]), match.span()
+    for match in (found for prose in _PROSE.finditer(text) for found in pattern.finditer(text, *prose.span())):
+        syntax = next(candidate for row, candidate in enumerate(syntaxes) if match[f"row{row}"])
+        start, end = match.span()
         role, name = syntax.role, (match["name"] or "").lower()
         if syntax.name == "emphasis":  # the same mark opens and closes
             role = "close" if name in opened else role
@@ -94,7 +98,8 @@ def _unknown_codes(text: str) -> Iterator[tuple[int, int, Code]]:
         if ending := _WITH_ENDING.fullmatch(core):
             core = ending[1] or ending[2]
         # It takes back what closes its own brackets and quotes.
-        unclosed = sum(map(core.count, "([")) - sum(map(core.count, ")]")) + sum(core.count(own) % 2 for own in "\"'")
+        unclosed = sum(map(core.count, "([")) - sum(map(core.count, ")]"))
+        unclosed += sum(core.count(quote) % 2 for quote in "\"'")
         end = start + len(core)
         end = _CLOSING.match(text, end, end + max(unclosed, 0)).end()
         if start > token.start() and text[start - 1] + text[end : end + 1] == "[]":

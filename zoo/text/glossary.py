@@ -77,8 +77,12 @@ class Glossary:
 
     def _target(self, key: tuple[str, ...], written: str) -> str | None:
         entries = self._entries.get(key, {})
-        fitting = [own for own in entries if all(a == b or a.islower() for a, b in zip(own, written, strict=False))]
-        return entries[max(fitting, key=lambda own: sum(map(str.isupper, own)))].target if fitting else None
+        fitting = [
+            spelling
+            for spelling in entries
+            if all(a == b or a.islower() for a, b in zip(spelling, written, strict=False))
+        ]
+        return entries[max(fitting, key=lambda spelling: sum(map(str.isupper, spelling)))].target if fitting else None
 
 
 GlossaryLike = Mapping[str, str] | str | os.PathLike[str] | Glossary

@@ -96,13 +96,15 @@ class Pipeline:
         self.lost_terms: list[tuple[str, Draft]] = []
 
     def translate(self, segments: Sequence[Segment]) -> list[list[Outcome | Gap]]:
-        prepared = list(map(self._split, segments))
-        sentences = [part for _, parts in prepared for part in parts if isinstance(part, Segment)]
+        split = list(map(self._split, segments))
+        sentences = [part for _, parts in split for part in parts if isinstance(part, Segment)]
         outcomes = self._outcomes(sentences, lambda attempt, outcome: True)
 
         # What the model lost is kept from it in a second try, as a placeholder would be.
         doubted = [
-            row for row, own in enumerate(outcomes) if own.lost_numbers or own.doubtful_numbers or own.lost_quotes
+            row
+            for row, outcome in enumerate(outcomes)
+            if outcome.lost_numbers or outcome.doubtful_numbers or outcome.lost_quotes
         ]
         guarded = {row: sentences[row].hiding(_what_was_lost(sentences[row], outcomes[row])) for row in doubted}
         guarded = {row: sentence for row, sentence in guarded.items() if sentence.has_words}
@@ -121,7 +123,7 @@ class Pipeline:
             if outcome.draft.lost_terms:
                 self.lost_terms.append((source, outcome.draft))
         remaining = iter(outcomes)
-        return [self._joined(segment, parts, remaining) for segment, parts in prepared]
+        return [self._joined(segment, parts, remaining) for segment, parts in split]
 
     def _knows(self, character: str) -> bool:
         return character in typography.RESPELT or character.isspace() or self.model_knows(character)
@@ -178,7 +180,9 @@ class Pipeline:
         pairs = list(dict.fromkeys(filter(None, with_tags)))
         alignments = self.model.alignments([line for line, _ in pairs], [draft.text for _, draft in pairs])
         aligned = dict(zip(pairs, alignments, strict=True))
-        return [(*answer, aligned[own] if own else None) for answer, own in zip(answers, with_tags, strict=True)]
+        return [
+            (*answer, aligned[tagged] if tagged else None) for answer, tagged in zip(answers, with_tags, strict=True)
+        ]
 
     def _terms(self, attempt: Attempt) -> list[Term]:
         """The stand-in "Bill" is not the glossary's "bill"."""
@@ -209,16 +213,17 @@ class Pipeline:
         translation = source.with_text(placed or "")
         fault = fault_of(translation, source) if any(map(str.isalnum, text)) else _EMPTY
         if fault:
-            return Outcome(source.unhidden(), source.unhidden(), line, draft, fault)
+            return Outcome(source.revealed(), source.revealed(), line, draft, fault)
         lost_quotes = typography.lacks_quotes(text, shown)
-        text = translation.unhidden(with_terms=True)
-        return Outcome(source.unhidden(), text, line, draft, None, problem, lost, doubtful, lost_quotes)
+        text = translation.revealed(with_terms=True)
+        return Outcome(source.revealed(), text, line, draft, None, problem, lost, doubtful, lost_quotes)
 
     def _joined(self, segment: Segment, parts: list[Part], outcomes: Iterator[Outcome]) -> list[Outcome | Gap]:
         def gap(stretches: list[str]) -> Gap:
-            own = segment.with_text("".join(stretches))
-            text = own.unhidden(with_terms=True)
-            return Gap(own.unhidden(), text, _FOREIGN if not all(map(self._knows, filter(str.isalpha, text))) else None)
+            skipped = segment.with_text("".join(stretches))
+            text = skipped.revealed(with_terms=True)
+            is_readable = all(map(self._knows, filter(str.isalpha, text)))
+            return Gap(skipped.revealed(), text, None if is_readable else _FOREIGN)
 
         joined: list[Outcome | Gap] = []
         between: list[str] = []
@@ -226,11 +231,11 @@ class Pipeline:
             if isinstance(part, str):
                 between.append(part)
                 continue
-            own = gap(between)
+            before = gap(between)
             if joined:
-                text = typography.respaced(segment.with_text(own.text), joined[-1].source, joined[-1].text)
-                own = own._replace(text=text)
-            joined += [own, next(outcomes)]
+                text = typography.respaced(segment.with_text(before.text), joined[-1].source, joined[-1].text)
+                before = before._replace(text=text)
+            joined += [before, next(outcomes)]
             between = []
         last = gap(between)
         if joined and segment.with_text(last.text).written().startswith(":"):  # as in Sphinx's "An example::"

@@ -50,8 +50,10 @@ def with_codes_placed(attempt: Attempt, translation: str, language: str, tokens:
         (start, end), (left, right) = found[0], attempt.neighbours(run)
         links.append((attempt.places[run], found[0]))
         # A code that touched a word was shown apart from it.
-        start -= left.isalnum() and translation[start - 1 : start] == " "
-        end += right.isalnum() and translation[end : end + 1] == " "
+        if left.isalnum() and translation[start - 1 : start] == " ":
+            start -= 1
+        if right.isalnum() and translation[end : end + 1] == " ":
+            end += 1
         edits.append((start, end, attempt.markers(run)))
 
     ampersands, pairs = _ampersands(attempt, translation, language), _nested(attempt.sentence)
@@ -88,8 +90,8 @@ def _ampersands(attempt: Attempt, translation: str, language: str) -> dict[range
     """The source's nth "and" is the translation's nth."""
     runs = {place: run for run, place in attempt.places.items() if attempt.is_ampersand(run)}
     ours, theirs = (
-        regex.finditer(rf"(?i)(?<!\p{{Cased}})(?:{word_for_and(own)}|&)(?!\p{{Cased}})", text if runs else "")
-        for text, own in ((attempt.shown, attempt.language), (translation, language))
+        regex.finditer(rf"(?i)(?<!\p{{Cased}})(?:{word_for_and(its_language)}|&)(?!\p{{Cased}})", text if runs else "")
+        for text, its_language in ((attempt.shown, attempt.language), (translation, language))
     )
     found = {runs[mine.start()]: other for mine, other in zip(ours, theirs, strict=False) if mine.start() in runs}
     return {run: (word.start(), word.end(), attempt.markers(run)) for run, word in found.items()}
@@ -103,7 +105,9 @@ def _insertions(
     ours, theirs = (list(_WORD.finditer(text)) for text in (shown, translation))
     ends, spelt = [word.end() for word in ours], [word[0] for word in theirs]
     if tokens and runs:
-        strengths = tokens.strengths(shown, [own.span() for own in ours], translation, [own.span() for own in theirs])
+        strengths = tokens.strengths(
+            shown, [word.span() for word in ours], translation, [word.span() for word in theirs]
+        )
     earliest = least = 0
     for run in runs:
         if not (places := [place for place in run if place not in paired]):
@@ -113,22 +117,26 @@ def _insertions(
         leans_right = bool(right.strip()) and (not left.strip() or left == "(") and not is_word  # as "<b>" does
         touched = ours[passed : passed + 1] if leans_right else ours[passed - 1 : passed] if left.isalnum() else []
         if touched and spelt.count(touched[0][0]) == 1:
-            count = spelt.index(touched[0][0]) + (not leans_right)
+            index = spelt.index(touched[0][0])
+            count = index if leans_right else index + 1
         elif tokens and 0 < passed < len(ours):
             count = best_cut(strengths, passed)
         else:
             count = round(passed * len(theirs) / max(1, len(ours)))
         # What opens gets a word to hold, so that no link is left without text.
-        count = min(max(count, least), len(theirs) - bool(leans_right and theirs and passed < len(ours)))
-        least = count + (leans_right and right.isalnum())
+        most = len(theirs) - 1 if leans_right and theirs and passed < len(ours) else len(theirs)
+        count = min(max(count, least), most)
+        least = count + 1 if leans_right and right.isalnum() else count
 
         contents = [attempt.sentence.text[place] for place in places]
         if count == 0 or (leans_right and count < len(theirs)):
             at = theirs[count].start() if theirs else 0
-            contents[-1] += " " * (is_word or not right.strip())
+            if is_word or not right.strip():
+                contents[-1] += " "
         else:
             at = _after_word(translation, theirs[count - 1].end(), shown, attempt.places[run])
-            contents[0] = " " * (not left.strip() or (is_word and not left.isalnum())) + contents[0]
+            if not left.strip() or (is_word and not left.isalnum()):
+                contents[0] = " " + contents[0]
         earliest = max(earliest, at)
         was_unspaced = (left.isalnum() or left == ",") and right.isalnum()  # as in "and→or"
         joins = was_unspaced and translation[earliest : earliest + 1] == " "
@@ -161,10 +169,10 @@ class _Placer:
         self.is_their_word = np.array([translation[start].isalnum() for start, _ in self.theirs], bool)
         self.closed_gaps: list[Edit] = []
 
-    def place(self, pairs: list[_Pair], room: Stretch, loose: Sequence[Loose]) -> None:
+    def place(self, pairs: list[_Pair], bounds: Stretch, loose: Sequence[Loose]) -> None:
         # No pair may cross a tag whose partner is elsewhere; and one that keeps its order may not pass its like.
         walls = [
-            (place, min(max(at, room[0]), room[1]))
+            (place, min(max(at, bounds[0]), bounds[1]))
             for place, (at, _, _) in loose
             if self.codes[place].role in ("open", "close") and not any(pair.holds(place) for pair in pairs)
         ]
@@ -172,13 +180,13 @@ class _Placer:
         is_free = np.ones(len(self.theirs), bool)
 
         def best(pair: _Pair) -> tuple[float, Stretch]:
-            limits = walls + ordered * self.codes[pair.opening].keeps_order
-            start = max((at for place, at in limits if place < pair.opening), default=room[0])
-            end = min((at for place, at in limits if place > pair.closing), default=room[1])
+            limits = walls + ordered if self.codes[pair.opening].keeps_order else walls
+            start = max((at for place, at in limits if place < pair.opening), default=bounds[0])
+            end = min((at for place, at in limits if place > pair.closing), default=bounds[1])
             rows = overlaps([(self.in_shown[pair.opening], self.in_shown[pair.closing])], self.ours)[0]
             # Punctuation ends the run only if it ended the source's.
-            own = self.is_our_word[rows]
-            may_end = self.is_their_word | (not own[:1].all() or not own[-1:].all())
+            are_words = self.is_our_word[rows]
+            may_end = self.is_their_word | (not are_words[:1].all() or not are_words[-1:].all())
             merit, run = best_run(self.strengths, rows, is_free & overlaps([(start, end)], self.theirs)[0], may_end)
             return merit, (self.theirs[run[0]][0], self.theirs[run[-1]][1]) if run else (end, end)
 
@@ -187,7 +195,7 @@ class _Placer:
             is_free[overlaps([pair.place], self.theirs)[0]] = False
             if self.codes[pair.opening].keeps_order:
                 ordered += zip((pair.opening, pair.closing), pair.place, strict=True)
-            self.place(pair.inner, pair.place, [own for own in loose if pair.holds(own[0])])
+            self.place(pair.inner, pair.place, [code for code in loose if pair.holds(code[0])])
             if not pair.inner:
                 self._fit_into_word(pair)
 
@@ -209,13 +217,13 @@ class _Placer:
         pair.place = start, end
 
 
-def _nested_edits(text: str, pairs: list[_Pair], loose: list[Loose], room: Stretch) -> list[Edit]:
+def _nested_edits(text: str, pairs: list[_Pair], loose: list[Loose], bounds: Stretch) -> list[Edit]:
     """The placed pairs' codes and the other insertions, in order. Each stays within the same pairs as in `text`."""
     groups: list[tuple[Stretch, int, list[Edit]]] = []
     for place, (start, end, content) in loose:
         if any(pair.holds(place) for pair in pairs):
             continue
-        at = min(max(start, room[0]), room[1])
+        at = min(max(start, bounds[0]), bounds[1])
         for pair in pairs:
             first, last = pair.place
             if first < at < last:
@@ -225,7 +233,7 @@ def _nested_edits(text: str, pairs: list[_Pair], loose: list[Loose], room: Stret
         groups.append(((at, at), place, [(at, at, content), *removals]))
     for pair in pairs:
         start, end = pair.place
-        inner = _nested_edits(text, pair.inner, [own for own in loose if pair.holds(own[0])], pair.place)
+        inner = _nested_edits(text, pair.inner, [code for code in loose if pair.holds(code[0])], pair.place)
         groups.append(
             (pair.place, pair.opening, [(start, start, text[pair.opening]), *inner, (end, end, text[pair.closing])])
         )

@@ -52,11 +52,11 @@ def translate_texts(
         for line, parts in zip(lines, results, strict=False):
             pipeline.note_faults(line, parts)
             for part in parts:
-                own_source, own = line.with_text(part.source).written(), line.with_text(part.text).written()
+                part_source, part_text = line.with_text(part.source).written(), line.with_text(part.text).written()
                 if isinstance(part, Outcome):
-                    sentences.append(Translated(own_source, part._replace(text=own), len(source), len(text)))
-                source += own_source
-                text += own
+                    sentences.append(Translated(part_source, part._replace(text=part_text), len(source), len(text)))
+                source += part_source
+                text += part_text
         translations.append(Translation(source, text, sentences))
     if warn:
         pipeline.warn()
@@ -69,7 +69,7 @@ def _lines(text: str, model: SentenceModel) -> Iterator[Segment]:
         raise CorpusError(f"A line may have {MAX_LINE_LENGTH:,} characters at most: {text[:40]!r}...")
     tag = ""
     for line in _BREAK.split(text):
-        if own_tag := model.leading_tag(line.lstrip()):
-            indent, _, rest = line.partition(own_tag)
-            tag, line = own_tag, indent + rest.lstrip()
+        if line_tag := model.leading_tag(line.lstrip()):
+            indent, _, rest = line.partition(line_tag)
+            tag, line = line_tag, indent + rest.lstrip()
         yield dataclasses.replace(with_codes_found(Segment.of([line])), tag=tag)

@@ -74,7 +74,9 @@ class Segment:
             if isinstance(piece, Code):
                 found.append((length, length, piece))
                 continue
-            found += [(length + own.start(), length + own.end(), Code(own[0])) for own in _NO_TEXT.finditer(piece)]
+            found += [
+                (length + match.start(), length + match.end(), Code(match[0])) for match in _NO_TEXT.finditer(piece)
+            ]
             parts.append(piece)
             length += len(piece)
         return cls("".join(parts)).with_codes(found)
@@ -106,15 +108,15 @@ class Segment:
         return dataclasses.replace(self, text=edited(self.text, edits), codes=tuple(codes)) if edits else self
 
     def hiding(self, stretches: Iterable[tuple[int, int, Role]]) -> "Segment":
-        """With these stretches of its text as codes, until `unhidden`."""
+        """With these stretches of its text as codes, until `revealed`."""
 
         def hidden(start: int, end: int, role: Role) -> Code:
             inner = [self.code(marker) for marker in MARKER.findall(self.text, start, end)]
-            return Code(self.text[start:end], role, keeps_order=any(own.keeps_order for own in inner), is_prose=True)
+            return Code(self.text[start:end], role, keeps_order=any(code.keeps_order for code in inner), is_prose=True)
 
         return self.with_codes((start, end, hidden(start, end, role)) for start, end, role in stretches)
 
-    def unhidden(self, *, with_terms: bool = False) -> str:
+    def revealed(self, *, with_terms: bool = False) -> str:
         def shown(marker: regex.Match[str]) -> str:
             code = self.code(marker[0])
             if with_terms and code.term:
@@ -124,7 +126,7 @@ class Segment:
         return MARKER.sub(shown, self.text)
 
     def escaped(self) -> str:
-        text = self.unhidden()
+        text = self.revealed()
         for pattern, replacement in self.escapes:
             text = regex.sub(pattern, replacement, text)
         return text

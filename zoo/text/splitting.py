@@ -41,7 +41,8 @@ def sentences_of(segment: Segment, language: str | None, uncut: Set[int]) -> Ite
     for first, last in itertools.pairwise(edges):
         line = segment.with_text(segment.text[first:last])
         starts = _later_starts(line, language) if language and line.has_words else []
-        for start, end in itertools.pairwise([0, *(own for own in starts if first + own not in uncut), len(line)]):
+        cuts = [place for place in starts if first + place not in uncut]
+        for start, end in itertools.pairwise([0, *cuts, len(line)]):
             yield from _trimmed(line.with_text(line.text[start:end]))
 
 

@@ -31,12 +31,12 @@ _AMPERSANDS = ("&", "&amp;", "&#38;")
 def attempts(source: Segment, language: str, knows: Callable[[str], bool]) -> Iterator["Attempt"]:
     """Ways to show a sentence in this language, best first. The last may leave all codes out."""
     sentence = without_breaks(source)
-    words = {run: [sentence.code(own) for own in sentence.text[run.start : run.stop]] for run in _runs(sentence)}
+    words = {run: [sentence.code(marker) for marker in sentence.text[run.start : run.stop]] for run in _runs(sentence)}
     words = {run: codes for run, codes in words.items() if codes[0].is_word}
-    taken, own = sentence.masked().lower(), {}
+    taken, as_written = sentence.masked().lower(), {}
     for run, (code, *others) in words.items():
         if not others and code.shown.lower() not in taken and all(map(knows, code.shown)):
-            own[run], taken = code.shown, f"{taken} {code.shown.lower()}"
+            as_written[run], taken = code.shown, f"{taken} {code.shown.lower()}"
 
     # Each gets a stand-in of its own kind. Models may spell numbers out or respell names; then all get one kind.
     are_numbers = tuple(all(code.role == "number" for code in codes) for codes in words.values())
@@ -49,7 +49,7 @@ def attempts(source: Segment, language: str, knows: Callable[[str], bool]) -> It
                 for run, kind in zip(words, kinds, strict=True)
             }
         )
-    choices = [choices[0] | own, *choices, {}]
+    choices = [choices[0] | as_written, *choices, {}]
     for number, choice in enumerate(choices):
         if choice not in choices[:number]:
             attempt = Attempt(source, sentence, choice, language)
@@ -85,9 +85,10 @@ class Attempt:
             shown, done = shown + sentence.text[done : run.start], run.stop
             _, after = self.neighbours(run)
             if run in stand_ins:
-                shown += " " * shown[-1:].isalnum()
+                if shown[-1:].isalnum():
+                    shown += " "
                 self.places[run] = len(shown)
-                shown += stand_ins[run] + " " * after.isalnum()
+                shown += f"{stand_ins[run]} " if after.isalnum() else stand_ins[run]
                 continue
             if after in tuple(".,;:!?"):
                 shown = shown.rstrip()

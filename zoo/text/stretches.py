@@ -27,10 +27,10 @@ def runs_spelt_as(phrase: str, text: str, *, ending: int = 0) -> list[range]:
 
     A word of three letters or more may go on for `ending` more.
     """
-    wanted, spelt = ([own[start:end].lower() for start, end in words_and_marks(own)] for own in (phrase, text))
+    wanted, spelt = ([side[start:end].lower() for start, end in words_and_marks(side)] for side in (phrase, text))
 
-    def fits(word: str, own: str) -> bool:
-        return word == own or (word.startswith(own) and len(own) >= 3 and len(word) - len(own) <= ending)
+    def fits(word: str, stem: str) -> bool:
+        return word == stem or (word.startswith(stem) and len(stem) >= 3 and len(word) - len(stem) <= ending)
 
     runs = (range(first, first + len(wanted)) for first in range(len(spelt) - len(wanted) + 1))
     return [run for run in runs if all(map(fits, spelt[run.start : run.stop], wanted))]

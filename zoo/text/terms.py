@@ -27,11 +27,11 @@ COMPOUND, _PART_OF_COMPOUND = 40, 0.25
 
 def drafts_with_terms(model: SentenceModel, lines: list[str], terms: Sequence[Sequence[Term]]) -> list[Draft]:
     drafts = model.drafts(lines)
-    rows = [row for row, own in enumerate(terms) if own]
+    rows = [row for row, its_terms in enumerate(terms) if its_terms]
     trials = _trials(model, {row: (lines[row], terms[row]) for row in rows}, [drafts[row] for row in rows])
 
     hinted = {row: trial.with_terms_written_in() for row, trial in trials.items() if trial.unsettled}
-    hinted = {row: own for row, own in hinted.items() if model.count_tokens([own[0]])[0] <= model.longest_source}
+    hinted = {row: hint for row, hint in hinted.items() if model.count_tokens([hint[0]])[0] <= model.longest_source}
     for row, trial in _trials(model, hinted, model.drafts([line for line, _ in hinted.values()])).items():
         if trial.faults < trials[row].faults and not trial.draft.reached_limit:
             trials[row] = trial

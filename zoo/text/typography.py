@@ -61,7 +61,9 @@ def respaced(gap: Segment, source: str, translation: str) -> str:
     if was_unspaced and not is_unspaced and not regex.search(r"[^\S\u3000]", text):
         roles = {place: code.role for place, code in gap.placed_codes().items()}
         if not {"boundary", "break"} & set(roles.values()):
-            openers = (place for place, own in enumerate(text) if roles.get(place) == "open" or own in "[(“「『")
+            openers = (
+                place for place, character in enumerate(text) if roles.get(place) == "open" or character in "[(“「『"
+            )
             place = next(openers, len(text))
             return f"{text[:place]} {text[place:]}".replace("\u3000", "")
     return text

@@ -74,9 +74,9 @@ class Step:
                 of_batch, state = self._update(state, _spread(batch))
                 logs.append(of_batch)
         finally:  # each update takes over the memory of the state before it
-            for variables, values in zip(self._variables, workers.to_own(state), strict=True):
+            for variables, values in zip(self._variables, workers.to_local(state), strict=True):
                 keras_internals.set_jax_values(variables, values)
-        return jax.tree.map(lambda value: value.tolist(), workers.to_own(logs))
+        return jax.tree.map(lambda value: value.tolist(), workers.to_local(logs))
 
     @functools.cached_property
     def _variables(self) -> list[list[keras.Variable]]:

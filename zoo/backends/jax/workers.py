@@ -55,7 +55,7 @@ class Workers:
             return state
         return multihost_utils.host_local_array_to_global_array(state, self.mesh, PartitionSpec())
 
-    def to_own(self, state: Any) -> Any:
+    def to_local(self, state: Any) -> Any:
         return state if self.mesh is None else jax.tree.map(lambda array: array.addressable_data(0), state)
 
 

@@ -13,10 +13,10 @@ from zoo.errors import ConfigError, TrainingError
 
 def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
     gpus = tf.config.list_physical_devices("GPU")
-    if gpus and (own := own_gpus(*hosts_in_tf_config(), devices)):
-        if own.stop > len(gpus):
-            raise ConfigError(f"The workers on this machine need {own.stop} GPUs or more, but it has {len(gpus)}.")
-        gpus = gpus[own.start : own.stop]
+    if gpus and (share := own_gpus(*hosts_in_tf_config(), devices)):
+        if share.stop > len(gpus):
+            raise ConfigError(f"The workers on this machine need {share.stop} GPUs or more, but it has {len(gpus)}.")
+        gpus = gpus[share.start : share.stop]
     count = count_devices(devices, len(gpus))
     if gpus:
         tf.config.set_visible_devices(gpus[:count], "GPU")

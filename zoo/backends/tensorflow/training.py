@@ -74,7 +74,9 @@ class Step:
         sums = strategy.extended.batch_reduce_to(
             tf.distribute.ReduceOp.SUM, list(zip(gradients, variables, strict=True))
         )
-        strategy.extended.update(variables[0], lambda _, own: self._compiled(update_copies)(own), (sums,), group=False)
+        strategy.extended.update(
+            variables[0], lambda _, local_sums: self._compiled(update_copies)(local_sums), (sums,), group=False
+        )
 
     def run(self, batches: Iterable[Any]) -> list[dict[str, Any]]:
         logs = []
@@ -91,8 +93,10 @@ class Step:
 
         def on_replica(batch: Any) -> None:
             first, stride = tf.distribute.get_replica_context().replica_id_in_sync_group, strategy.num_replicas_in_sync
-            own_rows = tf.nest.map_structure(lambda x: tf.ensure_shape(x[first::stride], [None] * x.shape.rank), batch)
-            self.model.train_step(own_rows)
+            local_rows = tf.nest.map_structure(
+                lambda x: tf.ensure_shape(x[first::stride], [None] * x.shape.rank), batch
+            )
+            self.model.train_step(local_rows)
 
         self.objective.reset()
         strategy.run(on_replica, (tf.nest.map_structure(tf.convert_to_tensor, batch),))

@@ -76,7 +76,7 @@ def turned_to(wanted: Pair, rows: Iterable[tuple[Pair, Pair]], name: str) -> Ite
     """From each row's languages and texts, the pairs in the wanted languages and order."""
 
     def fits(languages: Pair, asked: Pair) -> bool:
-        return all(not own or own == other for own, other in zip(languages, asked, strict=True))
+        return all(not language or language == other for language, other in zip(languages, asked, strict=True))
 
     kept, others = 0, dict[Pair, int]()
     for languages, (first, second) in rows:

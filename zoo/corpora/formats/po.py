@@ -101,8 +101,8 @@ def read_catalogue(text: str, name: str) -> Catalogue:
                 entry.comments + blanks,
                 [],
             )
-        own = entry.comments if not string else entry.translations if "msgstr" in last else entry.sources
-        own += [*blanks, line]
+        section = entry.comments if not string else entry.translations if "msgstr" in last else entry.sources
+        section += [*blanks, line]
         blanks = []
         if string:
             unescaped = codecs.escape_decode(string["text"].encode())[0].decode(errors="replace")

@@ -20,7 +20,9 @@ def row_pairs(
     if not reading.columns:
         check_both_are_text(sample, sides, name, reading.languages)
     source, target = sides
-    first, second = (f"column {side + 1}" + f" ({headings[side][:40]!r})" * bool(headings[side]) for side in sides)
+    first, second = (
+        f"column {side + 1} ({headings[side][:40]!r})" if headings[side] else f"column {side + 1}" for side in sides
+    )
     if not sample or not (directions := find_directions(headings, sample, sides, reading, name)):
         return announced(((row[source], row[target]) for row in rows), name, first, second, reading)
     wanted = wanted_languages(directions, sample, reading, name)

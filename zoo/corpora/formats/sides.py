@@ -62,7 +62,9 @@ def _candidates(
     """The places that could hold one side: by its exact tag, else by its language, else by its role."""
     places = [p for p in languages if language and meanings[p][0] == language_code(language)]
     places = [p for p in places if same_tag(headings[p], language or "")] or places
-    places = places or [p for p, (own, its) in enumerate(meanings) if its == role and not (own and language)]
+    places = places or [
+        p for p, (named_language, its) in enumerate(meanings) if its == role and not (named_language and language)
+    ]
     if role == "source" and [headings[p].lower() for p in places] == ["source"]:  # it may name where text is from
         places += [p for p, heading in enumerate(headings) if heading.lower() == "text"]
     return places

@@ -26,7 +26,7 @@ def table_pairs(rows: Iterator[Row], name: str, reading: Reading) -> Iterator[Pa
     if start:
         titles = "; ".join(" ".join(filter(None, cells))[:40] for _, cells in head[:start])
         warnings.warn(f"{name} begins with a title, which is left out: {titles}", ZooWarning, stacklevel=2)
-    head = head[start + bool(header) :]
+    head = head[start + 1 :] if header else head[start:]
     if header:
         used = set(range(max(place for place, cell in enumerate(header) if cell) + 1))
     elif reading.columns:
@@ -72,9 +72,10 @@ def _languages_follow(cells: list[str], below: Rows, reading: Reading) -> bool:
     """Under "Source" and "Target" may stand the languages' names, which say more."""
     if reading.columns or not reading.languages or not below:
         return False
-    own, following = (meanings_of(list(filter(None, row)), reading.languages) for row in (cells, below[0]))
+    in_this_row, following = (meanings_of(list(filter(None, row)), reading.languages) for row in (cells, below[0]))
     languages = {meaning.language for meaning in following}
-    return not any(meaning.language for meaning in own) and languages == set(map(language_code, reading.languages))
+    names_a_language = any(meaning.language for meaning in in_this_row)
+    return not names_a_language and languages == set(map(language_code, reading.languages))
 
 
 def _is_header(cells: list[str], rows: Rows, reading: Reading, *, is_first: bool) -> bool:

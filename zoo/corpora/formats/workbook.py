@@ -33,7 +33,11 @@ def workbook_rows(path: Path) -> Iterator[Row]:
     try:
         with path.open("rb") as file:
             workbook = calamine.CalamineWorkbook.from_filelike(file)
-        shown = [own.name for own in workbook.sheets_metadata if own.visible == calamine.SheetVisibleEnum.Visible]
+        shown = [
+            metadata.name
+            for metadata in workbook.sheets_metadata
+            if metadata.visible == calamine.SheetVisibleEnum.Visible
+        ]
         sheets = [sheet for sheet in map(workbook.get_sheet_by_name, shown) if sheet.start]
     except calamine.CalamineError as error:
         raise CorpusError(f"{path} cannot be read as a workbook: {error}.") from None

@@ -42,12 +42,12 @@ class Unit(NamedTuple):
 
     def unfilled_sentences(self) -> list[tuple[Any, Any]]:
         """Where version 1.2 has cut a unit into sentences: the source and the target of each that is still empty."""
-        sources = {own.get("mid"): own for own in self.element.iterfind("{*}seg-source//{*}mrk[@mtype='seg']")}
+        sources = {mark.get("mid"): mark for mark in self.element.iterfind("{*}seg-source//{*}mrk[@mtype='seg']")}
         targets = self.element.iterfind("{*}target//{*}mrk[@mtype='seg']")
         return [
-            (sources[own.get("mid")], own)
-            for own in targets
-            if own.get("mid") in sources and not len(own) and not own.text
+            (sources[mark.get("mid")], mark)
+            for mark in targets
+            if mark.get("mid") in sources and not len(mark) and not mark.text
         ]
 
 
@@ -102,7 +102,8 @@ def xliff_pairs(text: str, name: str, reading: Reading) -> Iterator[Pair]:
     if kept < total:
         message = f"{name}: {total - kept:,} of {total:,} units are untranslated or await review, and are left out."
         warnings.warn(message, ZooWarning, stacklevel=2)
-    if not reading.languages and len({language_code(own) for (_, own), units in done.items() if own and units}) > 1:
+    target_languages = {language_code(target) for (_, target), units in done.items() if target and units}
+    if not reading.languages and len(target_languages) > 1:
         raise CorpusError(f"{name} has translations into several languages; a corpus has one.")
     for languages, units in done.items():
         pairs = [(text_of(unit.source), text_of(unit.target)) for unit in units]
@@ -121,7 +122,7 @@ def _is_done(unit: Unit) -> bool:
 def text_of(element: Any) -> str:
     """As in TMX, inline codes are dropped, and one that stands alone leaves a space."""
     inner = [
-        (text_of(child) if name_of(child) in AROUND_TEXT else " " * (name_of(child) in ("x", "ph")))
+        (text_of(child) if name_of(child) in AROUND_TEXT else " " if name_of(child) in ("x", "ph") else "")
         + (child.tail or "")
         for child in element
     ]

@@ -70,21 +70,21 @@ def _parsed(text: str, job: Job) -> _Value:
     tokens = _TOKEN.finditer(strict)
 
     def value(key: str | int, key_start: int, first: re.Match[str], depth: int) -> _Value:
-        own = _Value(key, key_start, *first.span(), string=json.loads(first[0]) if first[0][0] == '"' else None)
+        node = _Value(key, key_start, *first.span(), string=json.loads(first[0]) if first[0][0] == '"' else None)
         if first[0] not in "[{":
-            return own
+            return node
         if depth == _DEEPEST:
-            raise job.error(text.count("\n", 0, own.start) + 1, "its objects are nested too deeply")
-        own.kind = "an array" if first[0] == "[" else "an object"
+            raise job.error(text.count("\n", 0, node.start) + 1, "its objects are nested too deeply")
+        node.kind = "an array" if first[0] == "[" else "an object"
         while (token := next(tokens))[0] not in "]}":
-            if own.kind == "an object":
-                own.members.append(value(json.loads(token[0]), token.start(), next(tokens), depth + 1))
+            if node.kind == "an object":
+                node.members.append(value(json.loads(token[0]), token.start(), next(tokens), depth + 1))
                 continue
-            own.members.append(item := value(len(own.members), token.start(), token, depth + 1))
+            node.members.append(item := value(len(node.members), token.start(), token, depth + 1))
             if (name := item.by_key().get("id")) and name.string:  # as FormatJS's have
                 item.key = name.string
-        own.end = token.end()
-        return own
+        node.end = token.end()
+        return node
 
     first = next(tokens)
     return value("", first.start(), first, 0)
@@ -105,9 +105,11 @@ class _Source:
             self.text = edited(text, edits)
             self.root = _parsed(self.text, job)
         # In Chrome's files each message is an object, whose other entries are notes. But so may a group of texts look.
-        entries = [own.by_key().keys() for own in self.root.members if not str(own.key).startswith(_NOTE_STARTS)]
-        is_plain = job.name.endswith("messages.json") or any(own - {"message", "description"} for own in entries)
-        self.is_chromes = is_plain and all({"message"} <= own <= _CHROMES_KEYS for own in entries)
+        entries = [
+            member.by_key().keys() for member in self.root.members if not str(member.key).startswith(_NOTE_STARTS)
+        ]
+        is_plain = job.name.endswith("messages.json") or any(keys - {"message", "description"} for keys in entries)
+        self.is_chromes = is_plain and all({"message"} <= keys <= _CHROMES_KEYS for keys in entries)
         self.new: dict[int, Part] = dict(self._strings(self.root, ""))
 
     def _forms(self, key: str) -> dict[str, list[int]]:
@@ -123,14 +125,14 @@ class _Source:
                 continue
             literal, gap = self.text[other.start : other.end], _space_before(self.text, other)
             for name, counts in self._forms(str(other.key)).items():
-                if (own := members.get(f"{stem}_{name}")) is None:
+                if (form_value := members.get(f"{stem}_{name}")) is None:
                     key = _literal(f"{stem}_{name}")
                     yield other.key_start, other.key_start, f"{key}: {literal},{gap}"
                     continue
                 # "One file" will not do for 0 or 21.
                 serves_more = name == "one" and {*counts} - {1, 0 if f"{stem}_zero" in members else 1}
-                if serves_more and "{{count" in other.string and "{{count" not in (own.string or "{{count"):
-                    yield own.start, own.end, literal
+                if serves_more and "{{count" in other.string and "{{count" not in (form_value.string or "{{count"):
+                    yield form_value.start, form_value.end, literal
 
     def _strings(self, value: _Value, path: str) -> Iterator[tuple[int, Part]]:
         """Each that is to change, by where it starts."""
@@ -138,16 +140,16 @@ class _Source:
             counts = self._forms(path).get(path.rpartition("_")[2], ())
             parts = Messages(self.job.language("target")).parts([value.string], counts)
             yield value.start, Passage(self.text[value.start : value.end], parts, f"key {path!r}", _literal)
-        strings = {own.key for own in value.members if own.string is not None}
+        strings = {member.key for member in value.members if member.string is not None}
         only = strings & {"message" if self.is_chromes else "defaultMessage" if strings <= _FORMATJS_KEYS else None}
-        for own in value.members:
+        for member in value.members:
             is_note = value.kind == "an object" and (
-                str(own.key).startswith(_NOTE_STARTS) or (only and own.key not in only)
+                str(member.key).startswith(_NOTE_STARTS) or (only and member.key not in only)
             )
-            if own.key == "@@locale" and self.job.target_tag:
-                yield own.start, _literal(self.job.target_tag.replace("-", "_"))
-            elif not is_note and not (own.key == "locale" and _LOCALE.fullmatch(own.string or "")):
-                yield from self._strings(own, f"{path}.{own.key}" if path else str(own.key))
+            if member.key == "@@locale" and self.job.target_tag:
+                yield member.start, _literal(self.job.target_tag.replace("-", "_"))
+            elif not is_note and not (member.key == "locale" and _LOCALE.fullmatch(member.string or "")):
+                yield from self._strings(member, f"{path}.{member.key}" if path else str(member.key))
 
     def parts(self, value: _Value) -> list[Part]:
         if value.start in self.new:

@@ -62,7 +62,7 @@ class _Reader:
         self.line_starts = [0, *(match.end() for match in re.finditer(r"\r\n?|\n", text)), len(text)]
         self.environment: EnvType = {}
         self.flow = Flow(job)  # an element may open in one block of HTML, and close in a later one
-        self.fragments = {_anchor_key(own): own for own in _FRAGMENT.findall(text)}
+        self.fragments = {_anchor_key(fragment): fragment for fragment in _FRAGMENT.findall(text)}
         self.headings: collections.Counter[str] = collections.Counter()
         self.done = 0
 
@@ -90,7 +90,7 @@ class _Reader:
                 yield from self._text(token.content, first, kind)
             else:  # it stays, but may close the element that makes it stay
                 children = PARSER.parseInline(token.content)[0].children or []
-                self.flow.add(tokens_of("".join(own.content for own in children if own.type == "html_inline")))
+                self.flow.add(tokens_of("".join(child.content for child in children if child.type == "html_inline")))
                 self.flow.parts()
 
     def _find(self, content: str, line: int) -> Stretch:
@@ -141,7 +141,9 @@ class _Reader:
     def _inline(self, lines: list[Stretch], first: int, kind: str) -> Found:
         joints = [self.text[end:start] for (_, end), (start, _) in itertools.pairwise(lines)]
         ends = ["  \n" if joint.startswith("  ") else "\n" for joint in joints]  # two spaces at a line's end break it
-        content = "".join(self.text[start:end] + own for (start, end), own in zip(lines, [*ends, ""], strict=True))
+        content = "".join(
+            self.text[start:end] + ending for (start, end), ending in zip(lines, [*ends, ""], strict=True)
+        )
         inline = Inline(content, joints, self.environment, first + 1, self.job)
         anchor = self._anchor(inline.tokens) if kind == "heading" else ""
 

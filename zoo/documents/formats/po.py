@@ -18,7 +18,9 @@ from zoo.text.syntaxes import DECLARED
 _MAY_NUMBER = {"c-format", "objc-format", "php-format", "java-printf-format"}
 _DIRECTIVE = regex.compile(r"%%(*SKIP)(*FAIL)|%(?:(?P<number>\d+)\$)?")
 _PLAIN_DIRECTIVE = regex.compile(r"%[-+ #0]*+\d*+(?:\.\d+)?(?:hh?|ll?|[zjtL])?[cdfgisuxX@]")
-_ESCAPES = str.maketrans({own: f"\\{letter}" for own, letter in zip('\\"\n\t\r\v\b\f\a', '\\"ntrvbfa', strict=True)})
+_ESCAPES = str.maketrans(
+    {character: f"\\{letter}" for character, letter in zip('\\"\n\t\r\v\b\f\a', '\\"ntrvbfa', strict=True)}
+)
 
 
 def translated(text: str, job: Job) -> str:
@@ -38,7 +40,7 @@ def filled_in(text: str, job: Job, existing: str, existing_job: Job) -> str:
         if entry.is_obsolete:  # a message that has come back gets its old translation, as with msgmerge
             entry.is_obsolete, entry.comments = False, [line.replace("#~|", "#|", 1) for line in entry.comments]
             entry.sources, entry.translations = (
-                [regex.sub(r"^\s*#~ *", "", line) for line in own] for own in (entry.sources, entry.translations)
+                [regex.sub(r"^\s*#~ *", "", line) for line in lines] for lines in (entry.sources, entry.translations)
             )
         if "msgid_plural" in wanted.strings and "msgid_plural" not in entry.strings:
             entry.strings |= {"msgid_plural": wanted.strings["msgid_plural"], "msgstr[0]": entry.strings.pop("msgstr")}
@@ -58,10 +60,10 @@ def _filled(catalogue: Catalogue, text: str, job: Job) -> str:
             _line_of("Plural-Forms", text), f"{fields['Plural-Forms']!r} is no rule for plural forms"
         ) from None
     gaps = [(entry, _gaps(entry, counts, job)) for entry in catalogue.messages]
-    translations = iter(job.fill_each([passage for _, own in gaps for passage in own.values()]))
-    for entry, own in gaps:
-        new = {keyword: found for keyword, found in zip(own, translations, strict=False) if found is not None}
-        if not own or len(new) < len(own):
+    translations = iter(job.fill_each([passage for _, passages in gaps for passage in passages.values()]))
+    for entry, passages in gaps:
+        new = {keyword: found for keyword, found in zip(passages, translations, strict=False) if found is not None}
+        if not passages or len(new) < len(passages):
             continue
         forms = {keyword: found for keyword, found in entry.forms.items() if found} | new
         entry.translations = [line for keyword in sorted(forms) for line in _lines(keyword, forms[keyword])]
@@ -110,10 +112,10 @@ def _gaps(entry: Entry, counts: list[list[int]], job: Job) -> dict[str, Passage]
     gaps = {}
     # French's first form is for 0 too, and Russian's for 21, so there "One file" will not do.
     shows_count = all(singular.count(mark) == plural.count(mark) for mark in "%{$~")
-    for form, own in enumerate(counts):
+    for form, form_counts in enumerate(counts):
         if not entry.strings.get(keyword := f"msgstr[{form}]"):
-            is_singular = own == [1] or (own[:1] == [1] and shows_count)
-            gaps[keyword] = _message(singular if is_singular else plural, own, entry, job)
+            is_singular = form_counts == [1] or (form_counts[:1] == [1] and shows_count)
+            gaps[keyword] = _message(singular if is_singular else plural, form_counts, entry, job)
     return gaps
 
 
@@ -122,7 +124,7 @@ def _message(source: str, counts: list[int], entry: Entry, job: Job) -> Passage:
     declared = tuple(syntax for name in formats for syntax in DECLARED.get(name, ()))
     messages, place = Messages(job.language("target"), declared=declared), _place(entry)
     directives = list(_DIRECTIVE.finditer(source)) if _MAY_NUMBER.intersection(entry.flags) else []
-    if len(directives) < 2 or not all(_PLAIN_DIRECTIVE.match(source, own.start()) for own in directives):
+    if len(directives) < 2 or not all(_PLAIN_DIRECTIVE.match(source, directive.start()) for directive in directives):
         return Passage(source, messages.parts([source], counts), place)
     numbers = itertools.count(1)
     numbered = _DIRECTIVE.sub(lambda _: f"%{next(numbers)}$", source)

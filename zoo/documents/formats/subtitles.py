@@ -45,12 +45,12 @@ class _Line(NamedTuple):
 def translated_srt(text: str, job: Job) -> str:
     lines, cues, times = _lines(text), [], None
     contents = ["", *(text[line.start : line.end].strip("\ufeff\x1a \t") for line in lines), ""]
-    for line, above, own, below in zip(lines, contents, contents[1:], contents[2:], strict=False):
-        if own.isdecimal() and below and (not above or "-->" in below):
+    for line, above, content, below in zip(lines, contents, contents[1:], contents[2:], strict=False):
+        if content.isdecimal() and below and (not above or "-->" in below):
             _times(below, line.number + 1, job)
-        elif regex.match(r"\d+:\d+(:\d+[,.]\d|.*-->)", own) or (own and not times):
-            times = _times(own, line.number, job)
-        elif own and times:
+        elif regex.match(r"\d+:\d+(:\d+[,.]\d|.*-->)", content) or (content and not times):
+            times = _times(content, line.number, job)
+        elif content and times:
             cues.append(line._replace(times=times))
     return job.fill(_parts(text, cues, str, _escaped_in_srt))
 
@@ -149,7 +149,7 @@ def _sentences(text: str, lines: Sequence[_Line]) -> list[list[_Line]]:
         is_apart = (
             is_apart or _NAMED_SPEAKER.match(after) or before == after or _WORD_TIME.search(text, last.start, line.end)
         )
-        have_words = all(any(map(str.isalpha, own)) for own in (before, after))
+        have_words = all(any(map(str.isalpha, side)) for side in (before, after))
         if goes_on and have_words and not is_apart and len(groups[-1]) < _MOST_LINES:
             groups[-1].append(line)
         else:

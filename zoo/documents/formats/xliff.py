@@ -39,7 +39,11 @@ def with_targets_filled(xliff: Xliff, job: Job) -> str:
         for unit in filter(lambda unit: unit.is_for_translation, xliff.units(holder)):
             # Where a tool has cut a source into sentences, the target must have the same cuts.
             whole = next(unit.element.iterchildren(f"{xliff.namespace}seg-source"), unit.source)
-            gaps += [(unit, whole, None)] if unit.is_unfilled else [(unit, *own) for own in unit.unfilled_sentences()]
+            gaps += (
+                [(unit, whole, None)]
+                if unit.is_unfilled
+                else [(unit, *sentence) for sentence in unit.unfilled_sentences()]
+            )
 
     reader = _Reader(xliff, job.language("target"))
     passages = [reader.passage(unit, source) for unit, source, _ in gaps]
@@ -83,16 +87,16 @@ class _Reader:
         self.is_keeping = False
         for unit in xliff.root.iter("{*}unit"):
             opened: set[str] = set()
-            for own in (own for source in unit.iter("{*}source") for own in source.iter("*")):
-                if name_of(own) == "sm" and own.get("translate") == "no":
-                    opened.add(own.get("id"))
-                elif name_of(own) == "em":
-                    opened.discard(own.get("startRef"))
-                self.is_kept[own] = bool(opened)
+            for node in (node for source in unit.iter("{*}source") for node in source.iter("*")):
+                if name_of(node) == "sm" and node.get("translate") == "no":
+                    opened.add(node.get("id"))
+                elif name_of(node) == "em":
+                    opened.discard(node.get("startRef"))
+                self.is_kept[node] = bool(opened)
 
     def passage(self, unit: Unit, source: Element) -> Passage:
         holder = unit.element if name_of(unit.element) == "trans-unit" else unit.element.getparent()
-        original = _escaped(source.text or "") + "".join(_whole(own) + _escaped(own.tail or "") for own in source)
+        original = _escaped(source.text or "") + "".join(_whole(child) + _escaped(child.tail or "") for child in source)
         return Passage(
             original, self._parts(source), f"unit {holder.get('id')!r}", functools.partial(_if_it_fits, holder)
         )

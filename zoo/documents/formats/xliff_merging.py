@@ -87,8 +87,8 @@ def _append(parent: Element, child: Element) -> None:
 def _renew(old: Element, unit: Element) -> None:
     """The source has changed under the same id. The old translation would now be wrong, so it moves to a note."""
     new, namespace = copy.deepcopy(unit), unit.tag.removesuffix(name_of(unit))
-    own_notes = {note.text for note in new.iter("{*}note")}
-    notes = [note for note in old.iter("{*}note") if note.text not in own_notes]
+    new_notes = {note.text for note in new.iter("{*}note")}
+    notes = [note for note in old.iter("{*}note") if note.text not in new_notes]
     if translation := _words(old, "target"):
         notes.append(new.makeelement(f"{namespace}note"))
         notes[-1].text = f"The earlier source “{_words(old, 'source')}” was translated as “{translation}”."

@@ -28,7 +28,7 @@ def export(model: Any, folder: Path) -> None:
         "a decoder_hidden_dim different from hidden_dim": config.decoder.hidden_dim != config.hidden_dim,
     }
     refused = [name for name, applies in refusals.items() if applies]
-    refused += [f"the {option} {getattr(own, '__name__', own)}" for option, own in config.own_classes.items()]
+    refused += [f"the {option} {getattr(cls, '__name__', cls)}" for option, cls in config.own_classes.items()]
     if refused:
         raise ConfigError(f"transformers has no encoder-decoder that can express {' or '.join(refused)} in this model.")
     check_exportable(model, folder, "transformers")

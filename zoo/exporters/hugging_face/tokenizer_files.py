@@ -18,20 +18,20 @@ Parts = tuple[dict[str, bytes], dict[str, Any]]
 
 def tokenizer_files(preprocessor: Any, languages: tuple[list[str], list[str]]) -> dict[str, bytes]:
     tokenizer = preprocessor.tokenizer
-    own = tokenizer.get_config()
-    if own.get("added_pieces"):
+    settings = tokenizer.get_config()
+    if settings.get("added_pieces"):
         raise ConfigError(f"transformers cannot express the added_pieces of a {type(tokenizer).__name__}.")
     writers: dict[type, Any] = {T5Tokenizer: _t5, MarianTokenizer: _marian, MosesBpeTokenizer: _fsmt}
     writers |= {JsonTokenizer: _from_json, RenumberedTokenizer: _renumbered}
-    files, config = writers.get(type(tokenizer), _own_vocabulary)(preprocessor)
+    files, config = writers.get(type(tokenizer), _zoo_vocabulary)(preprocessor)
 
     config |= {"eos_token": "</s>", "unk_token": "<unk>", "pad_token": tokenizer.id_to_token(tokenizer.pad_token_id)}
     if config["tokenizer_class"] == "MarianTokenizer":  # as OPUS-MT lists them
         config |= {"source_lang": "+".join(languages[0]) or None, "target_lang": "+".join(languages[1]) or None}
     config["clean_up_tokenization_spaces"] = False
-    if added := own.get("added_tokens"):
+    if added := settings.get("added_tokens"):
         config["added_tokens_decoder"] = {
-            index: {"content": token, "special": token in own.get("control_tokens", ())}
+            index: {"content": token, "special": token in settings.get("control_tokens", ())}
             for token, index in added.items()
         }
     return files | {"tokenizer_config.json": _json(config)}
@@ -47,7 +47,7 @@ def _assets(tokenizer: Any) -> dict[str, bytes]:
         return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
-def _own_vocabulary(preprocessor: Any) -> Parts:
+def _zoo_vocabulary(preprocessor: Any) -> Parts:
     """Marian's tokenizer runs SentencePiece itself, so ours needs no conversion."""
     tokenizer = preprocessor.tokenizer
     ids = {piece: index for index, piece in enumerate(tokenizer.get_vocabulary())}

@@ -36,7 +36,7 @@ class RelativeBias(Layer):
         widening = np.log(np.maximum(distances, exact) / exact) / math.log(self.max_distance / exact)
         # The nudge keeps a distance on a bucket's very edge from being rounded into the one below.
         far = np.minimum(exact + (widening * (count - exact) + 1e-9).astype(int), count - 1)
-        side = count * (offsets > 0) if self.bidirectional else 0
+        side = np.where(offsets > 0, count, 0) if self.bidirectional else 0
         return (side + np.where(distances < exact, distances, far)).astype("int32")
 
     def call(self, inputs: Tensor) -> Tensor:

@@ -39,14 +39,14 @@ class Numeral(NamedTuple):
 
     def value_in(self, language: str) -> Decimal | None:
         """As the language writes numbers, or failing that as others do."""
-        own, other = ".," if language in _WITH_DECIMAL_POINT else ",."
-        return self.value(other) if self.value(own) is None else self.value(own)
+        usual_mark, other = ".," if language in _WITH_DECIMAL_POINT else ",."
+        return self.value(other) if self.value(usual_mark) is None else self.value(usual_mark)
 
     def values_in(self, language: str) -> set[Decimal]:
         """Also as a translation may keep it: a German "2,500" may be an English 2500, but "2.500" is no 2.5."""
-        own = self.value_in(language)
+        usual = self.value_in(language)
         values = (self.value(mark) for mark in ".,")
-        return {value for value in values if value is not None and own is not None and value >= own}
+        return {value for value in values if value is not None and usual is not None and value >= usual}
 
 
 def numerals(text: str) -> list[Numeral]:

@@ -134,9 +134,9 @@ class SourceNumber:
         if self.value is None:
             return False
         is_negative = other.is_negative or (self.numeral.is_negative and names_minus(translation))
-        own = -self.value if self.numeral.is_negative else self.value
+        signed = -self.value if self.numeral.is_negative else self.value
         values = other.values_in(language)
-        return any(is_same_amount(own, ours, -value if is_negative else value, theirs) for value in values)
+        return any(is_same_amount(signed, ours, -value if is_negative else value, theirs) for value in values)
 
     def can_replace(self, other: Numeral, translation: str, language: str) -> bool:
         """Not if the model has changed the size's word or the unit too, which the source's digits would not suit."""

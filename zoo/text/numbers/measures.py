@@ -83,11 +83,11 @@ _ROUNDING = Decimal("0.07")
 def measures_at(text: str, place: int, language: str) -> list[Measure]:
     """Each way to read the words from `place` on. There is at least one."""
     if rest := _REST_OF_RANGE.match(text, place):  # in "5 to 6 million", the word may be for both
-        return [Measure(Decimal(1), None), *_own_measures(text, rest.end(), language)]
-    return _own_measures(text, place, language)
+        return [Measure(Decimal(1), None), *_adjacent_measures(text, rest.end(), language)]
+    return _adjacent_measures(text, place, language)
 
 
-def _own_measures(text: str, place: int, language: str) -> list[Measure]:
+def _adjacent_measures(text: str, place: int, language: str) -> list[Measure]:
     size = Decimal(1)
     while word := _size_at(text, place, language):  # as in "hundred thousand"
         size, place = size * word[0], word[1]
