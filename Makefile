@@ -16,7 +16,7 @@ PYTEST = TF_CPP_MIN_LOG_LEVEL=3 OMP_NUM_THREADS=1 $(BIN)/pytest -q
 # The slowest of the tests that run once are a job of their own.
 RUNS := tests/training tests/backends
 
-.PHONY: demo benchmark test lint test-once test-runs test-tensorflow test-jax test-torch test-torch-with-tf
+.PHONY: demo docs tutorial-page benchmark test lint test-once test-runs test-tensorflow test-jax test-torch test-torch-with-tf
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -41,6 +41,16 @@ demo: $(VENV)/.installed
 	$(BIN)/python train.py --output_dir=$(DEMO)
 	echo "three hundred forty-two" | $(BIN)/zoo translate --preset=$(DEMO)/preset
 	$(BIN)/python eval.py --preset=$(DEMO)/preset --dataset=numbers_ende
+
+$(VENV)/.installed-docs: $(VENV)/.installed
+	$(BIN)/pip install --quiet --editable ".[docs]"
+	touch $@
+
+docs: $(VENV)/.installed-docs
+	$(BIN)/mkdocs build --strict
+
+tutorial-page: $(VENV)/.installed-test
+	$(BIN)/python docs/render_tutorial.py
 
 benchmark: $(VENV)/.installed-test
 	$(BIN)/python -m benchmarks

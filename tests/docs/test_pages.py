@@ -47,7 +47,6 @@ def write_files(folder):
         (folder / name).write_text("mice grew\ncells grew\n")
     (folder / "terms.tsv").write_text("ticket\tStörungsmeldung\n", "utf-8")
     (folder / "app.po").write_text('msgid "Open a ticket."\nmsgstr ""\n')
-    (folder / "old.de.po").write_text('msgid "It is down."\nmsgstr "Er ist ausgefallen."\n')
     (folder / "b.txt.gz").write_bytes(gzip.compress(b"Run!\n"))
     for section in ("02-21", "22", "23"):
         (folder / "wsj" / section).mkdir(parents=True)
@@ -113,13 +112,19 @@ def case(page):
     return pytest.param(page, id=page.name, marks=[] if page.name in ON_THE_DEFAULT_BACKEND else [pytest.mark.on_torch])
 
 
-@pytest.mark.parametrize("page", [case(page) for page in PAGES if examples(page)])
+def has_examples_to_run(page):
+    """The tutorial has a test of its own."""
+    lines = [line for _, text in examples(page) for line in text.splitlines()]
+    return page.name != "tutorial.md" and not all(line.startswith(NOT_RUN) for line in lines)
+
+
+@pytest.mark.parametrize("page", [case(page) for page in PAGES if has_examples_to_run(page)])
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_files(tmp_path)
     if page.name == "mixing.md":  # it leaves the test sentences out
         write_pairs(tmp_path / "test.tsv", slice(3, 5))
-    if page.name == "translating.md":  # it uses what other pages made
+    if page.name in ("translating.md", "scoring.md"):  # they use what other pages made
         for name in ("runs/base/preset", "tuned"):
             translator().save_to_preset(name)
     if re.search("gpt2|smollm2_135m|minilm_multi", page.read_text("utf-8")):  # these have tests of their own
@@ -158,6 +163,11 @@ def test_links_lead_to_files_and_headings():
                     page,
                     anchor,
                 )
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in readme] == []
 
 
 def test_the_code_is_where_the_walk_through_the_paper_says():
