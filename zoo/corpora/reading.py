@@ -37,10 +37,11 @@ class Reading:
 
     def for_recipe(self, recipe: Any) -> Self:
         """With a preset's task, and its languages unless others were given or it does not know its own."""
-        own = (recipe.source_language, recipe.target_language)
+        of_recipe = (recipe.source_language, recipe.target_language)
         if recipe.task == "transcription":
-            return dataclasses.replace(self, languages=self.languages or (None if "und" in own else own), audio=True)
-        languages = self.languages or (None if "und" in own or own[0] == own[1] else own)
+            languages = self.languages or (None if "und" in of_recipe else of_recipe)
+            return dataclasses.replace(self, languages=languages, audio=True)
+        languages = self.languages or (None if "und" in of_recipe or of_recipe[0] == of_recipe[1] else of_recipe)
         kinds = {"trees": recipe.task == "parsing", "texts_alone": recipe.task == "language_modelling"}
         return dataclasses.replace(self, languages=languages, **kinds)
 
