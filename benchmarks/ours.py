@@ -18,7 +18,7 @@ from zoo.catalog.locating import locate
 from zoo.cli.main import main
 from zoo.corpora.corpus import stream_pairs
 from zoo.datasets import numbers
-from zoo.training import prepared
+from zoo.training import corpus_on_disk
 from zoo.training.cost import training_flops
 
 
@@ -48,8 +48,8 @@ def prepare_corpus(name, folder):
         Path(folder, f"{side}.txt").write_text("".join(f"{line}\n" for line in lines), "utf-8")
     preprocessor = zoo.models.Preprocessor()
     preprocessor.learn(pairs, vocabulary_size=work.TINY["vocabulary_size"])
-    prepared.write_prepared(Path(folder), [(pairs, preprocessor.encode_for_training)], 256)
-    corpus = prepared.open_prepared(Path(folder))
+    corpus_on_disk.write_prepared(Path(folder), [(pairs, preprocessor.encode_for_training)], 256)
+    corpus = corpus_on_disk.open_prepared(Path(folder))
     tokens = [int(side.lengths.sum()) for side in (corpus.sources, corpus.targets)]
     return {"tokens": tokens[1], "flops": training_flops(work.SHAPES["tiny"].architecture, len(corpus), *tokens)}
 
@@ -61,7 +61,7 @@ def epoch(folder, *flags):
     from zoo.backends import backend
     from zoo.fitting.planner import Planner  # it loads Keras, which must come after the command's settings
 
-    corpus = prepared.open_prepared(Path(folder))
+    corpus = corpus_on_disk.open_prepared(Path(folder))
     planner = Planner(work.EPOCH_BATCH_TOKENS, packs=backend.compiling_pays() or "--jit_compile" in flags)
     steps = len(planner.plan(corpus.sources.lengths, corpus.targets.lengths))
     clock, update_from = EpochClock(steps), zoo.models.Translator.update_from

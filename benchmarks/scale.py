@@ -19,12 +19,12 @@ from zoo.data import read_corpus
 PREPARE = """
 import sys
 from zoo.fitting.planner import Planner
-from zoo.training import corpora, prepared, preparing
+from zoo.training import corpora, corpus_on_disk, preparing
 from zoo.training.options import RunOptions
 from zoo.training.plan import resolve
 plan = resolve(RunOptions(preset="transformer_base_ende", train=[sys.argv[1]], output_dir=sys.argv[2]))
 preparing.prepare(plan, corpora.find_corpora(plan))
-corpus = prepared.open_prepared(plan.corpus_dir)
+corpus = corpus_on_disk.open_prepared(plan.corpus_dir)
 batches = Planner(25_000, packs=True).plan(corpus.sources.lengths, corpus.targets.lengths).epoch(0)
 print(corpus.report(), len(batches), "batches;", len(corpus.targets.ids), "target tokens")
 """

@@ -8,7 +8,7 @@ import torch
 from benchmarks import work
 from benchmarks.turns import EpochClock
 from zoo.backends.startup import keep_freed_memory
-from zoo.training.prepared import open_prepared
+from zoo.training.corpus_on_disk import open_prepared
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 

@@ -9,7 +9,7 @@ from zoo.corpora.sample import sample_text
 from zoo.errors import CorpusError
 from zoo.fitting.planner import Planner
 from zoo.models import Preprocessor
-from zoo.training import prepared
+from zoo.training import corpus_on_disk
 
 pytestmark = pytest.mark.any_backend
 
@@ -47,16 +47,16 @@ def test_a_prepared_corpus_holds_the_ids_and_says_what_was_left_out(tmp_path, mo
             return tuple([list(map(ord, text)) for text in side] for side in sides)
 
     encode = Characters().encode_for_training
-    monkeypatch.setattr(prepared, "_CHUNK", 2)
-    prepared.write_prepared(
+    monkeypatch.setattr(corpus_on_disk, "_CHUNK", 2)
+    corpus_on_disk.write_prepared(
         tmp_path, [([("ab", "c"), (" ", "x"), ("toolong", "x"), ("d", "e🐈"), ("f", "")], encode)], 3
     )
-    corpus = prepared.open_prepared(tmp_path)
+    corpus = corpus_on_disk.open_prepared(tmp_path)
     assert corpus.targets.padded(np.array([1, 0]), -1)[0].tolist() == [[101, ord("🐈")], [99, -1]]
     assert corpus.report() == "2 pairs kept; left out: 2 with an empty side, 1 over 3 tokens (max_length)."
     (tmp_path / "source.ids").write_bytes(b"1234")
     with pytest.raises(CorpusError, match=r"source\.ids is missing or damaged"):
-        prepared.open_prepared(tmp_path)
+        corpus_on_disk.open_prepared(tmp_path)
 
 
 def test_the_vocabulary_sample_is_even_over_the_corpus():

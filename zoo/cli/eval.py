@@ -86,8 +86,8 @@ def run(values: flags.FlagValues) -> None:
     files = corpus_files(values.test) if values.test else []
     reading = reading_options(values)
     if values.dataset:
-        files, own = named.fetch(values.dataset, "test")[0], named.languages(values.dataset)
-        reading = dataclasses.replace(reading, languages=(own["source_language"], own["target_language"]))
+        files, pair = named.fetch(values.dataset, "test")[0], named.languages(values.dataset)
+        reading = dataclasses.replace(reading, languages=(pair["source_language"], pair["target_language"]))
     others = filter(None, [*values.hypotheses, values.baseline_hypotheses, values.glossary, *values.reference])
     inputs = files + [existing_file(name, or_folder=True) for name in others]
     parameters = values.evalb_params

@@ -104,7 +104,9 @@ def _format(values: flags.FlagValues, files: Sequence[str]) -> str:
     names = [*values.input, *files]
     for name in names if not values.format else ():
         refuse_unread_format(name)
-    kind = values.format or next((own for own in map(format_of, names) if own not in (None, "text")), None) or "text"
+    kind = (
+        values.format or next((known for known in map(format_of, names) if known not in (None, "text")), None) or "text"
+    )
     if kind != "text" and len(names) > 1:
         raise ConfigError(f"A document ({kind}) is translated by itself. To take files as lines, give --format=text.")
     if kind != "text" and (values.json or values.n_best is not None):

@@ -33,7 +33,9 @@ class CachedStep:
         width = compiled.backbone.architecture.source_width(needed, self._width_for(len(ids), needed))
         source = self._read(padded_to(ids, self.size, width), padded_to(mask, self.size, width), len(ids))
         rows = self.size * beams // self.sharing
-        self.state = compiled.backbone.decoder.start(*source, rows=rows, length=self._room_for(1), beams=self.sharing)
+        self.state = compiled.backbone.decoder.start(
+            *source, rows=rows, length=self._cache_length_for(1), beams=self.sharing
+        )
         self.first_slot = int(self.state.length)  # a prompt has the slots before it
         self._banned: np.ndarray | None = None
         self._banned_tensor: Tensor = None
@@ -65,7 +67,7 @@ class CachedStep:
         if self.sharing < self.beams:  # each beam's row is copied from its parent's
             self._take_cache_rows(np.arange(self.size)[:, None] * self.beams + parents)
             parents = np.zeros_like(parents)
-        slots = self.first_slot + self._room_for(position + 1) * self.sharing
+        slots = self.first_slot + self._cache_length_for(position + 1) * self.sharing
         if (missing := slots - self.state.ancestors.shape[2]) > 0:
             self.state = self.state.with_more_room(missing)
         state = self.state._replace(length=np.array(self.first_slot + position * self.sharing, "int32"))
@@ -97,7 +99,7 @@ class CachedStep:
         # A CPU makes and keeps kernels for each new shape, and in a small batch that costs more than blanks do.
         return _multiple_of_8(length) if sentences * length <= _SMALL_BATCH_TOKENS else length
 
-    def _room_for(self, steps: int) -> int:
+    def _cache_length_for(self, steps: int) -> int:
         return _power_of_two(steps, smallest=32) if self.few_shapes else _multiple_of_8(steps)
 
     def _in_rows(self, values: np.ndarray, dtype: str) -> np.ndarray:

@@ -60,9 +60,9 @@ def directed_if_multilingual(
     return directed(preprocessor, recipe, source, target)
 
 
-def _check_own(language: str, own: str, side: str) -> None:
-    if language_code(own) not in _UNKNOWN and not matching_language(language, [own]):
-        raise ConfigError(f"This model has no {side} language {language!r}. It has {own}.")
+def _check_own(language: str, known: str, side: str) -> None:
+    if language_code(known) not in _UNKNOWN and not matching_language(language, [known]):
+        raise ConfigError(f"This model has no {side} language {language!r}. It has {known}.")
 
 
 def _offered_prefix(language: str, prefixes: list[str]) -> str:
@@ -93,4 +93,4 @@ def offered_languages(preprocessor: Any, recipe: Recipe) -> tuple[list[str], lis
         targets = tagged(tokenizer.leading_tag(preprocessor.source_prefix) or framing.target_language)
     elif framing.offered_prefixes and not preprocessor.source_prefix:
         targets = sorted({target_language_of(prefix, "und") for prefix in framing.offered_prefixes})
-    return [own for own in sources if own not in _UNKNOWN], [own for own in targets if own not in _UNKNOWN]
+    return [code for code in sources if code not in _UNKNOWN], [code for code in targets if code not in _UNKNOWN]

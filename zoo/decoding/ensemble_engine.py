@@ -17,7 +17,7 @@ class EnsembleEngine(StepEngine):
 
     def __init__(self, members: Sequence[KerasEngine]) -> None:
         self.members, self.preprocessor = members, members[0].preprocessor
-        self.architecture = max((member.architecture for member in members), key=lambda own: own.parameters)
+        self.architecture = max((member.architecture for member in members), key=lambda shape: shape.parameters)
         self.length_limit = min((member.length_limit for member in members if member.length_limit), default=None)
 
     def check_lengths(self, source: int, target: int) -> None:
@@ -32,11 +32,11 @@ class EnsembleEngine(StepEngine):
 
     def log_probs(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
         each = [member.log_probs(sources, targets) for member in self.members]
-        return [_log_of_mean(own) for own in zip(*each, strict=True)]
+        return [_log_of_mean(of_pair) for of_pair in zip(*each, strict=True)]
 
     def alignment_weights(self, sources: Ids, targets: Ids) -> list[np.ndarray]:
         each = [member.alignment_weights(sources, targets) for member in self.members]
-        return [np.mean(own, axis=0) for own in zip(*each, strict=True)]
+        return [np.mean(of_pair, axis=0) for of_pair in zip(*each, strict=True)]
 
 
 class _EnsembleStep:

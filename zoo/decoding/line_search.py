@@ -118,12 +118,12 @@ class LineSearch:
         return sources, [ids[: self._room_after(source)] for source, ids in zip(sources, targets, strict=True)]
 
     def log_probs(self, lines: list[str], translations: list[str]) -> list[float]:
-        return [own.sum() for own in self.engine.log_probs(*self._encode_drafts(lines, translations))]
+        return [of_tokens.sum() for of_tokens in self.engine.log_probs(*self._encode_drafts(lines, translations))]
 
     def token_log_probs(self, lines: list[str], translations: list[str]) -> list[np.ndarray]:
         """Those of the tokens that `token_alignments` has, and then that of the end."""
         given = len(self.preprocessor.start_ids(target=True))
-        return [own[given:] for own in self.engine.log_probs(*self._encode_drafts(lines, translations))]
+        return [of_tokens[given:] for of_tokens in self.engine.log_probs(*self._encode_drafts(lines, translations))]
 
     @property
     def has_cross_attention(self) -> bool:
@@ -148,8 +148,8 @@ class LineSearch:
         source_spellings = self.preprocessor.source_vocabulary.spellings
         each = zip(sources, written, self.engine.alignment_weights(sources, targets), strict=True)
         return [
-            TokenAlignment(source_spellings(source[prefix:]), tokens, own[given:, prefix:])
-            for source, tokens, own in each
+            TokenAlignment(source_spellings(source[prefix:]), tokens, weights[given:, prefix:])
+            for source, tokens, weights in each
         ]
 
     def count_tokens(self, lines: list[str]) -> list[int]:

@@ -36,8 +36,8 @@ def hypotheses(line_search: LineSearch, lines: Any, prefix: Any) -> Any:
     if len(prefixes) != len(lines):
         raise CorpusError(f"There are {len(lines)} lines but {len(prefixes)} prefixes; give one, or one for each line.")
     found = line_search.search(lines, prefixes)
-    rows = [row for row, own in enumerate(found) for _ in own]
-    texts = line_search.texts([lines[row] for row in rows], [one.ids for own in found for one in own])
+    rows = [row for row, of_line in enumerate(found) for _ in of_line]
+    texts = line_search.texts([lines[row] for row in rows], [one.ids for of_line in found for one in of_line])
     in_order = (beginning_with(prefixes[row], text) for row, text in zip(rows, texts, strict=True))
-    results = [[Hypothesis(next(in_order), one.log_prob, one.score) for one in own] for own in found]
+    results = [[Hypothesis(next(in_order), one.log_prob, one.score) for one in of_line] for of_line in found]
     return results[0] if single else results

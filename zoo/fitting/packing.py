@@ -114,8 +114,8 @@ def pack(batch: Batch, shape: RowShape) -> Batch:
     first_pairs = [0, *cuts(source_totals, target_totals, shape.source_width, shape.target_width)]
 
     packed = {}
-    for (side, width), own in zip(widths.items(), lengths, strict=True):
-        tokens_in_row = np.pad(np.add.reduceat(own, first_pairs), (0, shape.rows - len(first_pairs)))
+    for (side, width), side_lengths in zip(widths.items(), lengths, strict=True):
+        tokens_in_row = np.pad(np.add.reduceat(side_lengths, first_pairs), (0, shape.rows - len(first_pairs)))
         layout = _Layout(inputs[f"{side}padding_mask"], np.arange(width) < tokens_in_row[:, None])
         packed[f"{side}token_ids"] = layout.move(inputs[f"{side}token_ids"])
         packed[f"{side}padding_mask"] = layout.mask

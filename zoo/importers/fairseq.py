@@ -76,7 +76,7 @@ def _direction(config: Config, files: FairseqFiles, asked: tuple[str | None, str
         )
     ways = [(named[0], named[1]), (named[1], named[0])]
     for way in ways if any(asked) else ():
-        if all(not want or language_code(want) == language_code(own) for want, own in zip(asked, way, strict=True)):
+        if all(not want or language_code(want) == language_code(have) for want, have in zip(asked, way, strict=True)):
             return way
     for way in ways:  # fairseq's examples name the data's folder for the direction
         if "-".join(way) in str(config.setting("data", "")):

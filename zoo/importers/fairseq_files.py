@@ -37,7 +37,7 @@ class FairseqFiles(NamedTuple):
         dictionaries = {
             match[1]: file for file in sorted(folder.iterdir()) if (match := _DICTIONARY.fullmatch(file.name))
         }
-        codes = next((folder / own for own in _CODES if (folder / own).is_file()), None)
+        codes = next((folder / codes_name for codes_name in _CODES if (folder / codes_name).is_file()), None)
         if not dictionaries or not codes:
             lacking = "the BPE codes, as bpecodes" if dictionaries else "the dictionaries, as dict.en.txt and the like"
             raise PresetError(f"{name} lacks {lacking}; put them beside {models[0].name}.")

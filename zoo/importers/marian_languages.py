@@ -12,7 +12,7 @@ from zoo.tokenizers.base import Tokenizer
 def text_handling(checkpoint: Checkpoint, tokenizer: Tokenizer) -> tuple[Preprocessor, Recipe]:
     """A side with several languages has none as its own. The targets among them are known by their tags."""
     sources, targets = (_named(checkpoint.tokenizer_config.setting(key, "")) for key in ("source_lang", "target_lang"))
-    source, target = (own[0] if len(own) == 1 else "und" for own in (sources, targets))
+    source, target = (side[0] if len(side) == 1 else "und" for side in (sources, targets))
     codes = list(dict.fromkeys(map(language_code, sources)))
     framing = Framing(source_languages=codes if len(sources) > 1 else [])
     return Preprocessor(tokenizer, framing=framing), Recipe(source_language=source, target_language=target)

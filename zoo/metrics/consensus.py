@@ -22,7 +22,7 @@ def pairwise_chrf(texts: Sequence[str]) -> np.ndarray:
     precision, orders = np.zeros((2, len(texts), len(texts)))
     for order in range(1, _LONGEST_NGRAM + 1):
         counts = _ngram_counts(letters, order)
-        shared = np.array([np.minimum(own, counts).sum(axis=1) for own in counts])
+        shared = np.array([np.minimum(of_text, counts).sum(axis=1) for of_text in counts])
         totals = counts.sum(axis=1)
         precision += shared / np.maximum(totals, 1)[:, None]
         orders += np.outer(totals, totals) > 0

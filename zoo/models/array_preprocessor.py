@@ -67,7 +67,9 @@ def _as_numbers(item: Any, name: str, axes: int) -> np.ndarray:
 
 
 def _check_shape(array: np.ndarray, name: str, shape: Sequence[int | None]) -> None:
-    fits = array.ndim == len(shape) and all(size in (None, own) for size, own in zip(shape, array.shape, strict=True))
+    fits = array.ndim == len(shape) and all(
+        size in (None, given) for size, given in zip(shape, array.shape, strict=True)
+    )
     if not fits or not array.size:
         wanted = ", ".join("any length above 0" if size is None else str(size) for size in shape)
         raise CorpusError(f"{name} must have the shape ({wanted}), but has {array.shape}.")

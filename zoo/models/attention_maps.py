@@ -31,7 +31,9 @@ class Attention(NamedTuple):
             "encoder": (self.source_tokens, self.source_tokens, self.encoder),
             "decoder": (self.decoder_tokens, self.decoder_tokens, self.decoder),
         }
-        return {kind: (queries, keys, own) for kind, (queries, keys, own) in kinds.items() if own is not None}
+        return {
+            kind: (queries, keys, weights) for kind, (queries, keys, weights) in kinds.items() if weights is not None
+        }
 
 
 def attention_of(task: Any, source: Source, target: list[int]) -> Attention:

@@ -123,7 +123,7 @@ class LanguageModel(DecodingTask, keras_hub.models.CausalLM):
 
     def score(self, texts: Any, completions: Any = None) -> np.ndarray:
         """Each text's summed log-probability, end token included. With `completions`, theirs after these prompts."""
-        return np.array([own.sum() for own in self._log_probs(texts, completions)])
+        return np.array([of_tokens.sum() for of_tokens in self._log_probs(texts, completions)])
 
     def perplexity(self, texts: Any, completions: Any = None) -> float:
         """Per token, over all that `score` counts."""

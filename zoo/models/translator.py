@@ -171,10 +171,10 @@ class Translating:
         distinct: list[dict[str, Translation]] = [{} for _ in texts]
         for rank in range(n_best):
             ranked = translations_of(texts, dataclasses.replace(line_search, rank=rank), split_sentences, glossary)
-            for own, translation in zip(distinct, ranked, strict=True):
-                own.setdefault("".join(translation.text.split()), translation)  # French has several spaces for "?"
-        explainer = Explainer([translation for own in distinct for translation in own.values()], line_search)
-        results: list[list[Explanation]] = [list(map(explainer.whole, own.values())) for own in distinct]
+            for by_text, translation in zip(distinct, ranked, strict=True):
+                by_text.setdefault("".join(translation.text.split()), translation)  # French has several spaces for "?"
+        explainer = Explainer([translation for by_text in distinct for translation in by_text.values()], line_search)
+        results: list[list[Explanation]] = [list(map(explainer.whole, by_text.values())) for by_text in distinct]
         return results[0] if single else results
 
     def search(
@@ -241,7 +241,7 @@ class Translating:
         """Each pair's summed log-probability, end token included."""
         engine, pairs = self._scoring_engine(), as_pairs(sources, targets, self.preprocessor.as_sources)
         line_search = LineSearch(engine, *directed(self.preprocessor, self.recipe, source_language, target_language))
-        return np.array([own.sum() for own in engine.log_probs(*line_search.encode_pairs(*pairs))])
+        return np.array([of_tokens.sum() for of_tokens in engine.log_probs(*line_search.encode_pairs(*pairs))])
 
     def _scoring_engine(self) -> Engine:
         return self.engine()

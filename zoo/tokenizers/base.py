@@ -143,8 +143,8 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
     @property
     def special_token_ids(self) -> list[int]:
         """The ids that stand for no text."""
-        own = {self.pad_token_id, self.start_token_id, self.end_token_id, self.unknown_token_id} - {-1}
-        return sorted(own.union(map(self.token_to_id, self._additions.control)))
+        boundaries = {self.pad_token_id, self.start_token_id, self.end_token_id, self.unknown_token_id} - {-1}
+        return sorted(boundaries.union(map(self.token_to_id, self._additions.control)))
 
     @property
     def special_tokens(self) -> list[str]:
@@ -320,7 +320,7 @@ class Tokenizer(keras_hub.tokenizers.Tokenizer):
         special -= {unknown} if gaps else set()
         kept = ([int(token) for token in ids if token not in special] for ids in sequences)
         spelt = ([GAP if token == unknown else pieces[token] for token in ids] for ids in kept)
-        return [self._join(["a", *own])[1:] if inside else self._join(own) for own in spelt]
+        return [self._join(["a", *of_text])[1:] if inside else self._join(of_text) for of_text in spelt]
 
     def _encode_graph(self, strings: Tensor, target: bool) -> Tensor:
         """Calls Python. A subclass may have TensorFlow's own operations for it."""

@@ -43,11 +43,11 @@ def language_names(tags: tuple[str, ...]) -> dict[str, str]:
     """
     names = {tag: language_code(code_of(tag)) for tag in tags}
     parsed = {tag: language for tag in tags if (language := parsed_language(_language_of(tag)))}
-    for tag, own in parsed.items():
-        siblings = [other for other in parsed.values() if other.language == own.language]
-        script = own.script if any(other.script != own.script for other in siblings) else None
-        region = own.territory if any(other.territory != own.territory for other in siblings) else None
-        names[tag] = "-".join(filter(None, [own.language, script, region]))
+    for tag, parsed_tag in parsed.items():
+        siblings = [other for other in parsed.values() if other.language == parsed_tag.language]
+        script = parsed_tag.script if any(other.script != parsed_tag.script for other in siblings) else None
+        region = parsed_tag.territory if any(other.territory != parsed_tag.territory for other in siblings) else None
+        names[tag] = "-".join(filter(None, [parsed_tag.language, script, region]))
     return names
 
 
@@ -66,7 +66,7 @@ def nearest_tag(language: str, tags: Sequence[str]) -> str | None:
     wanted = parsed_language(_language_of(language))
 
     def distance(tag: str) -> int:
-        return wanted.distance(own) if wanted and (own := parsed_language(_language_of(tag))) else _FARTHEST
+        return wanted.distance(offered) if wanted and (offered := parsed_language(_language_of(tag))) else _FARTHEST
 
     return min(tags, key=distance, default=None)
 

@@ -82,4 +82,6 @@ def _final_scores(model: Task, loop: Loop) -> Scores:
     scores = held_out_scores(model, loop.held_out, loop.metrics)
     if "dev" not in scores:
         scores |= dev_mean(scores)
-    return {name: {key: round(value, decimals_of(key)) for key, value in own.items()} for name, own in scores.items()}
+    return {
+        name: {key: round(value, decimals_of(key)) for key, value in of_set.items()} for name, of_set in scores.items()
+    }

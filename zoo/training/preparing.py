@@ -21,7 +21,7 @@ from zoo.models import Preprocessor, new_tokens, preset_folder
 from zoo.models.task import Task, task_class
 from zoo.tokenizers.language_tags import written_tag
 from zoo.tokenizers.sentence_piece import VOCABULARY_FILE
-from zoo.training import prepared
+from zoo.training import corpus_on_disk
 from zoo.training.corpora import Corpora, Languages
 from zoo.training.mixed_batches import MixedBatches
 from zoo.training.plan import Plan
@@ -30,7 +30,7 @@ from zoo.training.plan import Plan
 def prepare(plan: Plan, corpora: Corpora) -> None:
     """Learns the vocabulary and tokenises the training data into the run's folder, unless that is done."""
     folder = plan.corpus_dir
-    if (folder / prepared.INDEX_FILE).exists():
+    if (folder / corpus_on_disk.INDEX_FILE).exists():
         return
     if plan.start is None and not (folder / VOCABULARY_FILE).exists():
         say("Learning the vocabulary.")
@@ -45,10 +45,10 @@ def prepare(plan: Plan, corpora: Corpora) -> None:
     preprocessor = load_preprocessor(plan)
     unspellable = Unspellable(preprocessor.tokenizer)
 
-    def encode(own: Preprocessor, sources: Sequence[str], targets: Sequence[str], max_length: int) -> EncodedCorpus:
+    def encode(of_part: Preprocessor, sources: Sequence[str], targets: Sequence[str], max_length: int) -> EncodedCorpus:
         unspellable.add(targets)
-        corpus = own.encode_for_training(sources, targets, max_length, truncate=plan.recipe.truncate_sources)
-        return dataclasses.replace(corpus, sources=own.stored_sources(corpus.sources))
+        corpus = of_part.encode_for_training(sources, targets, max_length, truncate=plan.recipe.truncate_sources)
+        return dataclasses.replace(corpus, sources=of_part.stored_sources(corpus.sources))
 
     side = 1 if preprocessor.takes_texts_alone else 0
     held_out = {text.strip() for dev in corpora.dev.values() for text in dev.corpus[side]} - {""}
@@ -64,7 +64,7 @@ def prepare(plan: Plan, corpora: Corpora) -> None:
         (watched(part.pairs(quiet=False)), functools.partial(encode, _directed(preprocessor, plan, part.languages)))
         for part in corpora.parts
     ]
-    prepared.write_prepared(folder, parts, plan.architecture.within_limit(plan.recipe.max_length))
+    corpus_on_disk.write_prepared(folder, parts, plan.architecture.within_limit(plan.recipe.max_length))
     unspellable.warn()
     if seen:
         message = f"{len(seen):,} of {len(held_out):,} dev sentences occur in the training data"
@@ -72,7 +72,7 @@ def prepare(plan: Plan, corpora: Corpora) -> None:
 
 
 def open_corpus(plan: Plan) -> EncodedCorpus:
-    corpus = prepared.open_prepared(plan.corpus_dir)
+    corpus = corpus_on_disk.open_prepared(plan.corpus_dir)
     return dataclasses.replace(corpus, sources=load_preprocessor(plan).restored_sources(corpus.sources))
 
 

@@ -104,8 +104,8 @@ def _check_can_save(name: str) -> None:
 
 def _check_replaces_only_its_own(name: str, own_preset: Path) -> None:
     """A run that goes on may replace what it saved before."""
-    saved, own = definitions.folder_to_save_as(name) / WEIGHTS_FILE, own_preset / WEIGHTS_FILE
-    if saved.exists() and not (own.exists() and checksum(own) == checksum(saved)):
+    saved, result = definitions.folder_to_save_as(name) / WEIGHTS_FILE, own_preset / WEIGHTS_FILE
+    if saved.exists() and not (result.exists() and checksum(result) == checksum(saved)):
         raise TrainingError(
             f"Another model is saved as {name}. Choose another name, or give --overwrite to replace it."
         )

@@ -21,26 +21,26 @@ def held_out_scores(model: Task, sets: Mapping[str, HeldOut], metrics: Sequence[
 
 def dev_mean(scores: Scores) -> Scores:
     """Under `dev`, if there is any dev set. A mix has one for each direction, such as `dev en-de`."""
-    dev = [own for name, own in scores.items() if name != "general"]
-    return {"dev": {key: statistics.fmean(own[key] for own in dev) for key in dev[0]}} if dev else {}
+    dev = [of_set for name, of_set in scores.items() if name != "general"]
+    return {"dev": {key: statistics.fmean(of_set[key] for of_set in dev) for key in dev[0]}} if dev else {}
 
 
 def log_entry(scores: Scores) -> dict[str, float]:
     """With keys such as `dev_bleu`, `dev_bleu_en-de` and `general_perplexity`."""
     entry: dict[str, float] = {}
-    for name, own in scores.items():
+    for name, of_set in scores.items():
         corpus, _, direction = name.partition(" ")
-        entry |= {"_".join(filter(None, (corpus, key, direction))): value for key, value in own.items()}
+        entry |= {"_".join(filter(None, (corpus, key, direction))): value for key, value in of_set.items()}
     return entry
 
 
 def announce(step: int, scores: Scores, record: Record) -> None:
     """A line for each set, with the change in its first score if step 0 was scored."""
     start = next((entry for entry in record.entries if entry["step"] == 0 < step), {})
-    for name, own in scores.items():
-        key, parts = next(iter(own)), [f"step {step:,}  {name} perplexity {own['perplexity']:.2f}"]
+    for name, of_set in scores.items():
+        key, parts = next(iter(of_set)), [f"step {step:,}  {name} perplexity {of_set['perplexity']:.2f}"]
         if key != "perplexity":
-            parts.append(f"greedy {label_of(key)} {own[key]:.{decimals_of(key)}f}")
+            parts.append(f"greedy {label_of(key)} {of_set[key]:.{decimals_of(key)}f}")
         if (before := start.get(f"{name}_{key}")) is not None:
-            parts.append(f"({own[key] - before:+.{decimals_of(key)}f} since step 0)")
+            parts.append(f"({of_set[key] - before:+.{decimals_of(key)}f} since step 0)")
         say("  ".join(parts))

@@ -95,10 +95,10 @@ class Backbone(SavesOnlyFiniteWeights, keras_hub.models.Backbone):
             if not isinstance(layer, Encoder | Decoder):
                 return layer(*arguments, **options)
             given = {key: x for key, x in [*enumerate(arguments), *options.items()] if x is not None}
-            own = {key: keras.Input(batch_shape=x.shape, dtype=x.dtype) for key, x in given.items()}
-            by_name = {key: x for key, x in own.items() if isinstance(key, str)}
-            outputs = layer.call(*(own.get(place) for place in range(len(arguments))), **by_name)
-            return keras.Model(list(own.values()), outputs, name=layer.name)(list(given.values()))
+            inputs = {key: keras.Input(batch_shape=x.shape, dtype=x.dtype) for key, x in given.items()}
+            by_name = {key: x for key, x in inputs.items() if isinstance(key, str)}
+            outputs = layer.call(*(inputs.get(place) for place in range(len(arguments))), **by_name)
+            return keras.Model(list(inputs.values()), outputs, name=layer.name)(list(given.values()))
 
         return keras.models.clone_model(self, clone_function=lambda layer: layer, call_function=call)
 
