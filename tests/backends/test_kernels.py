@@ -77,7 +77,7 @@ def test_the_backend_has_the_whole_interface_and_no_kernel_without_a_formula():
 
 
 @pytest.mark.parametrize("scaled", [False, True])
-@pytest.mark.parametrize("length", [1, 3])
+@pytest.mark.parametrize("length", [1, 3, 1024])
 def test_attention(length, scaled):
     queries, keys, values, bias = normal((2, 4, length, 5), (2, 4, 6, 5), (2, 4, 6, 7), (2, 1, 1, 6))
     scores = np.einsum("bhqd,bhkd->bhqk", queries, keys) / (5**0.5 if scaled else 1)

@@ -8,7 +8,7 @@ import pytest
 
 import zoo
 from tests.support import commands
-from tests.support.models import array
+from tests.support.models import FRAMES, SOURCES, TARGETS, array
 from tests.support.runs import log_of
 from zoo.models import Translator
 
@@ -39,6 +39,12 @@ def test_version_2_presets_with_one_stack_open_whole(kind):
     texts = ["one", "eins"]
     found = model.embed("one") if kind == "encoder" else model.score(texts, texts[::-1])
     assert found == pytest.approx(json.loads((V2 / "single_stacks.json").read_text())[kind], rel=1e-4, abs=1e-6)
+
+
+@pytest.mark.parametrize(("kind", "sources"), [("over_arrays", FRAMES), ("over_an_encoder", SOURCES[:3])])
+def test_version_2_presets_with_a_source_embedding_open_whole(kind, sources):
+    expected = json.loads((V2 / "other_sources.json").read_text())[kind]
+    assert zoo.from_preset(V2 / kind).score(sources, TARGETS[:3]) == pytest.approx(expected, rel=1e-4)
 
 
 def test_a_version_1_parser_opens_whole():

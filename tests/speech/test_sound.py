@@ -102,7 +102,7 @@ def test_a_player_reads_the_subtitles_and_sees_no_markup(kind):
 
 def test_a_tables_columns_are_chosen_by_language_or_by_name(tmp_path):
     (tmp_path / "a.wav").touch()
-    (tmp_path / "two.csv").write_text("\ufefffr;audio;English\r\nOui, merci;a.wav;Yes\r\n", "utf-8")
+    (tmp_path / "two.csv").write_text("\ufeffMy clips;;\r\nfr;audio;English\r\nOui, merci;a.wav;Yes\r\n", "utf-8")
     (tmp_path / "bare.tsv").write_text("a.wav\tOui\nb.wav\tNon\n")
 
     def read(name, **options):

@@ -10,6 +10,8 @@ from zoo.backends.interface import Tensor
 from zoo.backends.random_bits import dropout_levels, hashed_dropout
 from zoo.backends.tensorflow.tracing import Work, current_work
 
+_LONG = 1024  # queries
+
 
 def linear(x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
     """All tokens are the rows of one matrix, so that this is one plain matmul."""
@@ -35,6 +37,9 @@ def attention(
     queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, *, scaled: bool = True, dropout: Any = None
 ) -> Tensor:
     """It reads the keys where they lie, where the formula would make a transposed copy."""
+    is_long = (queries.shape[-2] or 0) >= _LONG and queries.shape.rank == 4 and (queries.shape[1] or 0) > 1
+    if is_long and dropout is None and bias.shape[1] == 1 and current_work.get() is Work.OTHER:
+        return _head_by_head(queries, keys, values, bias, scaled)
     # A step of decoding uses operations that oneDNN leaves alone. A CPU lacks them in float16.
     decoding = current_work.get() is Work.DECODING and queries.dtype != tf.float16
     product = _row_by_row if decoding else tf.matmul
@@ -45,6 +50,15 @@ def attention(
     # oneDNN's softmax wakes the other threads for however few scores.
     weights = tf.cast(tf.exp(tf.nn.log_softmax(scores)) if decoding else tf.nn.softmax(scores), values.dtype)
     return product(weights if dropout is None else dropout(weights), values)
+
+
+def _head_by_head(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, scaled: bool) -> Tensor:
+    """One head's scores fit in a CPU's cache, where those of all heads would not."""
+    outputs: list[Tensor] = []
+    for head in zip(*(tf.split(x, queries.shape[1], axis=1) for x in (queries, keys, values)), strict=True):
+        with tf.control_dependencies(outputs[-1:]):
+            outputs.append(attention(*head, bias, scaled=scaled))
+    return tf.concat(outputs, axis=1)
 
 
 def _row_by_row(left: Tensor, right: Tensor, transpose_b: bool = False) -> Tensor:
