@@ -49,6 +49,11 @@ def test_language_models_equal_transformers(family, changes, tmp_path):
     assert ours.preprocessor.encode_sources(TEXTS) == tokenizer(TEXTS).input_ids
     assert peers.output_error(ours, theirs, TEXTS) < 1e-4
     assert ours.generate(TEXTS, max_new_tokens=4) == greedy_texts(theirs, tokenizer, TEXTS, 4)
+    if family == "gpt2":
+        limits = {"max_new_tokens": 6, "min_new_tokens": 3, "no_repeat_ngram_size": 1}
+        ids = tokenizer(TEXTS[0], return_tensors="pt").input_ids
+        expected = tokenizer.decode(theirs.generate(ids, do_sample=False, **limits)[0, ids.shape[1] :])
+        assert ours.search(TEXTS[0], beam_size=1, **limits)[0].text == expected
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta"])

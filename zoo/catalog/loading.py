@@ -16,6 +16,7 @@ def from_preset(
     load_weights: bool = True,
     dtype: Any = None,
     prompt: str | None = None,
+    task: str | None = None,
     source_prefix: str | None = None,
     source_language: str | None = None,
     target_language: str | None = None,
@@ -25,7 +26,7 @@ def from_preset(
     custom_objects: Mapping[str, Any] | None = None,
     **overrides: Any,
 ) -> Any:
-    """Loads a model, ready to use: a `Translator`, a `Parser`, a `LanguageModel` or a `TextEncoder`.
+    """Loads a model, ready to use: a `Translator`, a `Parser`, a `LanguageModel`, a `TextEncoder` or a `Transcriber`.
 
     Args:
         preset: A name from `list_presets`, a folder, a fairseq archive or `"hf://owner/repo"`. A known name wins
@@ -33,6 +34,7 @@ def from_preset(
         load_weights: If false, the weights are fresh and the vocabulary is kept.
         dtype: A Keras dtype policy, such as `"mixed_bfloat16"`.
         prompt: Makes a `Translator` of a language model, as with `"English: {source}\\nGerman:"`.
+        task: `"text_to_text"` has a translator take each input whole, and add nothing; `"translation"` undoes that.
         source_prefix: Replaces the text put before every source, such as T5's task or `">>deu<< "`.
         source_language, target_language: For a multilingual model, those that it takes unless a call names others.
         engine: `"ctranslate2"` gives a model that translates, searches and scores, but does not train.
@@ -50,6 +52,7 @@ def from_preset(
         raise ConfigError(f'{"quantize" if quantize else "device"} needs engine="ctranslate2".')
     found = locate(preset, (source_language, target_language))
     text: dict[str, Any] = {
+        "task": task,
         "source_prefix": source_prefix,
         "source_language": source_language,
         "target_language": target_language,

@@ -21,7 +21,7 @@ from zoo.cli.flags import (
     define_search_flags,
     search_options,
 )
-from zoo.cli.loading import engine_options, load_translator
+from zoo.cli.loading import engine_options, load_translator, require_task
 from zoo.corpora.files import existing_file
 from zoo.errors import ConfigError, ZooWarning
 
@@ -54,6 +54,8 @@ def run(values: flags.FlagValues) -> None:
     loading = engine_options(values)
     with _listening(values.host, values.port) as listener:  # a port in use is refused before the models load
         models = {preset: load_translator(values, preset, **loading) for preset in values.preset or [""]}
+        for preset, model in models.items():
+            require_task(model, preset, "translation")
         from zoo.serving.admission import Access
         from zoo.serving.app import Api
         from zoo.serving.notes import warnings_by_request

@@ -45,6 +45,7 @@ class CTranslate2Translator(Translating):
         source_prefix: str | None = None,
         source_language: str | None = None,
         target_language: str | None = None,
+        task: str | None = None,
     ) -> None:
         ctranslate2_model.library()  # a missing extra is the first thing to say
         check_choice("quantize", quantize, (None, "int8"))
@@ -56,6 +57,7 @@ class CTranslate2Translator(Translating):
         if source_prefix is not None:
             preprocessor.source_prefix = source_prefix
         self.preprocessor, self.recipe = directed(preprocessor, recipe, source_language, target_language)
+        self.recipe = self.recipe.for_task(task or preprocessor.task_of_prefix())
         self.preprocessor.warn_without_prefix()
         self.card.warn_of_licence()
         folder = storage.home() / "ctranslate2" / f"{_content_hash(preset, self.card)}-{quantize or 'float32'}"

@@ -56,9 +56,13 @@ class LanguageModel(DecodingTask, keras_hub.models.CausalLM):
         self._learn_vocabulary(("", text) for text in as_strings(texts, "texts")[0])
 
     def _line_search(self, recipe: Recipe, max_new_tokens: int | None, **options: Any) -> LineSearch:
-        count = max(1, recipe.extra_length) if max_new_tokens is None else max_new_tokens
+        count = max(1, recipe.extra_length, recipe.min_output_length) if max_new_tokens is None else max_new_tokens
         check_count("max_new_tokens", count, _MOST_NEW_TOKENS)
         return LineSearch(self.engine(), self.preprocessor, recipe.replace(extra_length=count), count, **options)
+
+    def _limited(self, min_new_tokens: int | None, no_repeat_ngram_size: int | None) -> Recipe:
+        min_length = min_new_tokens and min_new_tokens + 1  # a recipe's lengths count a start token
+        return self.recipe.with_limits(min_length, None, no_repeat_ngram_size)
 
     def generate(
         self,
@@ -98,9 +102,11 @@ class LanguageModel(DecodingTask, keras_hub.models.CausalLM):
         beam_size: int | None = None,
         length_penalty: float | None = None,
         max_new_tokens: int | None = None,
+        min_new_tokens: int | None = None,
+        no_repeat_ngram_size: int | None = None,
     ) -> Any:
         """For each prompt its `n_best` continuations, each a `Hypothesis`; for one string, one such list."""
-        recipe = self.recipe.for_search(beam_size, length_penalty, n_best)
+        recipe = self._limited(min_new_tokens, no_repeat_ngram_size).for_search(beam_size, length_penalty, n_best)
         return hypotheses(self._line_search(recipe, max_new_tokens, n_best=n_best), prompts, "")
 
     def sample(
@@ -114,11 +120,14 @@ class LanguageModel(DecodingTask, keras_hub.models.CausalLM):
         epsilon: float | None = None,
         seed: int | None = None,
         max_new_tokens: int | None = None,
+        min_new_tokens: int | None = None,
+        no_repeat_ngram_size: int | None = None,
     ) -> Any:
         """As `search`, but each prompt's `n` continuations are drawn at random, as in `Translator.sample`."""
         check_count("n", n, MOST_SAMPLES)
         sampling = Sampling(temperature=temperature, top_k=top_k, top_p=top_p, epsilon=epsilon, seed=seed)
-        line_search = self._line_search(self.recipe.replace(beam_size=1), max_new_tokens, sampling=sampling, n_best=n)
+        recipe = self._limited(min_new_tokens, no_repeat_ngram_size).replace(beam_size=1)
+        line_search = self._line_search(recipe, max_new_tokens, sampling=sampling, n_best=n)
         return hypotheses(line_search, prompts, "")
 
     def score(self, texts: Any, completions: Any = None) -> np.ndarray:
