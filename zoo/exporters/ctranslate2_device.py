@@ -28,7 +28,9 @@ def load_on(device: str | None, folder: Path, token: str) -> Any:
             if is_chosen:
                 raise ConfigError(why) from None
             warnings.warn(f"{why} It runs on the CPU.", ZooWarning, stacklevel=2)
-    return library().Translator(str(folder), device="cpu", intra_threads=os.cpu_count() or 0)
+    # With 0 it obeys OMP_NUM_THREADS, and without that variable would take four cores at most.
+    threads = 0 if "OMP_NUM_THREADS" in os.environ else os.cpu_count() or 0
+    return library().Translator(str(folder), device="cpu", intra_threads=threads)
 
 
 def _on_gpu(folder: Path, index: int, token: str) -> Any:
