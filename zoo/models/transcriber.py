@@ -7,6 +7,7 @@ import keras
 
 from zoo.decoding.line_search import LineSearch
 from zoo.errors import ConfigError
+from zoo.layers import convolution  # noqa: F401 (a preset names its layer, which must be registered by then)
 from zoo.models import listening
 from zoo.models.speech_preprocessor import SpeechPreprocessor
 from zoo.models.translator import Translator

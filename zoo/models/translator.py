@@ -420,7 +420,7 @@ class Translator(DecodingTask, Translating, keras_hub.models.Seq2SeqLM):
     def _one_pair(self, source: Any, target: Any) -> tuple[Source, list[int]]:
         lines, single = self._text_preprocessor().as_sources(source, "source")
         if not single:
-            raise CorpusError("attention and hidden_states take one sentence, as a string, and no list of them.")
+            raise CorpusError("attention or hidden_states takes one sentence, as a string, and no list of them.")
         line_search = LineSearch(self.engine(), self.preprocessor, self.recipe)
         if target is None:
             return line_search.requests(lines)[0].source, line_search.search(lines)[0][0].ids

@@ -12,6 +12,7 @@ from zoo.importers.stored import Stored
 from zoo.importers.vocabularies import json_tokenizer
 from zoo.importers.weights import Weights
 from zoo.layers import Encoder
+from zoo.layers.convolution import Convolution
 from zoo.layers.foreign_names import fairseq_names
 from zoo.models import Recipe, TransformerBackbone
 from zoo.models.speech_preprocessor import SpeechPreprocessor
@@ -67,7 +68,7 @@ def _backbone(config: Config, weights: Weights) -> TransformerBackbone:
         "position_encoding": "learned",
         **{name: setting(name, 0.0) for name in ("dropout", "attention_dropout", "activation_dropout")},
     }
-    convolutions = [keras.layers.Conv1D(width, 3, strides=stride, activation="gelu") for stride in (1, 2)]
+    convolutions = [Convolution(width, 3, strides=stride, activation="gelu") for stride in (1, 2)]
     sizes = [setting(f"encoder_{name}") for name in ("layers", "attention_heads", "ffn_dim")]
     encoder = Encoder(*sizes, max_sequence_length=log_mel.FRAMES // 2, name="encoder", **mechanisms)
     padded = [layer for convolution in convolutions for layer in (keras.layers.ZeroPadding1D(1), convolution)]
