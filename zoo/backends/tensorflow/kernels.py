@@ -55,9 +55,10 @@ def attention(
 def _head_by_head(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, scaled: bool) -> Tensor:
     """One head's scores fit in a CPU's cache, where those of all heads would not."""
     outputs: list[Tensor] = []
-    for head in zip(*(tf.split(x, queries.shape[1], axis=1) for x in (queries, keys, values)), strict=True):
+    heads = (tf.split(x, queries.shape[1], axis=1) for x in (queries, keys, values))
+    for head_queries, head_keys, head_values in zip(*heads, strict=True):
         with tf.control_dependencies(outputs[-1:]):
-            outputs.append(attention(*head, bias, scaled=scaled))
+            outputs.append(attention(head_queries, head_keys, head_values, bias, scaled=scaled))
     return tf.concat(outputs, axis=1)
 
 
