@@ -132,5 +132,6 @@ def _read_off(preprocessor: Any, window: Window, ids: list[int], name: str) -> t
         if (times := at_pauses(sounds, start, covered)) and (text := preprocessor.text_of(text_ids, None)):
             cues.append(Cue(round(window.start + times[0], 2), round(window.start + times[1], 2), text))
             covered = times[1]
-    has_more = covered >= _SLACK and np.count_nonzero(sounds > covered) * TICK > _SLACK / 2
+    covered = max(covered, _SLACK)  # so that each round gets further
+    has_more = bool(stretches) and np.count_nonzero(sounds > covered) * TICK > _SLACK / 2
     return cues, [window.between(covered, window.seconds)] if has_more else []
