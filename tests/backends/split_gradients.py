@@ -127,3 +127,4 @@ with cluster.scope():
         results["own loss"] = str(error)
 
 Path(sys.argv[2]).with_name(f"results-{os.getpid()}.json").write_text(json.dumps(results))
+cluster.leave()

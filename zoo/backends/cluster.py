@@ -29,6 +29,8 @@ class Cluster:
     scope: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext
     # Waits for every worker, and gives each the sum of their numbers, so that all decide alike.
     agree: Callable[[int], int] = int
+    # Every worker calls it once a run has ended well.
+    leave: Callable[[], None] = lambda: None
 
     def warn_without_gpu(self) -> None:
         if self.on_gpu:

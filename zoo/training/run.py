@@ -76,6 +76,7 @@ def train(plan: Plan, cluster: Cluster, metrics: Sequence[Metric] = ()) -> Resul
         if data is None:
             _build_loop(plan, cluster, {}, metrics).run(None, deadline)
             cluster.agree(0)  # a worker that left now would look to the chief like one that failed
+            cluster.leave()
             return None
         loop = _build_loop(plan, cluster, data.dev | data.general, metrics)
         record = stack.enter_context(
@@ -91,6 +92,7 @@ def train(plan: Plan, cluster: Cluster, metrics: Sequence[Metric] = ()) -> Resul
             raise TrainingError(f"{error} {kept}") from error
         result = finish(plan, loop, data, record)
         cluster.agree(0)
+        cluster.leave()
         return result
 
 

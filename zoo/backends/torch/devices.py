@@ -37,7 +37,13 @@ def start_cluster(devices: int | None, *, join: bool = True) -> Cluster:
         return Cluster(description, count, on_gpu())
     workers.join(on_cuda=device.type == "cuda")
     return Cluster(
-        description, count, on_gpu(), is_chief=workers.index == 0, reports=local_index == 0, agree=workers.agree
+        description,
+        count,
+        on_gpu(),
+        is_chief=workers.index == 0,
+        reports=local_index == 0,
+        agree=workers.agree,
+        leave=workers.leave,
     )
 
 

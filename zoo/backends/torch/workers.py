@@ -30,6 +30,11 @@ class Workers:
             raise TrainingError(f"The workers cannot be joined: {error}") from None
         self.index, self.count = distributed.get_rank(), distributed.get_world_size()
 
+    def leave(self) -> None:
+        """Ends gloo's threads. One that still holds a tensor when Python exits would abort the process."""
+        distributed.destroy_process_group()
+        self.index, self.count, self._on_cpu = 0, 1, None
+
     def agree(self, number: int) -> int:
         total = torch.tensor(int(number))
         _sum_in_place(total, self._on_cpu)
