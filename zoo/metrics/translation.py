@@ -1,14 +1,15 @@
 """sacreBLEU's metrics, the paper's BLEU, and exact matches. All are in percent."""
 
+import functools
 import re
 from collections.abc import Sequence
 
-import numpy as np
 from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.metrics.base import Metric as SacreMetric
 
 from zoo.metrics.base import Measure, References, Score
 from zoo.metrics.bleu_tokenisers import OWN_TOKENISERS, choose_tokeniser, warn_if_other_script
+from zoo.metrics.sacrebleu_internals import counts_of_each_line, score_of
 
 _INNER_HYPHEN = re.compile(r"(\S)-(\S)")
 
@@ -64,16 +65,11 @@ def _versions(references: References) -> list[Sequence[str | None]]:
 
 
 def _measure(key: str, metric: SacreMetric, for_a_line: SacreMetric | None = None) -> Measure:
-    """By the two methods that sacreBLEU's own bootstrap uses, so that each line is read once for all purposes."""
-
-    def formula(sums: np.ndarray) -> float:
-        return metric._compute_score_from_stats(sums.tolist()).score
-
-    def line_formula(row: np.ndarray) -> float:
-        return (for_a_line or metric)._compute_score_from_stats(row.tolist()).score
+    """Each line is counted once, for the score, its interval and the line's own score."""
+    formula, line_formula = functools.partial(score_of, metric), functools.partial(score_of, for_a_line or metric)
 
     def measure(hypotheses: Sequence[str]) -> dict[str, Score]:
-        counts = metric._extract_corpus_statistics(hypotheses, None)
+        counts = counts_of_each_line(metric, hypotheses)
         return {key: Score.from_counts(counts, formula, str(metric.get_signature()), line_formula)}
 
     return measure

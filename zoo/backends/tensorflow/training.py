@@ -26,7 +26,7 @@ class Step:
     def train(self, batch: Any) -> dict[str, Tensor]:
         divisor = self.objective.divisor(_sum_over_replicas(tf.reduce_sum(batch[2])))
         loss, *gradients = self._compiled(self._loss_and_gradients)(batch, divisor)
-        self._apply(gradients)
+        self._apply_gradients(gradients)
         return self.objective.record(_sum_over_replicas(loss), divisor)
 
     def test(self, batch: Any) -> dict[str, Tensor]:
@@ -51,7 +51,7 @@ class Step:
 
         return _sum_over_micro_batches(of_micro_batch, batch, [divisor, *variables])
 
-    def _apply(self, gradients: list[Tensor]) -> None:
+    def _apply_gradients(self, gradients: list[Tensor]) -> None:
         optimizer, weights = self.model.optimizer, self.model.trainable_weights
         replica = tf.distribute.get_replica_context()
         if not tf.distribute.has_strategy():

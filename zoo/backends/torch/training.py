@@ -20,7 +20,7 @@ class Step:
 
     def __init__(self, model: Any, objective: Objective) -> None:
         self.model, self.objective, self.weights = model, objective, model.trainable_weights
-        self._parameters = [weight.value for weight in self.weights]
+        self._tensors = [weight.value for weight in self.weights]
         self._summed_loss = functools.partial(objective.summed_loss, training=True)
         self._compiled_loss = CompiledLoss(model, objective)
         self._has_chiefs_weights = False
@@ -34,7 +34,7 @@ class Step:
         sums, gradients = self._gradients
         sums.zero_()
         total = torch.zeros_like(divisor)
-        for parameter, gradient in zip(self._parameters, gradients, strict=True):
+        for parameter, gradient in zip(self._tensors, gradients, strict=True):
             parameter.grad = gradient
         for micro_batch in _micro_batches(batch, slice(workers.index, None, workers.count)):
             loss = summed_loss(*micro_batch) / divisor
@@ -58,18 +58,18 @@ class Step:
 
         A CUDA graph overwrites its results when it runs again, so the sums need memory of their own.
         """
-        sizes = [parameter.numel() for parameter in self._parameters]
-        sums = self._parameters[0].new_zeros(sum(sizes))
-        for parameter in self._parameters:
+        sizes = [parameter.numel() for parameter in self._tensors]
+        sums = self._tensors[0].new_zeros(sum(sizes))
+        for parameter in self._tensors:
             parameter.grad_dtype = sums.dtype  # a user's layer may have another
-        parts = zip(sums.split(sizes), self._parameters, strict=True)
+        parts = zip(sums.split(sizes), self._tensors, strict=True)
         return sums, [part.view(parameter.shape) for part, parameter in parts]
 
     @functools.cached_property
     def _moments(self) -> list[list[Tensor]] | None:
         """Adam's two, if torch's fused Adam can stand in for the optimizer."""
         optimizer = self.model.optimizer
-        if not is_plain_adam(optimizer, self.weights) or not all(map(_suits_fused_adam, self._parameters)):
+        if not is_plain_adam(optimizer, self.weights) or not all(map(_suits_fused_adam, self._tensors)):
             return None
         return [[moment.value for moment in kind] for kind in keras_internals.adam_moments(optimizer)]
 
@@ -83,10 +83,10 @@ class Step:
         # Keras corrects for the moments' bias in the rate, so that ε stays out of it. torch is told of a step so late
         # that it corrects nothing.
         rate = rate.detach() * (1 - optimizer.beta_2**step).sqrt() / (1 - optimizer.beta_1**step)
-        late = [torch.full_like(rate, 1e9)] * len(self._parameters)
+        late = [torch.full_like(rate, 1e9)] * len(self._tensors)
         settings = {"beta1": optimizer.beta_1, "beta2": optimizer.beta_2, "eps": optimizer.epsilon, "lr": rate}
         settings |= {"fused": True, "amsgrad": False, "weight_decay": 0.0, "maximize": False}
-        return lambda gradients: adam(self._parameters, gradients, *moments, [], late, **settings)
+        return lambda gradients: adam(self._tensors, gradients, *moments, [], late, **settings)
 
     def run(self, batches: Iterable[Any]) -> list[dict[str, Any]]:
         if not self._has_chiefs_weights:

@@ -1,14 +1,16 @@
-"""When a release of Keras or TensorFlow moves a private name, this says which."""
+"""When a release of a library moves a private name, this says which."""
 
 import ast
 import inspect
 
 import keras
 import pytest
+from sacrebleu.metrics import BLEU, CHRF, TER
 
 from tests.support.commands import ROOT
 
 FILE = ROOT / "zoo/backends/keras_internals.py"
+SACREBLEU_FILE = ROOT / "zoo/metrics/sacrebleu_internals.py"
 MOVED = "{} no longer has `{}`; mend zoo/backends/keras_internals.py"
 OF_A_MODEL = [
     "_flatten_layers",
@@ -92,6 +94,14 @@ def test_the_names_of_tensorflow_are_where_they_were(tf):
 
 
 @pytest.mark.any_backend
+def test_the_names_of_sacrebleu_are_where_they_were():
+    used, _ = private_names(SACREBLEU_FILE)
+    assert used
+    for metric in (BLEU, CHRF, TER):
+        assert used - set(dir(metric)) == set(), f"These have left sacreBLEU; mend {SACREBLEU_FILE.name}"
+
+
+@pytest.mark.any_backend
 def test_each_private_name_in_that_file_is_checked_here():
     checked = {*OF_A_MODEL, *OF_ADAM, *OF_OTHERS, *(name for names in OF_ONE_BACKEND.values() for name in names)}
     assert set.union(*private_names(FILE)) == set(filter(is_private, checked))
@@ -99,7 +109,7 @@ def test_each_private_name_in_that_file_is_checked_here():
 
 @pytest.mark.any_backend
 def test_no_other_file_uses_a_private_name_of_a_library():
-    paths = [path for path in (ROOT / "zoo").rglob("*.py") if path != FILE]
+    paths = [path for path in (ROOT / "zoo").rglob("*.py") if path not in (FILE, SACREBLEU_FILE)]
     names = {path: private_names(path) for path in paths}
     ours = set.union(*(own for _, own in names.values()))
     assert {path: foreign for path, (used, _) in names.items() if (foreign := used - ours - OF_NAMED_TUPLES)} == {}
