@@ -87,6 +87,17 @@ def test_keras_takes_a_data_adapter_as_it_is():
 
 
 @pytest.mark.any_backend
+def test_a_functional_model_is_stored_under_the_names_that_a_preset_allows():
+    from zoo.backends.keras_internals import functional_classes
+
+    x = keras.Input((1,))
+    model = keras.saving.serialize_keras_object(keras.Model(x, keras.ops.tanh(x)))
+    for config in (model, model["config"]["layers"][-1]):
+        name = config["module"], config["class_name"]
+        assert name in functional_classes(), MOVED.format("Keras", ".".join(name))
+
+
+@pytest.mark.any_backend
 def test_the_names_of_tensorflow_are_where_they_were(tf):
     graph = tf.function(tf.negative).get_concrete_function(tf.TensorSpec(()))
     assert hasattr(graph, "inference_fn"), MOVED.format("A concrete function", "inference_fn")

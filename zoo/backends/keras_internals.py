@@ -18,6 +18,12 @@ ON_TORCH = keras.config.backend() == "torch"
 PartOfModel: Any = object
 
 
+def functional_classes() -> set[tuple[str, str]]:
+    """The module and name under which a config stores a functional model, and each class behind `keras.ops`."""
+    operations = [kind for kind in keras.Operation.__subclasses__() if kind.__module__.startswith("keras.src.ops.")]
+    return {("keras.src.models.functional", "Functional"), *((kind.__module__, kind.__name__) for kind in operations)}
+
+
 def sublayers(layer: Any) -> list[Any]:
     """The layer and all that it holds, at any depth."""
     return layer._flatten_layers()

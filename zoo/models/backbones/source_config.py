@@ -6,6 +6,7 @@ from typing import Any
 
 import keras
 
+from zoo.backends import keras_internals
 from zoo.errors import ConfigError
 
 Config = dict[str, Any]
@@ -19,7 +20,7 @@ _KERAS_PARTS = {
     "keras.regularizers": keras.regularizers,
     "keras.constraints": keras.constraints,
 }
-_KERAS_NAMES = {("keras", "Sequential"), ("keras", "DTypePolicy"), ("keras.src.models.functional", "Functional")}
+_KERAS_NAMES = {("keras", "Sequential"), ("keras", "DTypePolicy")}
 
 
 def config_of(layer: keras.Layer) -> Config:
@@ -63,13 +64,7 @@ def _is_allowed(config: Config) -> bool:
         return False
     if module in _KERAS_PARTS:
         return inspect.isclass(getattr(_KERAS_PARTS[module], name, None))
-    return (module, name) in _KERAS_NAMES or (module, name) in _operations()
-
-
-def _operations() -> set[tuple[str, str]]:
-    """The classes behind `keras.ops`, which a functional model's config names."""
-    kinds = keras.Operation.__subclasses__()
-    return {(kind.__module__, kind.__name__) for kind in kinds if kind.__module__.startswith("keras.src.ops.")}
+    return (module, name) in _KERAS_NAMES or (module, name) in keras_internals.functional_classes()
 
 
 def with_dtype(config: Any, dtype: Config) -> Any:
