@@ -1,12 +1,16 @@
 """whisper-base beside transformers, on 50 French telephone prompts. Both decode greedily, and are told the language.
 
-python -m benchmarks.speech [texts] [joined] [speed]
+python -m benchmarks.speech [texts] [joined] [speed] [memory]
 """
 
+import re
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
+import soundfile
 import torch
 import transformers
 
@@ -65,5 +69,19 @@ def speed():
     print(f"{first:.2f} s a clip, transformers {second:.2f} s: {second / first:.2f} times its speed")
 
 
-for part in sys.argv[1:] or ("texts", "joined", "speed"):
-    {"texts": texts, "joined": joined, "speed": speed}[part]()
+def memory():
+    """The joined clips as a file, once and ten times over. Linux only, and the peak includes transformers' model."""
+    samples, _ = whisper.joined(paths, np.ones(len(paths)))
+    with tempfile.TemporaryDirectory() as folder:
+        for repeats in (1, 10):
+            soundfile.write(path := Path(folder, "long.flac"), np.tile(samples, repeats), whisper.RATE)
+            Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+            ours.transcribe(path)
+            kibibytes = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+            minutes = repeats * len(samples) / whisper.RATE / 60
+            print(f"{minutes:.0f} minutes: peak memory {kibibytes * 1024 / 1e9:.2f} GB", flush=True)
+
+
+parts = {"texts": texts, "joined": joined, "speed": speed, "memory": memory}
+for part in sys.argv[1:] or parts:
+    parts[part]()
