@@ -15,8 +15,9 @@
 # jupyter lab examples/tutorial.ipynb
 # ```
 #
-# It also runs as a script: `python examples/tutorial.py`. Set `KERAS_BACKEND` to `tensorflow`, `jax` or `torch` first,
-# if you have a preference. Section numbers in brackets, such as (§3.2), are the paper's.
+# It also runs as a script: `python examples/tutorial.py`. That opens each picture in a window, if you have a display.
+# Set `KERAS_BACKEND` to `tensorflow`, `jax` or `torch` first, if you have a preference. Section numbers in brackets,
+# such as (§3.2), are the paper's.
 
 # %%
 import keras
@@ -273,7 +274,7 @@ plt.show()
 
 # %%
 sizes = [1, 4, 16, 64, 256]
-scores = [rng.normal(size=(500, 10, size)) @ rng.normal(size=size) for size in sizes]  # 500 times 10 keys
+scores = [np.vecdot(*rng.normal(size=(2, 500, 10, size))) for size in sizes]  # 500 rows of 10 scores
 undivided = [softmax(each).max(axis=-1).mean() for each in scores]
 divided = [softmax(each / np.sqrt(size)).max(axis=-1).mean() for each, size in zip(scores, sizes, strict=True)]
 
@@ -384,14 +385,15 @@ plt.show()
 # The last picture shows why this is useful. The dot product of two positions depends only on the distance between
 # them, and attention is made of dot products.
 #
-# A stack reads the sum of the two. The three `<pad>` tokens have the same embedding, but their sums differ.
+# The model reads the sum of each token's embedding and its position's waves. The three `<pad>` tokens have the same
+# embedding, but their sums differ. Look at the left of their rows, where the waves are fastest.
 
 # %% Embeddings, positions and their sum tags=["drawing"]
 axes = panels(3, 10, 2)
 embedded, style = numpy(vectors)[0], signed | {"aspect": "auto"}
 heat_map(axes[0], embedded, "Embeddings (random for now)", pieces(source), **style)
 heat_map(axes[1], waves[:8], "+ positions", range(8), **style)
-heat_map(axes[2], embedded + waves[:8], "= the input of a stack", pieces(source), **style)
+heat_map(axes[2], embedded + waves[:8], "= what the model reads", pieces(source), **style)
 plt.show()
 
 # %% [markdown]
@@ -493,7 +495,8 @@ def smoothed_loss(probabilities, label, smoothing):
 
 loss = SmoothedCrossEntropy(label_smoothing=0.1)
 logits = rng.normal(size=400).astype("float32")
-assert np.isclose(smoothed_loss(softmax(logits), 7, 0.1), float(loss(np.array([7]), logits[None])), atol=1e-4)
+by_hand = smoothed_loss(softmax(logits), 7, loss.label_smoothing)
+assert np.isclose(by_hand, float(loss(np.array([7]), logits[None])), atol=1e-4)
 
 # %% Smoothed labels, and their loss tags=["drawing"]
 axes = panels(2, 8.5, 2.8)
@@ -503,7 +506,7 @@ for shift, smoothing in ((-0.2, 0), (0.2, 0.1)):
     sure = np.linspace(0.3, 0.9995, 300)
     axes[1].plot(sure, [smoothed_loss(np.array([p, *[(1 - p) / 4] * 4]), 0, smoothing) for p in sure])
 axes[0].set(title="What the loss asks for, among five tokens", xlabel="token (2 is right)", ylabel="probability")
-axes[0].legend()
+axes[0].figure.legend(loc="outside lower center", ncols=2, frameon=False)
 axes[1].axvline(0.9, color="grey", linestyle=":")
 axes[1].set(title="With smoothing, the best answer is 0.9", xlabel="the right token's probability", ylabel="loss")
 plt.show()
@@ -516,13 +519,14 @@ plt.show()
 # The optimizer is Adam, and its learning rate changes at every step (§5.3, equation 3). It first rises in a straight
 # line, because large steps can wreck a model whose weights are still random. After this *warm-up* it falls as one over
 # the square root of the step, so that the weights can settle. The paper warms up for 4,000 steps of 100,000. Our run
-# is short, so we take 200, and lower the whole curve.
+# is short, so we take 200. A short warm-up and a narrow model both raise the peak, so we multiply the curve by 0.3.
+# Ours still peaks higher than the paper's, which so small a model can bear.
 
 # %%
 schedule = InverseSquareRootSchedule(hidden_dim=64, warmup_steps=200, scale=0.3)
 
 steps = np.arange(1, 751)
-rates = 0.3 * 64**-0.5 * np.minimum(steps**-0.5, steps * 200**-1.5)
+rates = 0.3 * 64**-0.5 * np.minimum(steps**-0.5, steps * schedule.warmup_steps**-1.5)
 assert np.allclose(rates, numpy(schedule(steps - 1)))  # Keras counts steps from 0
 
 # %% The learning rate at each step tags=["drawing"]
@@ -698,7 +702,7 @@ def beam_search(model, source, beam_size=4, alpha=0.6):
             return *best, kept
 
 
-ids, log_prob, kept = beam_search(model, [*tokenizer.tokenize("three hundred forty two"), END])
+ids, log_prob, kept = beam_search(model, [*tokenizer.tokenize(pair(342)[0]), END])
 print(tokenizer.detokenize(ids), f"(log-probability {log_prob:.2f})")
 
 # %% [markdown]
@@ -724,7 +728,7 @@ cross = np.array([numpy(weights)[0] for weights in seen[1::2]])
 print(cross.shape, "= (blocks, heads, target tokens, source tokens)")
 
 # %% Cross-attention in each head tags=["drawing"]
-axes = plt.subplots(2, 4, figsize=(10, 5.6), sharex=True, sharey=True)[1]
+axes = plt.subplots(*cross.shape[:2], figsize=(10, 5.6), sharex=True, sharey=True, squeeze=False)[1]
 for (number, head), ax in np.ndenumerate(axes):
     heat_map(ax, cross[number, head], f"Block {number}, head {head}", pieces(label[0]), pieces(source[0]))
 ax.figure.supylabel("the token that is being written")
@@ -777,8 +781,11 @@ ax.axis("off")
 plt.show()
 
 # %% [markdown]
-# Each column is one step, with its best candidates on top. Both translations are good German. The shorter one has the
-# higher total, but this preset's α of 1.4 lets the longer one win. Greedy search never sees it.
+# Each column is one step, with its best candidates on top. One that has ended with `</s>` takes no place in the beam,
+# so a column may show five.
+#
+# Both translations are good German. The shorter one has the higher total, but this preset's α of 1.4 lets the longer
+# one win. Greedy search never reaches the longer one.
 #
 # The paper's base model, the preset `transformer_base_ende`, is our function too:
 # `transformer(37_000, 6, 8, 512, 2048, dropout=0.1)`.
@@ -789,7 +796,8 @@ plt.show()
 #
 # ## Things to try
 #
-# - Leave out `positions` in `transformer`. Which numbers does the model get wrong now?
+# - In `transformer`, make `positions` a `keras.layers.Identity(name="positions")`. Which numbers go wrong now?
+#   Stop before section 12, as the preset needs its positions.
 # - Train with `num_heads=1`, and look at the heads again.
 # - Set `label_smoothing=0`. What happens to the probabilities in the picture of greedy search?
 # - Set `warmup_steps=1`. Does the model still learn?
