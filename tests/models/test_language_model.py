@@ -1,5 +1,7 @@
 """A decoder alone, as a language model and as a translator, against the NumPy reference."""
 
+import warnings
+
 import keras
 import keras_hub
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 import zoo
 from tests.support import reference
 from tests.support.models import SOURCES, TARGETS, array, gradient_of, language_model, searched, translator
-from zoo.errors import ConfigError, CorpusError, PresetError
+from zoo.errors import ConfigError, CorpusError, PresetError, ZooWarning
 from zoo.models import LanguageModel, Translator
 
 PROMPTS = ["", "one", "three hundred forty-two"]
@@ -169,3 +171,14 @@ def test_a_prompt_makes_a_translator(tmp_path):
     assert list(model.attention("one").views()) == ["decoder"]
     with pytest.raises(ConfigError, match="needs an encoder and a decoder"):
         model.export_to_transformers(tmp_path / "out")
+
+
+@pytest.mark.any_backend
+def test_a_fit_that_ends_early_in_its_warmup_is_warned_of():
+    fresh = language_model()
+    fresh.recipe = fresh.recipe.replace(warmup_steps=100)
+    fresh.compile()
+    with pytest.warns(ZooWarning, match="ends at step 6 of a warm-up of 100"):
+        fresh.fit(SOURCES[:2], batch_size=1, epochs=3, verbose=0)
+    with warnings.catch_warnings(action="error", category=ZooWarning):
+        fresh.fit(SOURCES[:2], batch_size=1, epochs=2, verbose=0)

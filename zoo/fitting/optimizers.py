@@ -1,10 +1,12 @@
 """The optimizer that a recipe names (section 5.3)."""
 
+import warnings
 from typing import Any
 
 import keras
 
 from zoo.backends import keras_internals
+from zoo.errors import ZooWarning
 from zoo.optimization import InverseSquareRootSchedule
 from zoo.optimization.schedule import Cooldown
 from zoo.settings.recipe import Recipe
@@ -39,6 +41,20 @@ def adam(recipe: Recipe, learning_rate: Any) -> keras.optimizers.Adam:
         epsilon=recipe.adam_epsilon,
         global_clipnorm=recipe.global_clipnorm,
     )
+
+
+def warn_of_long_warmup(optimizer: keras.optimizers.Optimizer, steps: int) -> None:
+    """The paper's schedule is for long runs. One that ends in the first tenth of its warm-up hardly moves a weight."""
+    schedule = keras_internals.rate_or_schedule(optimizer)
+    if not isinstance(schedule, InverseSquareRootSchedule):
+        return
+    last = int(keras.ops.convert_to_numpy(optimizer.iterations)) + steps
+    if last < schedule.warmup_steps / 10:
+        message = (
+            f"This fit ends at step {last:,} of a warm-up of {schedule.warmup_steps:,}, so the model will learn next "
+            "to nothing. For a short run, call compile(keras.optimizers.Adam(0.001)), and give fit batch_size=32."
+        )
+        warnings.warn(message, ZooWarning, stacklevel=2)
 
 
 def last_learning_rate(optimizer: keras.optimizers.Optimizer) -> float:

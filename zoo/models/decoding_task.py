@@ -16,6 +16,7 @@ from zoo.errors import ConfigError, ZooWarning
 from zoo.fitting.batches import Batch
 from zoo.fitting.encoded import EncodedCorpus
 from zoo.fitting.inputs import checked_inputs, hold_out, holds_ids
+from zoo.fitting.optimizers import warn_of_long_warmup
 from zoo.fitting.planner import LEAST_FINETUNING_BATCHES
 from zoo.fitting.streams import is_dataset, is_stream
 from zoo.fitting.trainable import TrainableTask, scorers_first
@@ -128,6 +129,8 @@ class DecodingTask(Task, TrainableTask):
                 batcher = self.batcher(kwargs.pop("validation_batch_size", None))
                 validation_data = stack.enter_context(batcher.epochs(*parts, replay=several_epochs).for_keras())
             self.prepare_to_train()
+            if steps := kwargs.get("steps_per_epoch") or batches.count:
+                warn_of_long_warmup(self.optimizer, steps * (kwargs.get("epochs", 1) - kwargs.get("initial_epoch", 0)))
             with self._changing_weights():
                 return keras.Model.fit(self, data, validation_data=validation_data, shuffle=False, **kwargs)
 
