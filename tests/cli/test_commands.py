@@ -103,6 +103,9 @@ def test_eval_agrees_with_sacrebleu_and_with_scoring_a_file(test_set, tmp_path, 
         (["translate", TINY, "--quantize=int8"], "needs --engine=ctranslate2"),
         (["translate", TINY, "missing.txt"], "missing.txt does not exist"),
         (["eval", TINY], "--test"),
+        (["eval", "--hypotheses=a.de,b.de", "--reference=c.de"], "repeat it"),
+        (["train", "--epochs=3"], "Did you mean --set=finetune_epochs=VALUE?"),
+        (["train", "--train", "a.en", "a.de"], "with a comma"),
     ],
 )
 def test_a_mistake_gets_one_message(arguments, message):

@@ -91,3 +91,10 @@ def test_wmts_xml_scores_as_its_text_does_in_any_order_of_documents(wmt22, tmp_p
     assert scores(f"--test={test}", f"--hypotheses={hypotheses}")[0]["bleu"] == pytest.approx(expected)
     assert "holds no <hyp>" in zoo("eval", f"--test={test}", f"--hypotheses={test}").err
     assert "lacks segment" in zoo("eval", "--test=sample-src-ref.xml", f"--hypotheses={hypotheses}").err
+
+
+@pytest.mark.parametrize(("languages", "warns"), [("de,en", True), ("en,de", False)])
+def test_a_test_set_against_the_models_direction_is_warned_of(languages, warns, tmp_path):
+    (tmp_path / "test.tsv").write_text("de\ten\nJa.\tYes.\n")
+    _, said = scores("--preset=transformer_tiny_ende", f"--test={tmp_path / 'test.tsv'}", f"--languages={languages}")
+    assert ("translates en to de, but is scored on de to en" in said) == warns

@@ -85,6 +85,7 @@ def test_a_function_may_score_the_whole_set_alone():
     ("arguments", "message"),
     [
         ((["a"], ["a", "b"]), "1 hypotheses for 2 references"),
+        ((["a", "b"], [["a"], ["b"]]), "a list for each line"),
         (("a b", ["a"]), "must be a list of strings"),
         ((["a", None], ["a", "b"]), r"hypotheses\[1\] must be a string"),
         ((["a", "b"], [["a"], ["b", "c"]]), "have 1, 2 lines"),

@@ -195,7 +195,7 @@ def test_a_mistake_gets_one_message(flags, message, tmp_path):
 def test_a_dry_run_says_whether_bfloat16_would_pay(monkeypatch):
     from zoo.training import precision_advice
 
-    assert re.search(r"bfloat16 +would .* its products are \d+\.\d× as fast here", zoo("train", "--dry_run").out)
+    assert re.search(r"bfloat16 +would .* its products are (\d+\.\d× as fast|slower)", zoo("train", "--dry_run").out)
     for gain, preset, verdict in (
         (2.0, "transformer_base_ende", "would pay (--precision=bfloat16): its products are 2.0×"),
         (2.0, "transformer_tiny_ende", "would gain little"),

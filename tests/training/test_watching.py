@@ -97,7 +97,22 @@ def test_plot_overlays_runs_and_leaves_an_unfinished_log_alone():
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         assert zoo("plot", *logs, "--output=both.svg").out == "both.svg\n"
     words = {text for text in re.findall(r">([^<>]+)</text>", Path("both.svg").read_text()) if re.search("[a-z]", text)}
-    assert words == {*logs, "Training loss (smoothed labels)", "Dev TER", "General comet", "best checkpoint", "Step"}
+    assert words == {*logs, "Training loss", "Dev TER", "General comet", "best checkpoint", "Step"}
     assert Path("a/log.jsonl").read_text() == logs["a"]
-    assert "exists already" in zoo("plot", "a", "--output=both.svg").err
+    assert zoo("plot", "a", "--output=both.svg").code == 0
+    assert "General comet" not in Path("both.svg").read_text()
     assert "has no log.jsonl" in zoo("plot", ".").err
+
+
+@pytest.mark.parametrize(("lower_is_better", "warns"), [(True, False), (False, True)])
+def test_a_run_says_if_no_checkpoint_beats_step_0(lower_is_better, warns):
+    Path("mine.py").write_text(SCRIPTED.format(lower_is_better))
+    start = translator()
+    start.card = start.card.after_training()
+    start.save_to_preset("start")
+    flags = [f"--train={write_pairs(Path('train.tsv'))}", f"--dev={write_pairs(Path('dev.tsv'), slice(1))}"]
+    flags += ["--steps=2", "--eval_steps=1", "--metrics=mine.py:scripted", "--beam_size=1", "--output_dir=run"]
+    result = zoo("train", "--finetune", "--preset=./start", *flags)
+    assert result.code == 0
+    assert ("Every checkpoint scored worse" in result.err) == warns
+    assert "give run/preset" in zoo("translate", "--preset=run").err

@@ -8,6 +8,7 @@ from zoo.catalog.definitions import Definition
 from zoo.errors import PresetError
 from zoo.importers import hub
 from zoo.settings.base import nearest
+from zoo.settings.card import CARD_FILE
 
 PresetName = str | os.PathLike[str]
 _TRAINED = {"parsing": "transformer_tiny_parser", "language_modelling": "smollm2_135m"}
@@ -36,6 +37,8 @@ def locate(preset: PresetName, languages: conversions.Languages = (None, None)) 
         names = [*definitions.built_in(), *definitions.saved()]
         hint = "" if os.sep in os.fspath(preset) else " " + nearest(os.fspath(preset), names)
         raise PresetError(f"{os.fspath(preset)!r} is neither a preset's name nor a folder.{hint}")
+    if (folder / "preset" / CARD_FILE).exists() and not (folder / CARD_FILE).exists():
+        raise PresetError(f"{folder} is no preset, but holds one: give {folder / 'preset'}.")
     return folder
 
 

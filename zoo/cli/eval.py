@@ -116,6 +116,9 @@ def _check_flags(values: flags.FlagValues) -> None:
         raise ConfigError("Give --test or --dataset, not both.")
     if not (values.preset or values.hypotheses):
         raise ConfigError("Give --preset or --hypotheses, to say what to score.")
+    for flag in ("hypotheses", "reference"):
+        if any("," in name and not Path(name).expanduser().exists() for name in getattr(values, flag)):
+            raise ConfigError(f"--{flag} takes one file. For several, repeat it: --{flag}=A --{flag}=B.")
     if not (values.test or values.dataset):
         for name in ("preset", "baseline", "glossary"):
             if values[name].value:

@@ -71,12 +71,13 @@ def define_encoding_flag(values: flags.FlagValues) -> None:
 
 
 def define_overwrite_flag(values: flags.FlagValues) -> None:
-    flags.DEFINE_bool("overwrite", False, "Replaces a document or a corpus that is at --output.", flag_values=values)
+    text = "Lets --output replace a document or a table, such as a .po or .tsv. Plain lines are always replaced."
+    flags.DEFINE_bool("overwrite", False, text, flag_values=values)
 
 
 def define_reading_flags(values: flags.FlagValues) -> None:
     define_encoding_flag(values)
-    languages = "The source and target languages, as in en,de, which choose a file's sides. By default any preset's."
+    languages = "The source and target languages, as in en,de, which choose a file's sides. By default the preset's."
     flags.DEFINE_list("languages", None, languages, flag_values=values)
     columns = "The source and target columns of a table or keys of JSON Lines, by name or by number from 1."
     flags.DEFINE_list("columns", None, columns, flag_values=values)

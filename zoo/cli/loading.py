@@ -1,5 +1,6 @@
 """Loads the model that a command's flags name."""
 
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ from zoo.catalog.locating import advice, locate
 from zoo.cli.flags import search_options, wording_options
 from zoo.cli.own_code import import_own_code
 from zoo.corpora.files import existing_file
-from zoo.errors import ConfigError, UntrainedError
+from zoo.errors import ConfigError, UntrainedError, ZooWarning
+from zoo.languages import language_code
 from zoo.settings.checksums import checksum
 from zoo.settings.recipe import Recipe
 
@@ -103,4 +105,9 @@ def load_to_score(preset: str, values: flags.FlagValues, languages: Languages, *
     from zoo.decoding.directions import directed_if_multilingual
 
     model.preprocessor, model.recipe = directed_if_multilingual(model.preprocessor, model.recipe, *languages)
+    own = model.recipe.source_language, model.recipe.target_language
+    if own[0] != own[1] and tuple(code and language_code(code) for code in languages) == own[::-1]:
+        # Not refused, as a model that was trained in Python may have kept the default recipe's languages.
+        message = f"{preset} translates {own[0]} to {own[1]}, but is scored on {own[1]} to {own[0]}."
+        warnings.warn(message, ZooWarning, stacklevel=2)
     return model

@@ -18,7 +18,9 @@ from absl import flags
 import zoo
 from zoo.errors import ConfigError, ZooError, ZooWarning
 from zoo.messages import console, say
+from zoo.settings.architecture import Architecture
 from zoo.settings.base import nearest
+from zoo.settings.recipe import Recipe
 
 COMMANDS = {
     "translate": "Translate a document, or files or a pipe line by line.",
@@ -107,13 +109,22 @@ def _dispatch(arguments: list[str]) -> None:
     try:
         positional = values([name, *rest])[1:]
     except flags.UnrecognizedFlagError as error:
-        raise ConfigError(f"Unknown flag --{error.flagname}. {nearest(error.flagname, values)}") from None
+        raise ConfigError(f"Unknown flag --{error.flagname}. {_instead_of(error.flagname, values)}") from None
     except flags.Error as error:
         raise ConfigError(str(error)) from None
     if positional and name not in _WITH_FILES:
-        raise ConfigError(f"`zoo {name}` takes flags only, but got {positional[0]!r}.")
+        hint = " Join a corpus's two files with a comma, as in a.en,a.de." if "columns" in values else ""
+        raise ConfigError(f"`zoo {name}` takes flags only, but got {positional[0]!r}.{hint}")
     _warn_of_repeats(values)
     command.run(values, *positional)
+
+
+def _instead_of(unknown: str, values: flags.FlagValues) -> str:
+    """A recipe's or a backbone's field is often tried as a flag."""
+    fields = [*Recipe.names(), *Architecture.names()] if "set" in values else []
+    if meant := [f"--set={field}=VALUE" for field in fields if f"_{unknown}_" in f"_{field}_"]:
+        return f"Did you mean {' or '.join(meant)}?"
+    return nearest(unknown, values)
 
 
 def _warn_of_repeats(values: flags.FlagValues) -> None:

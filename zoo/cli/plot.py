@@ -8,7 +8,6 @@ from pathlib import Path
 from absl import flags
 
 from zoo.corpora.files import existing_file
-from zoo.corpora.outputs import refuse_to_replace
 from zoo.errors import ConfigError
 from zoo.training.curves import FORMATS, draw_curves
 from zoo.training.record import LOG_FILE, Entry, read_log
@@ -16,7 +15,6 @@ from zoo.training.record import LOG_FILE, Entry, read_log
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("output", "curves.png", "The picture, as .png, .svg or .pdf.", flag_values=values)
-    flags.DEFINE_bool("overwrite", False, "Replaces a file that is at --output.", flag_values=values)
 
 
 def run(values: flags.FlagValues, *runs: str) -> None:
@@ -25,8 +23,6 @@ def run(values: flags.FlagValues, *runs: str) -> None:
     output = Path(values.output).expanduser()
     if output.is_dir() or output.suffix.lower() not in FORMATS:
         raise ConfigError(f"--output takes a file that ends in {', '.join(FORMATS)}, not {output}.")
-    if not values.overwrite:
-        refuse_to_replace(output)
     draw_curves({name: _entries(name) for name in runs}, output)
     print(output)
 
@@ -37,5 +33,5 @@ def _entries(name: str) -> list[Entry]:
     if not log.exists():
         raise ConfigError(f"{path} has no {LOG_FILE}. Give the --output_dir of a run that has begun to train.")
     if not (entries := read_log(log)):
-        raise ConfigError(f"{log} holds no step of a run yet.")
+        raise ConfigError(f"{log} holds no step of a run. `zoo plot` reads the {LOG_FILE} that train.py writes.")
     return entries

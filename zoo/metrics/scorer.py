@@ -97,6 +97,8 @@ def score(
     if isinstance(metrics, str) or not isinstance(metrics, Sequence) or not metrics:
         raise ConfigError(f'metrics takes a list, as in ["bleu", "ter"], but is {metrics!r}.')
     lines, versions = _texts(hypotheses, "hypotheses"), _versions(references)
+    if 1 < len(versions) == len(lines) != len(versions[0]):
+        raise CorpusError("references has a list for each line. Give a list for each version: list(zip(*references)).")
     others = {"sources": sources, "baseline": baseline}
     given = {name: _texts(texts, name) for name, texts in others.items() if texts is not None}
     for name, texts in {"hypotheses": lines, **given}.items():

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FORMATS = (".png", ".svg", ".pdf")
-_TRAINING = {"loss": "Training loss (smoothed labels)", "learning_rate": "Learning rate"}
+_TRAINING = {"loss": "Training loss", "learning_rate": "Learning rate"}
 _LINE_STYLES = ("-", "--", ":", "-.")  # once the ten colours are used up
 _MOST_COLUMNS = 4
 

@@ -16,7 +16,7 @@ from zoo.training.curves import draw_curves
 from zoo.training.loop import Loop
 from zoo.training.plan import Plan
 from zoo.training.record import Record
-from zoo.training.watching import Scores, dev_mean, held_out_scores
+from zoo.training.watching import Scores, dev_mean, held_out_scores, warn_if_no_gain
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +53,7 @@ def finish(plan: Plan, loop: Loop, data: Corpora, record: Record) -> Result:
     # Saved before it is scored, so that nothing is lost if scoring fails.
     destination = plan.output_dir / "preset"
     model.save_to_preset(destination)
-    if scores := _final_scores(model, loop):
+    if scores := _final_scores(model, loop, "the new preset"):
         model.card = model.card.replace(scores=scores)
         model.save_to_preset(destination)
     if options.save_as:
@@ -67,18 +67,19 @@ def finish(plan: Plan, loop: Loop, data: Corpora, record: Record) -> Result:
         say(str(error))
     if plan.start is None or not scores:
         return Result(destination, scores, {})
+    warn_if_no_gain(record, lower_is_better=not loop.metrics or loop.metrics[0].lower_is_better)
     original = Task.from_preset(plan.start, **options.wording)
     if options.extend_vocabulary and model.preprocessor.tokenizer.language_tags:  # it may have lacked the language
         original = Task.from_preset(Path(str(plan.first_weights)))
     original.preprocessor = directed_if_multilingual(original.preprocessor, model.recipe, *plan.languages)[0]
     original.recipe = model.recipe
-    return Result(destination, scores, _final_scores(original, loop))
+    return Result(destination, scores, _final_scores(original, loop, "the original"))
 
 
-def _final_scores(model: Task, loop: Loop) -> Scores:
+def _final_scores(model: Task, loop: Loop, title: str) -> Scores:
     """By the recipe's own search, and rounded for the card."""
     if loop.held_out:
-        say(f"Scoring on {' and '.join(loop.held_out)}.")
+        say(f"Scoring {title} on {' and '.join(loop.held_out)}.")
     scores = held_out_scores(model, loop.held_out, loop.metrics)
     if "dev" not in scores:
         scores |= dev_mean(scores)

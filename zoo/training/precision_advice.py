@@ -22,7 +22,7 @@ def bfloat16_advice(architecture: Architecture, tokens: int) -> str:
     gain = _gain(32, 256, 256)
     if gain > _HOPELESS_GAIN:
         gain = _gain(*sizes)
-    measured = f"its products are {gain:.1f}× as fast here"
+    measured = f"its products are {gain:.1f}× as fast here" if gain >= 1 else "its products are slower here"
     if gain < _LEAST_GAIN:
         return f"would not pay: {measured}"
     if architecture.hidden_dim < _LEAST_WIDTH:

@@ -13,7 +13,7 @@ _SECONDS_BETWEEN_LINES = 30
 
 class ProgressBar:
     def __init__(self, start: int, total: int) -> None:
-        self._total = total
+        self._start, self._total = start, total
         columns = (BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"))
         self._bar = Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False)
         self._task = self._bar.add_task("compiling", total=total, completed=start)
@@ -29,7 +29,9 @@ class ProgressBar:
 
     def update(self, step: int, loss: float, tokens_per_second: float, seconds_left: float) -> None:
         left = datetime.timedelta(seconds=round(max(0, seconds_left)))
-        text = f"loss {loss:.3f}  {tokens_per_second:,.0f} tokens/s  {left} left"
+        text = f"loss {loss:.3f}"
+        if step > self._start + 1:  # the first step's time is mostly compiling
+            text += f"  {tokens_per_second:,.0f} tokens/s  {left} left"
         self._bar.update(self._task, completed=step, description=text)
         if not console.is_terminal and (time.monotonic() >= self._next_line or step == self._total):
             say(f"step {step:,}/{self._total:,}  {text}")

@@ -1,8 +1,10 @@
 """A run's scores on its held-out sets."""
 
 import statistics
+import warnings
 from collections.abc import Mapping, Sequence
 
+from zoo.errors import ZooWarning
 from zoo.evaluation.scoring import evaluate
 from zoo.messages import say
 from zoo.metrics.base import Metric
@@ -44,3 +46,17 @@ def announce(step: int, scores: Scores, record: Record) -> None:
         if (before := start.get(f"{name}_{key}")) is not None:
             parts.append(f"({of_set[key] - before:+.{decimals_of(key)}f} since step 0)")
         say("  ".join(parts))
+
+
+def warn_if_no_gain(record: Record, *, lower_is_better: bool) -> None:
+    """If even the best checkpoint is worse on dev than the weights that the run began with."""
+    best = next((entry for entry in reversed(record.entries) if "best" in entry), None)
+    if best is None or (before := record.entries[0].get(best["best"])) is None:
+        return
+    after = best[best["best"]]
+    if after > before if lower_is_better else after < before:
+        message = (
+            "Every checkpoint scored worse on dev than the model did at step 0. Check that the corpus's sides are the "
+            "right way round, or lower the learning rate."
+        )
+        warnings.warn(message, ZooWarning, stacklevel=2)

@@ -80,7 +80,7 @@ def check_order(source: Path, target: Path, languages: Pair | None) -> None:
     if first != second and named == [second, first]:
         raise CorpusError(
             f"{source},{target} is {second} to {first} by its names, but the direction is {first} to {second}. "
-            f"Put the source first, or give the languages as {second},{first}."
+            f"Put the source first. Or, for a model from {second} to {first}, give the languages as {second},{first}."
         )
 
 
