@@ -20,6 +20,7 @@ OF_A_MODEL = [
     "_flatten_metrics_in_order",
     "_compute_loss",
     "_symbolic_build",
+    "_untrack_variable",
 ]
 OF_ADAM = ["_learning_rate", "_momentums", "_velocities"]
 OF_ONE_BACKEND = {

@@ -46,6 +46,13 @@ def kernel_without_lora(dense: keras.layers.Dense) -> Any:
     return dense._kernel
 
 
+def delete_attribute(layer: keras.Layer, name: str) -> None:
+    """`del`, without the full garbage collection that Keras runs after each variable."""
+    if isinstance(variable := getattr(layer, name), keras.Variable):
+        layer._untrack_variable(variable)
+    super(keras.Layer, layer).__delattr__(name)
+
+
 def forget_compiled(model: Any) -> None:
     """Keras would keep the loss and the metrics of an earlier `compile`."""
     model._compile_loss = model._compile_metrics = None

@@ -31,6 +31,9 @@ class Projection(keras.layers.Dense):
     def quantize(self, mode: str | None = None, type_check: bool = True, config: Any = None) -> None:
         super().quantize(mode, type_check=False, config=config)  # Keras would pass over a subclass
 
+    def __delattr__(self, name: str) -> None:
+        keras_internals.delete_attribute(self, name)  # Keras's own would take nearly all the time of `quantize`
+
     def quantized_call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
         """Only the weights have 8 bits. Keras would round the inputs too, which is slower and less exact."""
         if self.quantization_mode != "int8":
