@@ -71,7 +71,10 @@ def define_encoding_flag(values: flags.FlagValues) -> None:
 
 
 def define_overwrite_flag(values: flags.FlagValues) -> None:
-    text = "Lets --output replace a document or a table, such as a .po or .tsv. Plain lines are always replaced."
+    text = (
+        "Lets --output replace a document, a corpus or a transcript. Even without it, translate, parse, generate and "
+        "eval replace a file of plain lines."
+    )
     flags.DEFINE_bool("overwrite", False, text, flag_values=values)
 
 
