@@ -18,9 +18,7 @@ from absl import flags
 import zoo
 from zoo.errors import ConfigError, ZooError, ZooWarning
 from zoo.messages import console, say
-from zoo.settings.architecture import Architecture
 from zoo.settings.base import nearest
-from zoo.settings.recipe import Recipe
 
 COMMANDS = {
     "translate": "Translate a document, or files or a pipe line by line.",
@@ -121,6 +119,9 @@ def _dispatch(arguments: list[str]) -> None:
 
 def _instead_of(unknown: str, values: flags.FlagValues) -> str:
     """A recipe's or a backbone's field is often tried as a flag."""
+    from zoo.settings.architecture import Architecture  # here, as it would slow `zoo --help` down
+    from zoo.settings.recipe import Recipe
+
     fields = [*Recipe.names(), *Architecture.names()] if "set" in values else []
     if meant := [f"--set={field}=VALUE" for field in fields if f"_{unknown}_" in f"_{field}_"]:
         return f"Did you mean {' or '.join(meant)}?"
